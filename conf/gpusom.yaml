@@ -1,0 +1,14 @@
+# The settings and their defaults come from gpusom/settings/experiment.py.
+defaults:
+  - settings
+  - _self_
+  - stimuli: corners
+  - experiment: null
+  - override hydra/sweeper: fused
+  - override hydra/help: gpusom
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+hydra:
+  mode: MULTIRUN  # a single experiment is a sweep of one point
+  output_subdir: null

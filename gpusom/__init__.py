@@ -1,0 +1,42 @@
+"""Words emerging among agents whose concepts are self-organizing maps."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gpusom.errors import GpusomError as GpusomError
+from gpusom.settings import Experiment as Experiment
+
+if TYPE_CHECKING:
+    from gpusom.api import load as load
+    from gpusom.api import run as run
+    from gpusom.api import sweep as sweep
+    from gpusom.lexicon.spelling import spell as spell
+    from gpusom.maps.search import bmu as bmu
+    from gpusom.maps.som import SOM as SOM
+    from gpusom.simulation import Simulation as Simulation
+    from gpusom.sweeps.result import Result as Result
+
+__version__ = "0.1.0"
+
+# These are imported on first use, so that `gpusom --help` does not wait for torch.
+_HOMES = {
+    "SOM": "maps.som",
+    "Result": "sweeps.result",
+    "Simulation": "simulation",
+    "bmu": "maps.search",
+    "load": "api",
+    "run": "api",
+    "spell": "lexicon.spelling",
+    "sweep": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpusom' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"gpusom.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,87 @@
+"""The `gpusom` command."""
+
+import argparse
+import errno
+import logging
+import sys
+from collections.abc import Sequence
+
+import yaml
+
+from gpusom import __version__
+from gpusom.errors import GpusomError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Bad input ends in one line and exit status 2."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    _show_log()
+    try:
+        if arguments[:1] == ["run"]:
+            from gpusom.cli.hydra_app import run
+
+            run(arguments[1:])
+        else:
+            options = _parser().parse_args(arguments)
+            options.command(options)
+    except GpusomError as error:
+        print(f"gpusom: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        advice = "; free some space and run it again with the same out=" if error.errno == errno.ENOSPC else ""
+        sys.exit(f"gpusom: {error}{advice}")
+    except KeyboardInterrupt:
+        print("gpusom: stopped; the same command with the same out= goes on from here", file=sys.stderr)
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("gpusom", description="Simulate how words emerge among agents with SOMs.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("run", help="run an experiment or a sweep; `gpusom run --help` lists the settings")
+    report = commands.add_parser("report", help="redraw the figures and the report of an output folder")
+    report.add_argument("folder")
+    report.set_defaults(command=_report)
+    repeat = commands.add_parser("repeat", help="run the settings stored in an output folder again")
+    repeat.add_argument("folder")
+    repeat.add_argument("settings", nargs="*", metavar="KEY=VALUE", help="out, device, engine or memory")
+    repeat.set_defaults(command=_repeat)
+    return parser
+
+
+def _report(options: argparse.Namespace) -> None:
+    from gpusom.cli.console import present
+    from gpusom.reports.page import write_report
+    from gpusom.sweeps.folder import Folder
+    from gpusom.sweeps.result import Result
+
+    result, folder = Result.load(options.folder), Folder(options.folder)
+    with folder.locked():
+        write_report(result, folder.path)
+    present(result)
+
+
+def _repeat(options: argparse.Namespace) -> None:
+    from gpusom.cli.console import carry_out
+    from gpusom.sweeps.folder import Folder
+
+    changes = {"out": None, "device": "auto", "engine": "auto"}
+    for key, _, value in (setting.partition("=") for setting in options.settings):
+        changes[key] = value if key == "out" else yaml.safe_load(value)
+    carry_out(Folder(options.folder).read()[0].with_execution(changes), ["repeat", options.folder, *options.settings])
+
+
+def _show_log() -> None:
+    log = logging.getLogger("gpusom")
+    if not log.handlers:
+        log.addHandler(_AboveTheBar())
+        log.setLevel(logging.INFO)
+        log.propagate = False
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)

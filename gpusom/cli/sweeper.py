@@ -1,0 +1,96 @@
+"""Turn a Hydra multirun into one plan, and hand its shards to Hydra's launcher."""
+
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString, Transformer
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig, open_dict, read_write
+
+from gpusom.cli.hydra_app import refuse_shadowed
+from gpusom.cli.points import plan_of
+from gpusom.errors import GpusomError
+from gpusom.settings.experiment import EXECUTION
+from gpusom.settings.plan import Plan, axis, combinations
+
+log = logging.getLogger("gpusom")
+
+
+def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], arguments: Sequence[str]) -> None:
+    refuse_shadowed(config)
+    HydraConfig.instance().set_config(config)
+    parser = OverridesParser.create(config_loader=context.config_loader)
+    typed = parser.parse_overrides(list(arguments))
+    listed = parser.parse_overrides([f"{key}={value}" for key, value in params.items()])
+    fixed: list[str] = []
+    groups: dict[str, list[str]] = {}
+    grid: dict[str, Iterator[Any]] = {}
+    for key, override in {o.get_key_element().lstrip("+"): o for o in (*listed, *typed)}.items():
+        if not override.is_sweep_override():
+            fixed.append(str(override.input_line))
+        elif not override.is_discrete_sweep():
+            raise GpusomError(f"{override.input_line} is no grid: list its values, or use range()")
+        elif _is_group(context, override):
+            groups[override.get_key_element()] = list(override.sweep_string_iterator())
+        else:
+            grid[key] = map(_plain, override.sweep_iterator(Transformer.identity))
+    choices = combinations(groups)
+    composed = [[*fixed, *(f"{key}={value}" for key, value in choice.items())] for choice in choices]
+    configs = (
+        (context.config_loader.load_sweep_config(config, overrides), {k.lstrip("+"): v for k, v in choice.items()})
+        for overrides, choice in zip(composed, choices, strict=True)
+    )
+    plan = plan_of(configs, {key: axis(key, values) for key, values in grid.items()}, [o.key_or_group for o in typed])
+
+    from gpusom.cli.console import carry_out
+
+    here = config.hydra.launcher._target_.endswith(".BasicLauncher")
+    carry_out(plan, ["run", *sys.argv[1:]], None if here else partial(_launch, context, config, composed[0]))
+
+
+def _is_group(context: HydraContext, override: Override) -> bool:
+    """`map={rows:4},{rows:6}` sets values, even if there is a group of that name."""
+    if not context.config_loader.get_group_options(override.key_or_group):
+        return False
+    return not isinstance(next(iter(override.sweep_iterator()), None), dict)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_plain(inner) for inner in value]
+    return value.text if isinstance(value, QuotedString) else value
+
+
+def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str], plan: Plan) -> None:
+    import torch
+
+    out = Path(str(plan.base.out)).expanduser().resolve()
+    shards = min(plan.base.shards or max(2, torch.cuda.device_count()), plan.runs)
+    logs = str(out / "launcher").replace("${", r"\${")
+    with read_write(config), open_dict(config):
+        config.hydra.sweep.dir = logs
+    task = partial(_play_shard, str(out), {key: plan.base[key] for key in EXECUTION}, shards)
+    launcher = Plugins.instance().instantiate_launcher(context, task, config)
+    place = f"hydra.sweep.dir={QuotedString(logs, Quote.single).with_quotes()}"
+    log.info("Handing %d shards to %s.", shards, type(launcher).__name__)
+    try:
+        jobs = launcher.launch([[*overrides, place, f"++shard={k}"] for k in range(shards)], initial_job_idx=0)
+        for job in jobs:
+            _ = job.return_value  # raises what the job raised
+    except Exception as error:
+        log.warning("A shard was lost: %s: %s", type(error).__name__, " ".join(str(error).split())[:500])
+
+
+def _play_shard(out: str, execution: dict[str, Any], shards: int, config: DictConfig) -> None:
+    from gpusom.execution import play_shard
+
+    play_shard(out, execution, config.shard, shards)

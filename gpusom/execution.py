@@ -1,0 +1,162 @@
+"""Carry out a plan: play what is left of it, here or in shards, and write its outputs."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from gpusom.errors import GpusomError
+from gpusom.kernels.engine import choose_engine
+from gpusom.reports.tensorboard import live, write_points
+from gpusom.settings.plan import Plan
+from gpusom.stimuli import palette_of
+from gpusom.sweeps import sizing
+from gpusom.sweeps.collector import Collector
+from gpusom.sweeps.folder import Folder
+from gpusom.sweeps.order import Order, gaps
+from gpusom.sweeps.part import Part
+from gpusom.sweeps.result import Result
+from gpusom.sweeps.worker import Worker
+
+log = logging.getLogger("gpusom")
+Launch = Callable[[], None]  # has `play_shard` called for every shard, anywhere, and waits
+
+
+def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launch | None = None) -> Result:
+    """Everything is checked before anything is written."""
+    base, order = plan.base, Order(plan)
+    folder = None if base.out is None else Folder(base.out)
+    if base.save_state and not folder:
+        raise GpusomError("save_state=true needs an out folder")
+    digests = {palette_of(stimuli).digest for stimuli in {point.stimuli for point in plan.points}}
+    record = {"engine": base.engine, "device": base.device, "command": command, "data": sorted(digests - {""})}
+    worker, allowed = None, 0
+    if not launch:
+        worker = Worker(order, choose_engine(base.device, base.engine), folder)
+        allowed = sizing.budget(base, worker.engine)
+        for shape in order.shapes:
+            sizing.batch_size(order.runs(shape[:1]).points[0], allowed, worker.engine)
+        record |= {"engine": worker.engine.name, "device": str(worker.engine.device)}
+    with folder.claimed(plan, record) if folder else nullcontext():
+        if folder and folder.finished:
+            log.info("%s is finished already.", folder.path)
+            return Result.load(folder.path)
+        games = sum(point.repetitions * point.games for point in plan.points)
+        counts = {"point": len(plan.points), "run": plan.runs, "game": games}
+        size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
+        return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
+
+
+def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int) -> None:
+    """Play one shard's part of the plan in a folder. With several GPUs in sight, shards take one each in turn."""
+    folder = Folder(out)
+    device = execution["device"]
+    if device in ("auto", "cuda") and torch.cuda.device_count() > 1:
+        device = f"cuda:{shard % torch.cuda.device_count()}"
+    plan, record = folder.read()
+    plan = plan.with_execution(execution | {"device": device})
+    if not {palette_of(point.stimuli).digest for point in plan.points} <= {"", *record["data"]}:
+        raise GpusomError(f"shard {shard} finds other data at stimuli.path than the sweep began with")
+    order = Order(plan)
+    with live(folder.path, shard) as watch:
+        worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=watch)
+        for _ in worker.parts(worker.batches(order.share(shard, shards), sizing.budget(plan.base, worker.engine))):
+            pass
+
+
+class Gatherer:
+    """Feeds parts to the collector in order, and shows each point in TensorBoard once it is complete."""
+
+    def __init__(self, order: Order, folder: Folder | None, progress: bool) -> None:
+        self.order, self.folder, self.collector = order, folder, Collector(order)
+        work = sum(point.repetitions * sizing.work(point) for point in order.plan.points)
+        layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} to go"
+        self.bar = tqdm(total=work * (1 + 1e-9), disable=not progress, bar_format=layout, leave=False, delay=0.2)
+        self._counted: set[range] = set()
+
+    def advance(self, work: float) -> None:
+        self.bar.update(min(work, self.bar.total - self.bar.n))
+
+    def add(self, part: Part) -> None:
+        points = self.collector.add(part)
+        if self.folder and points:
+            shown = np.array(points)
+            write_points(self.folder.path, self.order.plan, shown, self.collector.summary, self.collector.curves)
+
+    def catch_up(self) -> None:
+        """Take the stored parts that come next in order."""
+        for span, kind in self._stored():
+            if span.start <= self.collector.reached < span.stop and self.folder:
+                self.add(Part.load(self.folder.file(kind, span)))
+
+    def count_stored(self) -> None:
+        for span in {span for span, _ in self._stored()} - self._counted:
+            self._counted.add(span)
+            self.advance(float(self.order.runs(span).each(sizing.work, torch.float64).sum()))
+
+    def _stored(self) -> Iterator[tuple[range, str]]:
+        found = [(span, kind) for kind in ("part", "failed") if self.folder for span in self.folder.spans(kind)]
+        return iter(sorted(found, key=lambda pair: pair[0].start))
+
+
+def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: int) -> Result:
+    order, folder, collector = gatherer.order, gatherer.folder, gatherer.collector
+    if folder:
+        for span in folder.spans("failed"):
+            folder.file("failed", span).unlink()
+    with gatherer.bar:
+        gatherer.count_stored()
+        gatherer.catch_up()
+        if isinstance(doer, Worker):
+            _play_here(gatherer, doer, allowed)
+        else:
+            _play_elsewhere(gatherer, doer)
+    if collector.reached < order.plan.runs and folder:
+        left = sum(map(len, gaps(range(order.plan.runs), folder.spans("part"))))
+        raise GpusomError(f"{left:,} runs did not come back: run the command again with out={folder.path} to go on")
+    for point, cause in collector.failures.items():
+        log.warning("Point %d failed (%s): %s", point, order.plan.label(point), cause)
+    path = folder.path if folder else None
+    result = Result(order.plan, record, **collector.tables(), failures=collector.failures, folder=path)
+    if folder:
+        from gpusom.reports.page import write_report  # matplotlib is slow to import
+
+        result.save(folder.path)
+        write_report(result, folder.path)
+        if not result.failures:
+            folder.finish()
+    return result
+
+
+def _play_here(gatherer: Gatherer, worker: Worker, allowed: int) -> None:
+    with live(gatherer.folder.path, 0) if gatherer.folder else nullcontext(worker.watch) as worker.watch:
+        worker.progress = gatherer.advance
+        for part in worker.parts(worker.batches(gatherer.order.shapes, allowed)):
+            gatherer.add(part)
+            gatherer.catch_up()
+
+
+def _play_elsewhere(gatherer: Gatherer, launch: Launch) -> None:
+    """Launchers want the main thread, so another one follows their progress."""
+    with ThreadPoolExecutor(1) as pool:
+        stop = threading.Event()
+
+        def follow() -> None:
+            while not stop.wait(1):
+                gatherer.count_stored()
+                gatherer.catch_up()
+
+        following = pool.submit(follow)
+        try:
+            launch()
+        finally:
+            stop.set()
+        following.result()
+    gatherer.catch_up()

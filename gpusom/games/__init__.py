@@ -1,0 +1,1 @@
+"""The naming game and its rules, as lane functions."""

@@ -1,0 +1,92 @@
+"""Ways for an agent to score the words near its BMU, and to pick one."""
+
+from typing import NamedTuple
+
+from gpusom.games.world import Agent, Knob, World, nearby, setting
+from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, shift_right, where
+from gpusom.kernels.streams import mix
+from gpusom.lexicon.rows import count_at, count_of, new_tally, size, tally, total, word_at
+
+OLDEST = Knob(lambda experiment: experiment.game.ties == "oldest")
+
+
+class Choice(NamedTuple):
+    word: Lane  # -1 for none
+    score: Lane
+    luck: Lane  # settles ties
+
+
+def no_choice(agent: Agent) -> Choice:
+    return Choice(agent.bmu * 0 - 1, agent.bmu * 0, agent.bmu * 0)
+
+
+def prefer(world: World, agent: Agent, best: Choice, word: Lane, score: Lane, live: Mask) -> Choice:
+    """The better of `best` and the word. A word's luck does not depend on when or how often it is met."""
+    luck = where(setting(world, OLDEST, live) != 0, -word, shift_right(mix(agent.dice, word), 1))
+    wins = live & (score > 0) & ((score > best.score) | ((score == best.score) & (luck > best.luck)))
+    return Choice(where(wins, word, best.word), where(wins, score, best.score), where(wins, luck, best.luck))
+
+
+def share(world: World, row: Lane, count: Lane, live: Mask) -> Lane:
+    """A count as a share of its node's counts."""
+    counts = total(world.lexicon, row, live)
+    return ratio(count, where(counts > 0, counts, 1))
+
+
+def highest_at_a_node(world: World, agent: Agent, as_share: Mask, live: Mask) -> Lane:
+    """The word with the highest count, or share, at any one nearby node."""
+    top = agent.bmu * 0
+    for k in range(world.model.width):
+        row = nearby(world, agent, k, live)
+        score = _score(world, row, count_at(world.lexicon, row, 0, live), as_share, live)
+        top = where(score > top, score, top)
+    best = no_choice(agent)
+    for k in range(world.model.width):
+        row = nearby(world, agent, k, live)
+        count, place = count_at(world.lexicon, row, 0, live), row * 0
+        tied = (top > 0) & (_score(world, row, count, as_share, live) == top)
+        while any_lane(tied):
+            best = prefer(world, agent, best, word_at(world.lexicon, row, place, tied), top, tied)
+            place = place + 1
+            tied = tied & (count_at(world.lexicon, row, place, place < size(world.lexicon, row, tied)) == count)
+    return best.word
+
+
+def highest_pooled(world: World, agent: Agent, live: Mask) -> Lane:
+    """The word with the highest sum of counts over the nearby nodes."""
+    words = agent.bmu * 0
+    for k in range(world.model.width):
+        words = words + size(world.lexicon, nearby(world, agent, k, live), live)
+    sums, best = new_tally(world.lexicon, world.run, words, live), no_choice(agent)
+    for k in range(world.model.width):
+        row, place = nearby(world, agent, k, live), words * 0
+        more = place < size(world.lexicon, row, live)
+        while any_lane(more):
+            word = word_at(world.lexicon, row, place, more)
+            so_far = tally(world.lexicon, sums, word, count_at(world.lexicon, row, place, more), more)
+            best = prefer(world, agent, best, word, so_far, more)
+            place = place + 1
+            more = place < size(world.lexicon, row, more)
+    return best.word
+
+
+def source_of(world: World, agent: Agent, word: Lane, as_share: Mask, live: Mask) -> Lane:
+    """The nearby row where the word's count, or share, is highest; -1 if it is at none."""
+    top, source = agent.bmu * 0, agent.bmu * 0 - 1
+    for k in range(world.model.width):
+        row = nearby(world, agent, k, live)
+        score = _score(world, row, count_of(world.lexicon, row, word, live), as_share, live)
+        top, source = where(score > top, score, top), where(score > top, row, source)
+    return source
+
+
+def has_nearby(world: World, agent: Agent, word: Lane, live: Mask) -> Mask:
+    seeking = live
+    for k in range(world.model.width):
+        if any_lane(seeking):
+            seeking = seeking & (count_of(world.lexicon, nearby(world, agent, k, seeking), word, seeking) == 0)
+    return live & ~seeking
+
+
+def _score(world: World, row: Lane, count: Lane, as_share: Mask, live: Mask) -> Lane:
+    return where(as_share, share(world, row, count, live), count)

@@ -1,0 +1,1 @@
+"""The rules that come with gpusom, a file each."""

@@ -1,0 +1,1 @@
+"""Arithmetic on each engine, with no knowledge of settings."""

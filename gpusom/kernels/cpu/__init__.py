@@ -1,0 +1,7 @@
+"""The Numba engine."""
+
+from gpusom.kernels.cpu.scalar import launch
+from gpusom.kernels.cpu.searching import search
+from gpusom.kernels.cpu.training import train
+
+__all__ = ["launch", "search", "train"]

@@ -1,0 +1,112 @@
+"""Compile programs with Numba, keep them on disk, and spread their work over threads."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+import torch
+from numba.core.caching import FunctionCache
+
+from gpusom.kernels.link import Function, Program, link
+
+log = logging.getLogger("gpusom")
+inline = numba.njit(_nrt=False, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def _store(buffer: Any, index: int, value: float, live: bool) -> None:
+    if live:
+        buffer[np.uint64(index)] = value
+
+
+SCALAR = {
+    "where": lambda mask, then, otherwise: then if mask else otherwise,
+    "any_lane": lambda mask: mask,
+    "shift_right": lambda x, bits: np.int64(np.uint64(x) >> np.uint64(bits)),
+    "load": lambda buffer, index, live: np.int64(buffer[np.uint64(index)]) if live else 0,
+    "load_real": lambda buffer, index, live: buffer[np.uint64(index)] if live else np.float32(0),
+    "store": _store,
+    "real": lambda x: np.float32(x),
+    "ratio": lambda above, below: np.float64(np.float64(above) / np.float64(below)).view(np.int64),
+}
+OPERATIONS = {name: inline(operation) for name, operation in SCALAR.items()}
+
+
+class _Cache(FunctionCache):
+    """Says when it has to compile, and treats a full disk as a miss."""
+
+    announced = False
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)
+        if found is None and not _Cache.announced:
+            _Cache.announced = True
+            log.info("Compiling kernels for this CPU. Later runs reuse them.")
+        return found
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError as error:
+            log.debug("Kernel not cached: %s", error)
+
+
+@cache
+def compiled(program: Program) -> Function:
+    """The program's entry as a kernel that releases the GIL."""
+
+    def jit(function: Function) -> Any:
+        if function.__code__ is not program.entry.__code__:
+            return inline(function)
+        # Numba names cache files after the function, and sees no change in what it calls.
+        function.__qualname__ = f"{function.__name__}_{program.fingerprint()}"
+        kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        if folder := _cache_folder():
+            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            kernel._cache = _Cache(function)
+            numba.config.CACHE_DIR = before
+        return kernel
+
+    return link(program, OPERATIONS, jit)
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """Named by a hash of the package's source. None if it cannot be written."""
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gpusom")) / digest
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        log.info("Compiling kernels, and not keeping them: %s cannot be written.", folder)
+        return None
+    return folder
+
+
+def as_arrays(state: Any) -> Any:
+    """The same nest of tuples, with each tensor as a flat view for Numba."""
+    if isinstance(state, torch.Tensor):
+        return state.view(-1).numpy()
+    return type(state)(*map(as_arrays, state)) if isinstance(state, tuple) else state
+
+
+def spread(work: Callable[[int, int], None], count: int, grain: int = 1) -> None:
+    """Call work(start, stop) on stretches of range(count), each a multiple of `grain`, on all threads."""
+    threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+    if threads == 1 or count <= grain:
+        work(0, count)
+        return
+    size = -(-count // (8 * threads * grain)) * grain
+    # Leaving the pool waits for it, so even after Ctrl-C no kernel writes behind the caller's back.
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda start: work(start, min(start + size, count)), range(0, count, size)))

@@ -1,0 +1,121 @@
+"""A vector of float32 for Numba, whose loop vectoriser gives up on the map kernels.
+
+LLVM lowers it to AVX, NEON or whatever the CPU has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+_FLOATS, _INT = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(32)
+
+
+class Vector(types.Type):
+    """WIDTH float32 values in a register."""
+
+
+vector = Vector("gpusom.vector")
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_array = types.Array(types.float32, 1, "C")
+
+
+def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic from a function of (builder, *arguments). An array arrives as its pointer."""
+
+    def define(build: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, packed[0])
+            if _array in signature.args:
+                values[0] = context.make_array(_array)(context, builder, values[0]).data
+            return build(builder, *values)
+
+        whole = signature.return_type(types.StarArgTuple.from_types(signature.args))
+        return intrinsic(lambda _, *arguments: (whole, generate))
+
+    return define
+
+
+def _tagged(builder: Any, access: Any, kind: str) -> Any:
+    """Accesses of different kinds never overlap, which lets LLVM keep a sample in registers."""
+    add, zero = builder.module.add_metadata, ir.IntType(64)(0)
+    node = add([kind, add(["gpusom"]), zero])
+    access.set_metadata("tbaa", add([node, node, zero]))
+    return access
+
+
+def _address(builder: Any, data: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
+    return builder.call(function, arguments, **options)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(_FLOATS(None), value, _INT(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INT, WIDTH)(None))
+
+
+splat = _operation(vector(types.float32))(_splat)
+
+
+@_operation(vector())
+def iota(builder: Any) -> Any:
+    return _FLOATS([float(k) for k in range(WIDTH)])
+
+
+@_operation(vector(_array, types.intp))
+def read(builder: Any, data: Any, index: Any) -> Any:
+    return builder.load(_address(builder, data, index), align=4)
+
+
+@_operation(vector(_array, types.intp))
+def broadcast(builder: Any, data: Any, index: Any) -> Any:
+    """One value in every lane, from an array that `write` does not touch."""
+    return _splat(builder, _tagged(builder, builder.load(builder.gep(data, [index])), "input"))
+
+
+@_operation(types.none(_array, types.intp, vector))
+def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
+    _tagged(builder, builder.store(value, _address(builder, data, index), align=4), "output")
+    return cgutils.voidptr_t(None)
+
+
+@_operation(vector(vector, vector, vector))
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c rounded once, as on a GPU."""
+    return _call(builder, "fma", _FLOATS, a, b, c)
+
+
+@_operation(types.float32(vector))
+def lowest(builder: Any, values: Any) -> Any:
+    return _call(builder, "vector.reduce.fmin", ir.FloatType(), values, fastmath=("nnan", "nsz"))
+
+
+def _choice(comparison: str) -> Any:
+    """f(a, b, then, otherwise). A comparison with NaN is false."""
+
+    def build(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, a, b), then, otherwise)
+
+    return _operation(vector(vector, vector, vector, vector))(build)
+
+
+if_less, if_equal = _choice("<"), _choice("==")
+
+
+def _arithmetic(symbol: Any, instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: vector if a == b == vector else None)
+    lower_builtin(symbol, Vector, Vector)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")

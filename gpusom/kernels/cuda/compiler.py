@@ -1,0 +1,72 @@
+"""Compile programs with Triton, and start them."""
+
+import contextlib
+from functools import cache
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+
+from gpusom.kernels.link import Program, link
+
+INTERPRETED = bool(triton.knobs.runtime.interpret)
+
+
+@triton.jit
+def where(mask: Any, then: Any, otherwise: Any) -> Any:
+    return tl.where(mask, then, otherwise)
+
+
+@triton.jit
+def any_lane(mask: Any) -> Any:
+    return tl.max(mask.to(tl.int32), 0) > 0
+
+
+@triton.jit
+def shift_right(x: Any, bits: Any) -> Any:
+    return (x.to(tl.uint64) >> bits).to(tl.int64)
+
+
+@triton.jit
+def load(buffer: Any, index: Any, live: Any) -> Any:
+    return tl.load(buffer + index, live, 0).to(tl.int64)
+
+
+@triton.jit
+def load_real(buffer: Any, index: Any, live: Any) -> Any:
+    return tl.load(buffer + index, live, 0.0)
+
+
+@triton.jit
+def store(buffer: Any, index: Any, value: Any, live: Any) -> None:
+    tl.store(buffer + index, value.to(buffer.dtype.element_ty), live)
+
+
+@triton.jit
+def real(x: Any) -> Any:
+    return x.to(tl.float32)
+
+
+@triton.jit
+def ratio(above: Any, below: Any) -> Any:
+    return (above.to(tl.float64) / below.to(tl.float64)).to(tl.int64, bitcast=True)
+
+
+@cache
+def compiled(program: Program) -> Any:
+    """The program's entry as a kernel. Its arguments in capitals are fixed at compile time."""
+
+    def jit(function: Any) -> Any:
+        function.__globals__["tl"] = tl  # the interpreter looks for it there
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        function.__annotations__ = {name: tl.constexpr for name in names if name.isupper()}
+        return triton.jit(function)
+
+    return link(program, globals(), jit, tl.constexpr)
+
+
+def start(program: Program, programs: int, device: torch.device, *arguments: Any, warps: int = 1) -> None:
+    # Fusing a multiply with an add would round differently from the CPU.
+    with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
+        compiled(program)[(programs,)](*arguments, num_warps=warps, enable_fp_fusion=False)

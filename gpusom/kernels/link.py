@@ -1,0 +1,72 @@
+"""Copy a lane function, and all that it calls, onto one engine."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from gpusom.kernels import lanes
+
+Function = Callable[..., Any]
+OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "real", "ratio")
+
+
+@dataclass(frozen=True)
+class Program:
+    """An entry function, and what to put in place of some of the globals that it reaches.
+
+    A swap's key is the global's value, or its name if it is a plain number.
+    """
+
+    entry: Function
+    swaps: tuple[tuple[Any, Any], ...] = ()
+
+    def uses(self, function: Function) -> dict[str, Any]:
+        """The globals that `function` names, after swaps."""
+        scope, found = function.__globals__, {}
+        for name in function.__code__.co_names:
+            if name in scope:
+                value = scope[name]
+                matches = (new for old, new in self.swaps if old is value or (type(old) is str and old == name))
+                found[name] = next(matches, value)
+        return found
+
+    def functions(self) -> list[Function]:
+        """Every Python function that the entry reaches, short of the engine's own operations."""
+        reached = [self.entry]
+        for function in reached:
+            for value in self.uses(function).values():
+                if _is_copied(value) and value not in reached:
+                    reached.append(value)
+        return reached
+
+    def fingerprint(self) -> str:
+        """Changes whenever the compiled code would."""
+        digest = hashlib.sha256()
+        for function in self.functions():
+            uses = self.uses(function)
+            numbers = {name: value for name, value in uses.items() if isinstance(value, int | float)}
+            calls = {name: value.__module__ for name, value in uses.items() if _is_copied(value)}
+            digest.update(f"{inspect.getsource(function)}{numbers}{calls}".encode())
+        return digest.hexdigest()[:16]
+
+
+def link(program: Program, operations: Mapping[str, Any], jit: Function, constant: Function = lambda x: x) -> Any:
+    """The program's entry, with each function passed through `jit` and each number through `constant`."""
+    linked: dict[Function, Any] = {getattr(lanes, name): operations[name] for name in OPERATIONS}
+    scopes = {function: dict(function.__globals__) for function in program.functions()}
+    for function, scope in scopes.items():
+        copy = FunctionType(function.__code__, scope, function.__name__, None, function.__closure__)
+        linked[function] = jit(copy)
+    for function, scope in scopes.items():
+        for name, value in program.uses(function).items():
+            if isinstance(value, FunctionType):
+                value = linked[value]
+            scope[name] = constant(value) if isinstance(value, int) else value
+    return linked[program.entry]
+
+
+def _is_copied(value: object) -> bool:
+    return isinstance(value, FunctionType) and value.__module__ != lanes.__name__

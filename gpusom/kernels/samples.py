@@ -1,0 +1,80 @@
+"""Samples that kernels draw as they need them: a random row of a table, plus uniform noise."""
+
+import math
+from typing import NamedTuple
+
+import torch
+
+from gpusom.kernels.lanes import Buffer, Lane, Mask, load, load_real, real, shift_right, store, where
+from gpusom.kernels.streams import below, mix
+
+NOISE_BITS = 21  # three features share one 64-bit draw
+NOISE_STEPS = 1 << NOISE_BITS
+
+
+class Source(NamedTuple):
+    """One endless stream of samples per map."""
+
+    table: Buffer  # [row, feature] float32
+    picks: Buffer  # [map, 3] int64: key, first row, number of rows (wrapping round the table)
+    noise: Buffer  # [map, 3] float32: size of one noise step, lowest value, highest value
+    rows: int
+    features: int
+
+    def select(self, maps: slice) -> "Source":
+        return self._replace(picks=self.picks[maps], noise=self.noise[maps])
+
+
+def source(
+    table: torch.Tensor,
+    keys: torch.Tensor,
+    first: torch.Tensor | int = 0,
+    count: torch.Tensor | int | None = None,
+    noise: torch.Tensor | float = 0.0,
+    clip: torch.Tensor | bool = False,
+) -> Source:
+    """A stream for each of `keys`, in flat order. The later arguments broadcast against `keys`."""
+
+    def columns(dtype: torch.dtype, *values: torch.Tensor | float) -> torch.Tensor:
+        spread = [torch.as_tensor(value, dtype=dtype).expand(keys.shape) for value in values]
+        return torch.stack(spread, -1).view(-1, 3).to(table.device)
+
+    clip = torch.as_tensor(clip)
+    low, high = torch.where(clip, 0.0, -math.inf), torch.where(clip, 1.0, math.inf)
+    picks = columns(torch.int64, keys, first, len(table) if count is None else count)
+    return Source(table, picks, columns(torch.float32, noise / NOISE_STEPS, low, high), *table.shape)
+
+
+def draw_row(source: Source, which: Lane, dice: Lane, live: Mask) -> Lane:
+    row = load(source.picks, 3 * which + 1, live) + below(dice, load(source.picks, 3 * which + 2, live))
+    return where(row >= source.rows, row - source.rows, row)
+
+
+def draw(source: Source, features: int, which: Lane, step: Lane, out: Buffer, at: Lane, live: Mask) -> None:
+    """Write sample number `step` of stream `which` to out[at : at + features]."""
+    dice = mix(load(source.picks, 3 * which, live), step)
+    row, bits = draw_row(source, which, dice, live), dice
+    size = load_real(source.noise, 3 * which, live)
+    low, high = load_real(source.noise, 3 * which + 1, live), load_real(source.noise, 3 * which + 2, live)
+    for feature in range(features):
+        if feature % 3 == 0:
+            bits = mix(dice, step * 0 + feature + 1)
+        odd = 2 * shift_right(bits, 64 - NOISE_BITS) + 1 - NOISE_STEPS
+        bits = bits << NOISE_BITS
+        value = load_real(source.table, row * features + feature, live) + size * real(odd)
+        value = where(value < low, low, value)
+        store(out, at + feature, where(value > high, high, value), live)
+
+
+class Request(NamedTuple):
+    source: Source
+    out: Buffer  # [map, step, feature]
+    first: int
+    steps: int
+
+
+def fill(request: Request, lane: Lane, live: Mask) -> None:
+    """One lane per sample."""
+    features = request.source.features
+    which, step = lane // request.steps, request.first + lane % request.steps
+    draw(request.source, features, which, step, request.out, lane * features, live)

@@ -1,0 +1,41 @@
+"""Random numbers as a pure function of (seed, purpose, repetition, agent, counter)."""
+
+from enum import IntEnum
+
+import torch
+
+from gpusom.kernels.lanes import Lane, shift_right
+
+GOLDEN, MIX_1, MIX_2 = -0x61C8864680B583EB, -0x40A7B892E31B1A47, -0x6B2FB644ECCEEE15
+
+
+class Purpose(IntEnum):
+    """Stored results depend on these numbers. Add to them; never renumber."""
+
+    START = 1
+    TRAINING = 2
+    TOPICS = 3
+    GAMES = 4
+    HOLDOUT = 5
+    PIXELS = 6
+
+
+def mix(key: Lane, counter: Lane) -> Lane:
+    """SplitMix64: draw number `counter` of the stream `key`. A draw can key a further stream."""
+    z = key + counter * GOLDEN
+    z = (z ^ shift_right(z, 30)) * MIX_1
+    z = (z ^ shift_right(z, 27)) * MIX_2
+    return z ^ shift_right(z, 31)
+
+
+def below(bits: Lane, n: Lane) -> Lane:
+    """64 random bits as an integer from 0 to n - 1, for n < 2**31."""
+    return (shift_right(bits, 32) * n + (shift_right(bits << 32, 32) * n >> 32)) >> 32
+
+
+def stream(seed: torch.Tensor | int, purpose: Purpose, *path: torch.Tensor | int) -> torch.Tensor:
+    """The keys of a purpose's streams. The arguments broadcast."""
+    key = torch.tensor(GOLDEN)
+    for part in (seed, int(purpose), *path):
+        key = mix(key, torch.as_tensor(part))
+    return key

@@ -1,0 +1,72 @@
+"""The torch engine: it runs on any device, and is the readable twin of the tuned map kernels."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from gpusom.kernels import lanes, samples
+from gpusom.kernels.lattice import Lattice
+from gpusom.kernels.link import Program, link
+from gpusom.kernels.schedule import Pull
+
+ELEMENTS = 1 << 20  # the size of the largest temporary
+
+
+def launch(program: Program, state: Any, count: int, device: torch.device) -> None:
+    for first in range(0, count, ELEMENTS):
+        lane = torch.arange(first, min(first + ELEMENTS, count), device=device)
+        _linked(program)(state, lane, lane >= 0)
+
+
+def train(weights: torch.Tensor, source: samples.Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
+    maps, nodes, features = weights.shape
+    row, half_col = (torch.from_numpy(x).to(weights.device) for x in lattice.coordinates(np.arange(nodes)))
+    ahead = max(1, min(len(pull.rate), ELEMENTS // (maps * features)))
+    drawn = weights.new_empty(maps, ahead, features)
+    for step, (across, down, rate) in enumerate(zip(pull.across, pull.down, pull.rate, strict=True)):
+        if step % ahead == 0:
+            request = samples.Request(source, drawn, pull.first + step, ahead)
+            launch(Program(samples.fill), request, maps * ahead, weights.device)
+        gap = _gap(drawn[:, step % ahead, None], weights, missing)  # [map, node, feature]
+        bmu = _squared_length(gap).argmin(1, keepdim=True)
+        a, d = across[(half_col - half_col[bmu]).abs()], down[(row - row[bmu]).abs()]
+        size = rate * (a <= d) if pull.bubble else a * d
+        weights.copy_(_fma(size[..., None], gap, weights))
+
+
+def search(
+    weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor, skip: torch.Tensor | None, missing: bool
+) -> None:
+    maps, count = out.shape
+    block = max(1, ELEMENTS // weights[0].numel())
+    for first in range(0, maps * count, block):
+        at = torch.arange(first, min(first + block, maps * count), device=out.device)
+        which = at // count
+        x = queries[which // (maps // len(queries)), at % count, None]
+        distance = _squared_length(_gap(x, weights[which], missing))  # [query, node]
+        if skip is not None:
+            distance.scatter_(1, skip.view(-1)[at, None].long(), torch.inf)
+        out.view(-1)[at] = distance.argmin(1).to(out.dtype)
+
+
+@cache
+def _linked(program: Program) -> Any:
+    return link(program, vars(lanes), lambda function: function)
+
+
+def _gap(x: torch.Tensor, weights: torch.Tensor, missing: bool) -> torch.Tensor:
+    return (x - weights).nan_to_num(0.0) if missing else x - weights
+
+
+def _squared_length(gap: torch.Tensor) -> torch.Tensor:
+    total = torch.zeros_like(gap[..., 0])
+    for feature in gap.unbind(-1):
+        total = _fma(feature, feature, total)
+    return total
+
+
+def _fma(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> torch.Tensor:
+    """a * b + c with the product unrounded, as a fused multiply-add leaves it."""
+    return torch.addcmul(lanes.widen(c), lanes.widen(a), lanes.widen(b)).float().to(c.device)

@@ -1,0 +1,148 @@
+"""The lexicons of all agents of all runs, as seen from Python."""
+
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.lexicon import rows
+from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, HELD, OVERFLOW, ROOM, SIZE, START, USED, WIDEST
+
+DENSE_LIMIT = 1 << 31  # cells of the count matrices
+NARROW = torch.iinfo(torch.int32).max
+
+
+class Lexicon:
+    """A word is a number: that of the game which coined it. `gpusom.spell` gives its spelling."""
+
+    def __init__(self, runs: int, agents: int, nodes: int, device: torch.device, totals: bool = False) -> None:
+        self.runs, self.agents, self.nodes, self.device, self.totals = runs, agents, nodes, device, totals
+        self.fill(torch.zeros(0, 5, dtype=torch.int64))
+
+    @property
+    def rows(self) -> rows.Rows:
+        """What kernels are given."""
+        shape = self.agents, self.nodes, self._entries.shape[1]
+        return rows.Rows(self._heads, self._entries, self._ledger, *shape, int(self.totals))
+
+    @property
+    def held(self) -> torch.Tensor:
+        """[run]: the number of (agent, node, word) entries."""
+        return self._ledger[:, HELD].clone()
+
+    def entries(self, runs: int | None = None, agents: int | None = None) -> torch.Tensor:
+        """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables.
+
+        `runs` and `agents` keep it to the first so many.
+        """
+        heads = self._heads[:runs, :agents, : self.nodes]
+        place = heads[..., SIZE].nonzero()
+        start, size = (heads[..., field][place.unbind(1)].long() for field in (START, SIZE))
+        row, within = _spread(size)
+        found = self._entries.view(-1, 2)[start[row] + within].long()
+        order = found[:, 0].argsort(stable=True)
+        order = order[row[order].argsort(stable=True)]
+        return torch.cat([place[row], found[order]], 1)
+
+    def words(self) -> torch.Tensor:
+        """[run, word]: the words that each run holds, oldest first, padded with -1."""
+        return self._columns(self.entries())[0]
+
+    def counts(self) -> torch.Tensor:
+        """[run, agent, node, word]: the count matrices, with a column for each of `words()`."""
+        entries = self.entries()
+        words, column = self._columns(entries)
+        shape = (self.runs, self.agents, self.nodes, words.shape[1])
+        if torch.Size(shape).numel() > DENSE_LIMIT:
+            raise GpusomError(f"count matrices of shape {shape} exceed {DENSE_LIMIT:,} cells: use entries()")
+        counts = torch.zeros(shape, dtype=torch.int64, device=self.device)
+        counts[entries[:, 0], entries[:, 1], entries[:, 2], column] = entries[:, 4]
+        return counts
+
+    def fill(self, entries: torch.Tensor) -> None:
+        """Replace the content by a table like that of `entries()`, in any order. Repeats add up."""
+        entries = entries.to(self.device, torch.int64)
+        limits = torch.tensor([self.runs, self.agents, self.nodes], device=self.device)
+        if (entries < 0).any() or (entries[:, :3] >= limits).any() or (entries[:, 4] == 0).any():
+            raise GpusomError("lexicon entries need a run, agent and node that exist, and a count above 0")
+        run, agent, node, word, count = entries.unbind(1)
+        width = self.nodes + EXTRA_ROWS
+        first = (run * self.agents + agent) * width
+        row = first + node
+        if self.totals:
+            row, word, count = torch.cat([row, first + width - 1]), word.repeat(2), count.repeat(2)
+        row, word, count = _by_row_and_count(row, word, count)
+
+        filled, size = row.unique_consecutive(return_counts=True)
+        owner, room = filled // (self.agents * width), size.clamp(min=FIRST_ROOM)
+        which, within = _spread(size)
+        self._ledger = torch.zeros(self.runs, 8, dtype=torch.int64, device=self.device)
+        used = self._ledger[:, USED].index_add_(0, owner, room)
+        offset = room.cumsum(0) - room - (used.cumsum(0) - used)[owner] + FIRST_ROOM
+        used += FIRST_ROOM
+        self._ledger[:, WIDEST].fill_(FIRST_ROOM).scatter_reduce_(0, owner, room, "amax")
+        self._ledger[:, HELD].index_add_(0, owner, size * (filled % width < self.nodes))
+
+        capacity = int(used.max())
+        start, total = owner * capacity + offset, torch.zeros_like(size).index_add_(0, which, count)
+        self._largest = int(max(word.max(), total.max())) if len(word) else 0
+        dtype = _fitting(max(self._largest, self.runs * capacity))
+        self._heads = torch.zeros(self.runs, self.agents, width, 4, dtype=dtype, device=self.device)
+        self._heads.view(-1, 4)[filled] = torch.stack([start, size, total, room], 1).to(dtype)
+        self._entries = torch.zeros(self.runs, capacity, 2, dtype=dtype, device=self.device)
+        self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
+
+    def prepare(self, reserve: int, expected: int, bound: int) -> None:
+        """Make sure that every run passes `has_room`, and that no number can wrap.
+
+        `expected` entries per run are worth allocating at once. No word or total will have risen
+        by more than `bound` since the content was set.
+        """
+        old = self._entries.shape[1]
+        wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
+        capacity = old if wanted <= old else max(2 * wanted, expected)
+        dtype = _fitting(max(self._largest + bound, self.runs * capacity))
+        dtype = torch.promote_types(dtype, self._heads.dtype)
+        if (capacity, dtype) == (old, self._heads.dtype):
+            return
+        entries = self._entries.new_empty(self.runs, capacity, 2, dtype=dtype)
+        entries[:, :old] = self._entries
+        self._entries, self._heads = entries, self._heads.to(dtype)
+        shift = (capacity - old) * torch.arange(self.runs, device=self.device, dtype=dtype)
+        self._heads[..., START] += shift[:, None, None] * (self._heads[..., ROOM] > 0)
+
+    def check(self) -> None:
+        if self._ledger[:, OVERFLOW].any():
+            raise GpusomError("a game stored more words than its rule declares: raise the rule's `stores`")
+
+    def _columns(self, entries: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The table of `words()`, and each entry's column in it."""
+        run, word, pair = _distinct(entries[:, 0], entries[:, 3])
+        size = torch.bincount(run, minlength=self.runs)
+        column = _spread(size)[1]
+        words = torch.full((self.runs, int(size.max())), -1, device=self.device)
+        words[run, column] = word
+        return words, column[pair]
+
+
+def _fitting(largest: int) -> torch.dtype:
+    return torch.int32 if largest < NARROW else torch.int64
+
+
+def _spread(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """For groups of these sizes laid end to end: each member's group, and its place in it."""
+    group = torch.repeat_interleave(size)
+    return group, torch.arange(len(group), device=size.device) - (size.cumsum(0) - size)[group]
+
+
+def _distinct(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The different (group, word) pairs in order, and which of them each given pair is."""
+    words, rank = word.unique(return_inverse=True)
+    pairs, which = (group * len(words) + rank).unique(return_inverse=True)
+    return pairs // max(len(words), 1), words[pairs % max(len(words), 1)], which
+
+
+def _by_row_and_count(row: torch.Tensor, word: torch.Tensor, count: torch.Tensor) -> list[torch.Tensor]:
+    row, word, which = _distinct(row, word)
+    count = torch.zeros_like(row).index_add_(0, which, count)
+    order = count.argsort(descending=True, stable=True)
+    order = order[row[order].argsort(stable=True)]
+    return [row[order], word[order], count[order]]

@@ -1,0 +1,175 @@
+"""Lane functions that read and change lexicons. No other kernel code knows the layout.
+
+A *row* is the words of one node of one agent, as (word, count) entries, highest count first. It is
+a stretch of its run's pool, and moves to one twice as long when it is full. Each agent has two
+further rows: one that stays empty, which pads lists of nodes, and one with its total per word.
+"""
+
+from typing import NamedTuple
+
+from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
+from gpusom.kernels.streams import GOLDEN, below
+
+START, SIZE, TOTAL, ROOM = range(4)  # a row's head
+USED, WIDEST, HELD, OVERFLOW = range(4)  # a run's ledger
+EXTRA_ROWS = 2
+FIRST_ROOM = 2  # also the number of zeros that open each pool, where rows with no room point
+
+
+class Rows(NamedTuple):
+    heads: Buffer  # [run, agent, node + EXTRA_ROWS, 4]
+    entries: Buffer  # [run, capacity, 2]
+    ledger: Buffer  # [run, 8], a cache line each
+    agents: int
+    nodes: int
+    capacity: int
+    totals: int  # whether each agent's total per word is kept
+
+
+def row_of(rows: Rows, agent: Lane, node: Lane) -> Lane:
+    """`agent` counts through all runs. Node number `rows.nodes` is the empty row."""
+    return agent * (rows.nodes + EXTRA_ROWS) + node
+
+
+def totals_of(rows: Rows, agent: Lane) -> Lane:
+    return row_of(rows, agent, rows.nodes + 1)
+
+
+def size(rows: Rows, row: Lane, live: Mask) -> Lane:
+    """How many words the row holds."""
+    return load(rows.heads, 4 * row + SIZE, live)
+
+
+def total(rows: Rows, row: Lane, live: Mask) -> Lane:
+    """The sum of the row's counts."""
+    return load(rows.heads, 4 * row + TOTAL, live)
+
+
+def word_at(rows: Rows, row: Lane, place: Lane, live: Mask) -> Lane:
+    return load(rows.entries, 2 * (load(rows.heads, 4 * row + START, live) + place), live)
+
+
+def count_at(rows: Rows, row: Lane, place: Lane, live: Mask) -> Lane:
+    """Places 0 and 1 can always be read. Where the row has no word, the count is 0."""
+    return load(rows.entries, 2 * (load(rows.heads, 4 * row + START, live) + place) + 1, live)
+
+
+def place_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
+    """Where the row holds the word, or the row's size if it does not."""
+    start, end, place = load(rows.heads, 4 * row + START, live), size(rows, row, live), row * 0
+    seeking = place < end
+    while any_lane(seeking):
+        seeking = seeking & (load(rows.entries, 2 * (start + place), seeking) != word)
+        place = where(seeking, place + 1, place)
+        seeking = seeking & (place < end)
+    return place
+
+
+def count_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
+    place = place_of(rows, row, word, live)
+    return count_at(rows, row, place, place < size(rows, row, live))
+
+
+def add(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
+    """Change a word's count, storing the word if it is new and forgetting it at 0."""
+    add_at(rows, row, place_of(rows, row, word, live), word, amount, live)
+
+
+def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> None:
+    """As `add`, where the word's place is already known."""
+    before = size(rows, row, live)
+    change = _change(rows, row, place, word, amount, live)
+    gained = size(rows, row, live) - before
+    if any_lane(gained != 0):
+        held = 8 * _run_of(rows, row) + HELD
+        store(rows.ledger, held, load(rows.ledger, held, gained != 0) + gained, gained != 0)
+    if rows.totals != 0:
+        sums = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
+        _change(rows, sums, place_of(rows, sums, word, change != 0), word, change, change != 0)
+
+
+def has_room(rows: Rows, run: Lane, reserve: int, live: Mask) -> Mask:
+    """Whether the run's pool could take `reserve` more rows as long as its longest."""
+    wanted = load(rows.ledger, 8 * run + USED, live) + reserve * load(rows.ledger, 8 * run + WIDEST, live)
+    return live & (wanted <= rows.capacity)
+
+
+def new_tally(rows: Rows, run: Lane, words: Lane, live: Mask) -> tuple[Lane, Lane]:
+    """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
+    start, length = run * rows.capacity + load(rows.ledger, 8 * run + USED, live), 2 * words
+    slot = run * 0
+    while any_lane(live & (slot < length)):
+        store(rows.entries, 2 * (start + slot) + 1, slot * 0, live & (slot < length))
+        slot = slot + 1
+    return start, length
+
+
+def tally(rows: Rows, table: tuple[Lane, Lane], word: Lane, amount: Lane, live: Mask) -> Lane:
+    """Add a positive amount to the word's sum, and return that sum."""
+    start, length = table
+    slot, seeking = below(word * GOLDEN, length), live
+    while any_lane(seeking):
+        at = 2 * (start + slot)
+        seeking = (load(rows.entries, at + 1, seeking) > 0) & (load(rows.entries, at, seeking) != word)
+        slot = where(seeking, where(slot + 1 < length, slot + 1, 0), slot)
+    count = load(rows.entries, 2 * (start + slot) + 1, live) + amount
+    _put(rows, start + slot, word, count, live)
+    return count
+
+
+def _run_of(rows: Rows, row: Lane) -> Lane:
+    return row // (rows.nodes + EXTRA_ROWS) // rows.agents
+
+
+def _put(rows: Rows, entry: Lane, word: Lane, count: Lane, live: Mask) -> None:
+    store(rows.entries, 2 * entry, word, live)
+    store(rows.entries, 2 * entry + 1, count, live)
+
+
+def _move(rows: Rows, entry: Lane, to: Lane, live: Mask) -> None:
+    _put(rows, to, load(rows.entries, 2 * entry, live), load(rows.entries, 2 * entry + 1, live), live)
+
+
+def _change(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> Lane:
+    """Returns the change made, which stops short of a negative count."""
+    end = size(rows, row, live)
+    old = count_at(rows, row, place, place < end)
+    count = where(live & (old + amount > 0), old + amount, 0)
+    new = (old == 0) & (count > 0)
+    full = new & (end == load(rows.heads, 4 * row + ROOM, live))
+    if any_lane(full):
+        count = where(_enlarge(rows, row, full), old, count)
+    changed = count != old
+    start = load(rows.heads, 4 * row + START, changed)
+    # Slide the word up or down to its place in the order.
+    step = where(count > old, -1, 1)
+    sliding = changed & (place + step >= 0) & (place + step < where(new, end + 1, end))
+    while any_lane(sliding):
+        other = load(rows.entries, 2 * (start + place + step) + 1, sliding)
+        sliding = sliding & ((other - count) * step > 0)
+        _move(rows, start + place + step, start + place, sliding)
+        place = where(sliding, place + step, place)
+        sliding = sliding & (place + step >= 0) & (place + step < end)
+    _put(rows, start + place, word, count, changed)
+    store(rows.heads, 4 * row + SIZE, end + where(new, 1, 0) - where(count == 0, 1, 0), changed)
+    store(rows.heads, 4 * row + TOTAL, total(rows, row, changed) + count - old, changed)
+    return count - old
+
+
+def _enlarge(rows: Rows, row: Lane, live: Mask) -> Mask:
+    """Move a full row. Where the pool is too small, flags an overflow and returns true."""
+    run, start, end = _run_of(rows, row), load(rows.heads, 4 * row + START, live), size(rows, row, live)
+    used, room = load(rows.ledger, 8 * run + USED, live), where(end == 0, FIRST_ROOM, 2 * end)
+    overflow = live & (used + room > rows.capacity)
+    store(rows.ledger, 8 * run + OVERFLOW, run * 0 + 1, overflow)
+    live = live & ~overflow
+    to, place = run * rows.capacity + used, row * 0
+    store(rows.entries, 2 * to + 3, place, live)  # place 1 must read as empty
+    while any_lane(live & (place < end)):
+        _move(rows, start + place, to + place, live & (place < end))
+        place = place + 1
+    store(rows.heads, 4 * row + START, to, live)
+    store(rows.heads, 4 * row + ROOM, room, live)
+    store(rows.ledger, 8 * run + USED, used + room, live)
+    store(rows.ledger, 8 * run + WIDEST, room, live & (room > load(rows.ledger, 8 * run + WIDEST, live)))
+    return overflow

@@ -1,0 +1,1 @@
+"""What is read off the state of a simulation."""

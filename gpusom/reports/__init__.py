@@ -1,0 +1,1 @@
+"""Show results: TensorBoard, figures, a page and a table."""

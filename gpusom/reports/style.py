@@ -1,0 +1,43 @@
+"""What all figures share."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+STYLE: Any = {
+    "text.parse_math": False,  # users' text stays text
+    "text.usetex": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def panels(count: int, across: int, width: float, height: float, **options: Any) -> Iterator[tuple[Figure, list[Any]]]:
+    """A figure with `count` panels of this size in inches, drawn in gpusom's style."""
+    across = min(count, across)
+    down = -(-count // across)
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(width * across, height * down), layout="constrained")
+        axes = list(figure.subplots(down, across, squeeze=False, **options).flat)
+        for spare in axes[count:]:
+            spare.remove()
+        yield figure, axes[:count]
+
+
+def as_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(STYLE):
+        figure.savefig(buffer, format="png", dpi=120)
+    return buffer.getvalue()
+
+
+def shorten(text: str, length: int = 28) -> str:
+    return text if len(text) <= length else "…" + text[1 - length :]

@@ -1,0 +1,68 @@
+"""The small tables that the terminal and the page show."""
+
+import numpy as np
+import pandas as pd
+
+from gpusom.settings import Experiment
+from gpusom.settings.plan import show
+from gpusom.sweeps.result import Result
+
+
+def shown_measures(result: Result) -> list[str]:
+    return [name for name in result.plan.study.show if name in result.summary]
+
+
+def published(result: Result, measure: str) -> pd.Series:
+    """For each row of the summary, the study's published value of the measure, or NaN."""
+    plan, values = result.plan, pd.Series(np.nan, result.summary.index)
+    for entry in plan.study.published:
+        if measure in entry:
+            conditions = {key: value for key, value in entry.items() if key in Experiment.specs() or key in plan.swept}
+            holds = [
+                all(
+                    (plan.swept[key][k] if key in plan.swept else plan.points[k][key]) == v
+                    for key, v in conditions.items()
+                )
+                for k in result.summary["point"]
+            ]
+            values[holds] = entry[measure]
+    return values
+
+
+def overview(result: Result) -> pd.DataFrame:
+    """A row per point, as text: each measure with its interval, beside the published value."""
+    summary = result.summary
+    table = pd.DataFrame({key: summary[key].map(show) for key in (*result.plan.swept, "runs")})
+    for name in shown_measures(result):
+        margins = summary[f"{name}_high"] - summary[name]
+        table[f"{name} (95%)"] = [_with_margin(*pair) for pair in zip(summary[name], margins, strict=True)]
+        if (values := published(result, name)).notna().any():
+            table[f"published {name}"] = ["" if np.isnan(value) else show(value) for value in values]
+    return table
+
+
+def ranking(result: Result) -> pd.DataFrame:
+    """The swept settings, nearest first, by their largest distance from the published values."""
+    measure, entries = result.plan.study.show[0], result.plan.study.published
+    across = [key for key in result.plan.swept if any(key in entry for entry in entries)]
+    others = [key for key in result.plan.swept if key not in across]
+    table = result.summary.assign(distance=(result.summary[measure] - published(result, measure)).abs())
+    if not across or not others:
+        return table[[*result.plan.swept, measure, "distance"]].sort_values("distance", kind="stable")
+    table["where"] = [f"{measure} at {' '.join(map(show, row))}" for row in table[across].itertuples(index=False)]
+    values = table.pivot(index=others, columns="where", values=measure)[table["where"].unique()]
+    distance = table.groupby(others, dropna=False)["distance"].max()
+    return (
+        values.assign(distance=distance).sort_values("distance", kind="stable").rename_axis(columns=None).reset_index()
+    )
+
+
+def headline(result: Result) -> pd.DataFrame:
+    return ranking(result).round(3) if result.plan.study.rank else overview(result)
+
+
+def _with_margin(value: float, margin: float) -> str:
+    if np.isnan(value):
+        return "none"
+    digits = 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
+    return f"{value:,.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:,.{digits}f}")

@@ -1,0 +1,168 @@
+"""Event files. TensorBoard goes blank beyond 500 folders, so their number is bounded."""
+
+import io
+import random
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.custom_scalar import layout_pb2
+from tensorboard.plugins.custom_scalar import metadata as custom_scalar
+from tensorboard.plugins.hparams import summary_v2 as hparams
+from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.util.tensor_util import make_tensor_proto
+
+from gpusom import files
+from gpusom.settings.plan import Plan, show
+from gpusom.simulation import Simulation
+
+FOLDERS = 400  # points with a folder, and so with a row in HParams
+MORE_POINTS = 1600  # further points, whose curves share one folder
+LIVE_SHARDS = 8
+Table = Callable[[np.ndarray], pd.DataFrame]
+
+
+def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curves: Table) -> None:
+    """A folder for each of these points that has one: its curves with their bands, and its settings."""
+    points = points[np.isin(points, _shown(len(plan.points))[:FOLDERS])]
+    if not len(points):
+        return
+    finals = summary(points).set_index("point")
+    for point, columns in _by_point(curves(points)):
+        events = list(_scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)}))
+        if plan.swept:
+            values = {key: _plain(column[point]) for key, column in plan.swept.items()}
+            events.append(_event(hparams.hparams_pb(values, trial_id=str(point))))
+        last = {name: [finals.at[point, name]] for name in measures_in(finals) if name not in columns}
+        events += _scalars([plan.points[point].games], last)
+        _write(out / "tensorboard" / _name(plan, point), events)
+
+
+def write_overview(
+    out: Path, plan: Plan, summary: pd.DataFrame, curves: pd.DataFrame, images: Mapping[str, bytes]
+) -> None:
+    """The figures, the columns of HParams, the layout of the bands, and the points that have no folder."""
+    events = [
+        _event(Summary(value=[Summary.Value(tag=f"figures/{name}", image=_image(png))])) for name, png in images.items()
+    ]
+    charts = [_band(name) for name in measures_in(curves)]
+    layout = layout_pb2.Layout(category=[layout_pb2.Category(title="Means with 95% intervals", chart=charts)])
+    value = Summary.Value(
+        tag=custom_scalar.CONFIG_SUMMARY_TAG,
+        tensor=make_tensor_proto(layout.SerializeToString()),
+        metadata=custom_scalar.create_summary_metadata(),
+    )
+    events.append(_event(Summary(value=[value])))
+    if plan.swept:
+        declared = [hparams.HParam(key, _domain(column)) for key, column in plan.swept.items()]
+        metrics = [hparams.Metric(name) for name in measures_in(summary)]
+        events.append(_event(hparams.hparams_config_pb(declared, metrics)))
+    _write(out / "tensorboard", events)
+    others = curves[curves["point"].isin(_shown(len(plan.points))[FOLDERS:])]
+    events = []
+    for point, columns in _by_point(others):
+        bands = {f"more points/{point}{end}": columns[f"cs{end}"] for end in ("", "_low", "_high")}
+        events += _scalars(columns["game"], bands)
+    if events:
+        _write(out / "tensorboard" / "more points", events)
+
+
+@contextmanager
+def live(out: Path, shard: int) -> Iterator[Callable[[Simulation], None]]:
+    """A function that logs the mean CS of the batch in play, against the games played since the start."""
+    if shard >= LIVE_SHARDS:
+        yield lambda _: None
+        return
+    path = out / "tensorboard" / f"live-{shard}" / f"events.out.tfevents.{time.time_ns()}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    before = last = 0
+    with path.open("wb") as file:
+        writer = RecordWriter(file)
+
+        def watch(simulation: Simulation) -> None:
+            nonlocal before, last
+            games, times = simulation.runs.points[0].games, simulation.times.numpy()
+            new = times > last
+            means = simulation.curves["cs"].nanmean(0).numpy()
+            for event in _scalars(before + times[new], {"live/cs": means[new]}):
+                writer.write(event.SerializeToString())
+            writer.flush()
+            before, last = (before + games, 0) if simulation.played >= games else (before, simulation.played)
+
+        yield watch
+
+
+def measures_in(table: Any) -> list[str]:
+    return [name for name in table if f"{name}_low" in table]
+
+
+def _tags(columns: Mapping[str, Any]) -> list[str]:
+    return [name + end for name in measures_in(columns) for end in ("", "_low", "_high")]
+
+
+@lru_cache(maxsize=1)
+def _shown(points: int) -> list[int]:
+    """A fixed random choice, since every nth point could miss whole values of a key."""
+    return random.Random(0).sample(range(points), min(points, FOLDERS + MORE_POINTS))
+
+
+def _by_point(curves: pd.DataFrame) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+    columns = {name: curves[name].to_numpy() for name in ("game", *_tags(curves))}  # type: ignore[arg-type]
+    for point, rows in curves.groupby("point").indices.items():
+        yield int(point), {name: column[rows] for name, column in columns.items()}  # type: ignore[call-overload]
+
+
+def _name(plan: Plan, point: int) -> str:
+    label = re.sub(r"[^A-Za-z0-9.=+-]+", "_", plan.label(point))[:100].strip("._")
+    return f"{point:0{len(str(len(plan.points) - 1))}}_{label}"
+
+
+def _scalars(steps: Any, columns: Mapping[str, Any]) -> Iterator[Event]:
+    now = time.time()
+    for step, *values in zip(*(np.asarray(c).tolist() for c in (steps, *columns.values())), strict=True):
+        event = Event(wall_time=now, step=step)
+        for tag, value in zip(columns, values, strict=True):
+            if value == value:
+                event.summary.value.add(tag=tag, simple_value=value)
+        yield event
+
+
+def _event(summary: Summary) -> Event:
+    return Event(wall_time=time.time(), summary=summary)
+
+
+def _image(png: bytes) -> Summary.Image:
+    width, height = int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
+    return Summary.Image(width=width, height=height, colorspace=4, encoded_image_string=png)
+
+
+def _band(name: str) -> layout_pb2.Chart:
+    series = layout_pb2.MarginChartContent.Series(value=name, lower=f"{name}_low", upper=f"{name}_high")
+    return layout_pb2.Chart(title=name, margin=layout_pb2.MarginChartContent(series=[series]))
+
+
+def _plain(value: Any) -> float | str:
+    return float(value) if type(value) in (int, float) else show(value)
+
+
+def _domain(column: Iterable[Any]) -> Any:
+    values: Any = list(dict.fromkeys(map(_plain, column)))
+    if all(isinstance(value, float) for value in values):
+        return hparams.RealInterval(min(values), max(values))
+    return hparams.Discrete([str(value) for value in values])
+
+
+def _write(folder: Path, events: Iterable[Event]) -> None:
+    buffer = io.BytesIO()
+    writer = RecordWriter(buffer)
+    for event in (Event(wall_time=time.time(), file_version="brain.Event:2"), *events):
+        writer.write(event.SerializeToString())
+    files.write(folder / "events.out.tfevents.gpusom", buffer.getvalue())

@@ -1,0 +1,148 @@
+"""The points of a sweep, and what a study says about them."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Self
+
+from gpusom.errors import GpusomError
+from gpusom.settings.experiment import EXECUTION, Experiment
+
+MOST_POINTS, MOST_RUNS = 1_000_000, 100_000_000
+Grid = Mapping[str, Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Study:
+    """How a result is presented. It changes no run."""
+
+    title: str = ""
+    about: str = ""
+    show: Sequence[str] = ("cs",)  # the measures to print and draw
+    # Values from the literature, each beside the settings that it holds for.
+    published: Sequence[Mapping[str, Any]] = ()
+    rank: bool = False  # whether to order the other swept settings by their distance from those
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        if unknown := set(values) - set(cls.__dataclass_fields__):
+            raise GpusomError(f"study.{unknown.pop()} is not one of {', '.join(cls.__dataclass_fields__)}")
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Plan:
+    points: Sequence[Experiment]
+    # A value per point for each swept key. A key is a setting, or a label such as a config group.
+    swept: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    study: Study = Study()
+
+    def __post_init__(self) -> None:
+        if self.runs > MOST_RUNS:
+            raise GpusomError(f"a sweep can hold {MOST_RUNS:,} runs, and this one has {self.runs:,}")
+        for key in EXECUTION:
+            if key in self.varied:
+                raise GpusomError(f"{key} cannot be swept: it changes no result")
+        if self.base.stimuli.path and not any(point.stimuli.kind == "image" for point in self.points):
+            raise GpusomError(f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image")
+
+    @property
+    def base(self) -> Experiment:
+        return self.points[0]
+
+    @cached_property
+    def runs(self) -> int:
+        return sum(point.repetitions for point in self.points)
+
+    @cached_property
+    def varied(self) -> dict[str, list[Any]]:
+        """A value per point for each setting that is not the same in all."""
+        columns = ((key, list(map(attrgetter(key), self.points))) for key in Experiment.specs())
+        return {key: column for key, column in columns if column.count(column[0]) < len(column)}
+
+    def label(self, point: int) -> str:
+        return " ".join(f"{key}={show(column[point])}" for key, column in self.swept.items()) or "run"
+
+    @classmethod
+    def of(cls, points: Sequence[Experiment], labels: Sequence[Mapping[str, Any]], study: Study) -> Self:
+        """`labels` holds what was swept to reach each point."""
+        keys, specs = dict.fromkeys(key for label in labels for key in label), Experiment.specs()
+        swept = {
+            key: [point[key] for point in points] if key in specs else [label.get(key) for label in labels]
+            for key in keys
+        }
+        return cls(points, swept, study)
+
+    @classmethod
+    def from_grids(cls, experiment: Experiment, grids: Sequence[Grid]) -> Self:
+        labels = [label for grid in grids for label in combinations(grid)]
+        if not labels:
+            raise GpusomError("a sweep needs at least one grid")
+        return cls.of([experiment.replace(label) for label in labels], labels, Study())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The first point's settings, each swept key's values, and columns for what a full grid leaves out."""
+        axes = {key: list(dict.fromkeys(column)) for key, column in self.swept.items()}
+        full = _grid_columns(axes, len(self.points))
+        columns = {key: list(column) for key, column in {**self.varied, **self.swept}.items()}
+        listed = {key: column for key, column in columns.items() if full.get(key) != column}
+        return self.base.to_dict() | {"sweep": axes, "points": listed, "study": asdict(self.study)}
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        settings = dict(values)
+        axes, listed, study = settings.pop("sweep"), settings.pop("points"), Study.of(settings.pop("study"))
+        count = len(next(iter(listed.values()))) if listed else math.prod(map(len, axes.values()))
+        columns, base = _grid_columns(axes, count) | listed, Experiment().replace(settings)
+        keys = [key for key in columns if key in Experiment.specs()]
+        points = [base.replace({key: columns[key][k] for key in keys}) for k in range(count)]
+        return cls(points, {key: columns[key] for key in axes}, study)
+
+    def with_execution(self, changes: Mapping[str, Any]) -> "Plan":
+        """The same runs, on another device or into another folder."""
+        for key in changes:
+            if key not in EXECUTION:
+                raise GpusomError(f"{key} would change the experiment; only {', '.join(EXECUTION)} can be set here")
+        return Plan([point.replace(changes) for point in self.points], self.swept, self.study)
+
+
+def show(value: Any) -> str:
+    """A value as a user would type it."""
+    if value is None:
+        return "null"
+    return (
+        str(value).lower() if isinstance(value, bool) else f"{value:.10g}" if isinstance(value, float) else str(value)
+    )
+
+
+def axis(key: str, values: Iterable[Any]) -> list[Any]:
+    """The values to sweep a key over, checked."""
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise GpusomError(f"the sweep over {key} needs a list of values, not {values!r}")
+    values = list(itertools.islice(values, MOST_POINTS + 1))
+    if not values:
+        raise GpusomError(f"the sweep over {key} has no values")
+    if len(set(map(repr, values))) < len(values):
+        raise GpusomError(f"the sweep over {key} names a value twice")
+    return values
+
+
+def combinations(grid: Grid) -> list[dict[str, Any]]:
+    """Every way to take one value for each key. The last key varies fastest."""
+    axes = {key: axis(key, values) for key, values in grid.items()}
+    check_size(math.prod(map(len, axes.values())))
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def check_size(points: int) -> None:
+    if points > MOST_POINTS:
+        raise GpusomError(f"a sweep can hold {MOST_POINTS:,} points, and this one has more")
+
+
+def _grid_columns(axes: Mapping[str, Sequence[Any]], points: int) -> dict[str, list[Any]]:
+    if math.prod(map(len, axes.values())) != points:
+        return {}
+    return dict(zip(axes, map(list, zip(*itertools.product(*axes.values()), strict=True)), strict=True))

@@ -1,0 +1,91 @@
+"""The pixels of a user's pictures."""
+
+import hashlib
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageCms
+
+from gpusom.errors import GpusomError
+from gpusom.kernels.streams import Purpose, below, stream
+from gpusom.settings import Stimuli
+from gpusom.stimuli.palette import Palette
+
+log = logging.getLogger("gpusom")
+MOST_PIXELS = 1 << 21  # beyond this, all pictures are thinned alike
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".ppm", ".pgm"}
+
+
+def image(settings: Stimuli) -> Palette:
+    path = Path(str(settings.path)).expanduser()
+    if not path.exists():
+        raise GpusomError(f"stimuli.path: {path} does not exist")
+    files = [path] if path.is_file() else sorted(_visible_files(path))
+    palette = _read(path, tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files))
+    if len(palette.table) <= settings.topics:
+        raise GpusomError(
+            f"stimuli.path: {path} has {len(palette.table):,} visible pixels, "
+            f"too few to train on beside stimuli.topics={settings.topics}"
+        )
+    return palette
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for file in folder.rglob("*"):
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts):
+            yield file
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
+    files = [file for file, *_ in stamps if file == path or file.suffix.lower() in SUFFIXES]
+    if not files:
+        raise GpusomError(f"stimuli.path: {path} holds no pictures ({', '.join(sorted(SUFFIXES))})")
+    if others := sorted({file.suffix.lower() or file.name for file, *_ in stamps} - SUFFIXES - {path.suffix.lower()}):
+        log.info("Not read as pictures: %s", ", ".join(others))
+    areas = []
+    for file in files:
+        with _opened(file) as picture:
+            areas.append(picture.width * picture.height)
+    share = min(1, MOST_PIXELS / sum(areas))
+    pixels = torch.cat([_sample(file, number, share) for number, file in enumerate(files)])
+    pixels = pixels[stream(0, Purpose.PIXELS, torch.arange(len(pixels))).argsort(stable=True)]
+    return Palette(pixels, observed=True, digest=hashlib.sha256(pixels.numpy().tobytes()).hexdigest()[:16])
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning), Image.open(file) as picture:
+            yield picture
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
+        raise GpusomError(f"stimuli.path: cannot read {file} as a picture: {error}") from error
+
+
+def _sample(file: Path, number: int, share: float) -> torch.Tensor:
+    """[pixel, 3] in sRGB from 0 to 1: one pixel from each of some equal stretches, if it is visible."""
+    with _opened(file) as picture:
+        area = picture.width * picture.height
+        count = max(1, int(area * share))
+        edges = torch.arange(count + 1) * area // count
+        chosen = (edges[:-1] + below(stream(0, Purpose.PIXELS, number, edges[:-1]), edges.diff())).numpy()
+        if picture.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip
+            grey = np.asarray(picture).ravel()[chosen] / (1 if picture.mode == "F" else 65_535)
+            if not 0 <= grey.min() <= grey.max() <= 1:
+                raise ValueError("its values are neither 16-bit nor from 0 to 1")
+            return torch.from_numpy(grey).float()[:, None].expand(-1, 3)
+        mode = "RGBA" if picture.has_transparency_data else "CMYK" if picture.mode == "CMYK" else "RGB"
+        whole = np.asarray(picture if picture.mode == mode else picture.convert(mode))
+        strip = Image.frombytes(mode, (count, 1), whole.reshape(area, -1)[chosen].tobytes())
+        if (profile := picture.info.get("icc_profile")) and profile[16:19] == mode[:3].encode():
+            srgb, target = ImageCms.createProfile("sRGB"), "RGBA" if mode == "RGBA" else "RGB"
+            strip = ImageCms.profileToProfile(strip, io.BytesIO(profile), srgb, outputMode=target) or strip
+        colours = torch.from_numpy(np.array(strip.convert("RGBA"))[0])
+    return colours[colours[:, 3] >= 128, :3].float() / 255

@@ -1,0 +1,1 @@
+"""Plan batches of runs, play them, store them and resume."""

@@ -1,0 +1,117 @@
+"""Gather parts into tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from gpusom.lexicon.spelling import spell
+from gpusom.maps.training import lattice_of
+from gpusom.measures.success import times_of
+from gpusom.sweeps.order import Order
+from gpusom.sweeps.part import Part
+
+
+class Moments:
+    """Running sums for means and 95% intervals, which leave NaNs out.
+
+    Values are added one by one in the order of the runs, so no bit depends on the batches.
+    """
+
+    def __init__(self, cells: int) -> None:
+        self.count, self.sum, self.squares = np.zeros(cells, np.int32), np.zeros(cells), np.zeros(cells)
+
+    def add(self, cells: np.ndarray, values: np.ndarray) -> None:
+        known = ~np.isnan(values)
+        cells, values = cells[known], values[known]
+        np.add.at(self.count, cells, np.int32(1))
+        np.add.at(self.sum, cells, values)
+        np.add.at(self.squares, cells, values**2)
+
+    def columns(self, name: str, cells: Any, spread: bool = False) -> dict[str, np.ndarray]:
+        count = self.count[cells]
+        counts, which = np.unique(count, return_inverse=True)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = self.sum[cells] / count
+            deviation = np.sqrt(np.maximum(self.squares[cells] - count * mean**2, 0) / (count - 1))
+            deviation[count < 2] = np.nan
+            margin = (stdtrit(counts - 1, 0.975) / np.sqrt(counts))[which] * deviation
+        columns = {name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}
+        return columns | {f"{name}_sd": deviation} if spread else columns
+
+
+class Collector:
+    """Takes parts in the order of their spans."""
+
+    def __init__(self, order: Order) -> None:
+        self.order, self.plan, self.reached = order, order.plan, 0
+        self.failures: dict[int, str] = {}
+        self._waiting = np.array([point.repetitions for point in self.plan.points])
+        self._first_cell = np.cumsum([0, *(len(times_of(point)) for point in self.plan.points)])
+        self._labels = pd.DataFrame({"point": range(len(self.plan.points)), **self.plan.swept})
+        self._rows: list[pd.DataFrame] = []
+        self._finals: dict[str, Moments] = {}
+        self._curves: dict[str, Moments] = {}
+        self._portrait: Mapping[str, Any] = {}
+
+    def add(self, part: Part) -> list[int]:
+        """Returns the points that this part completes. Runs that an earlier part held are passed over."""
+        fresh = slice(max(0, self.reached - part.span.start), None)
+        if not part.span[fresh]:
+            return []
+        point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
+        self.reached, self._portrait = part.span.stop, self._portrait or part.portrait
+        self.failures |= part.failures
+        finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
+        self._rows.append(pd.DataFrame({"point": point, "repetition": repetition, **finals}))
+        for name, values in finals.items():
+            _moments(self._finals, name, len(self.plan.points)).add(point, values)
+        for name, curves in part.curves.items():
+            cells = self._first_cell[point, None] + np.arange(curves.shape[1])
+            _moments(self._curves, name, self._first_cell[-1]).add(cells.ravel(), curves[fresh].numpy().ravel())
+        np.subtract.at(self._waiting, point, 1)
+        return [k for k in np.unique(point).tolist() if self._waiting[k] == 0 and k not in self.failures]
+
+    def curves(self, points: np.ndarray) -> pd.DataFrame:
+        sizes = np.diff(self._first_cell)[points]
+        cells = np.arange(sizes.sum()) + np.repeat(self._first_cell[points] - (sizes.cumsum() - sizes), sizes)
+        columns = {"game": np.concatenate([np.zeros(0, np.int64), *(times_of(self.plan.points[k]) for k in points)])}
+        for name, moments in self._curves.items():
+            columns |= moments.columns(name, cells)
+        return self._labelled(np.repeat(points, sizes), columns)
+
+    def summary(self, points: np.ndarray) -> pd.DataFrame:
+        columns = {"runs": np.array([self.plan.points[k].repetitions for k in points], np.int64)}
+        for name, moments in self._finals.items():
+            columns |= moments.columns(name, points, spread=True)
+        return self._labelled(points, columns)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Points that failed, or that are not complete, are left out."""
+        points = np.setdiff1d(np.flatnonzero(self._waiting == 0), list(self.failures)).astype(np.int64)
+        rows = pd.concat(self._rows).sort_values(["point", "repetition"])
+        rows = rows[rows["point"].isin(points)]
+        runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
+        return {"runs": runs, "curves": self.curves(points), "summary": self.summary(points), "maps": self._maps()}
+
+    def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
+        labels = self._labels.take(point).reset_index(drop=True)
+        return pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
+
+    def _maps(self) -> pd.DataFrame:
+        if not self._portrait:
+            return pd.DataFrame()
+        weights, words = self._portrait["weights"].numpy(), self._portrait["words"].numpy()
+        agent, node = np.indices(words.shape).reshape(2, -1)
+        x, y = lattice_of(self.plan.base.map).positions()[node].T
+        features = {f"weight_{k}": column for k, column in enumerate(weights[agent, node].T)}
+        spelt = [spell(word) for word in words.ravel()]
+        return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})
+
+
+def _moments(kept: dict[str, Moments], name: str, cells: int) -> Moments:
+    if name not in kept:
+        kept[name] = Moments(cells)
+    return kept[name]

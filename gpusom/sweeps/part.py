@@ -1,0 +1,55 @@
+"""The results of one batch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from gpusom import files
+from gpusom.simulation import Simulation
+
+
+@dataclass
+class Part:
+    span: range
+    finals: dict[str, torch.Tensor] = field(default_factory=dict)  # [run] each
+    curves: dict[str, torch.Tensor] = field(default_factory=dict)  # [run, time] each
+    portrait: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
+    failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
+
+    def record(self, simulation: Simulation, places: torch.Tensor) -> None:
+        """Take the results of a finished simulation as those of the runs at these places in the span."""
+        for kept, found in ((self.finals, simulation.measure()), (self.curves, simulation.curves)):
+            for name, values in found.items():
+                if name not in kept:
+                    kept[name] = torch.full((len(self.span), *values.shape[1:]), torch.nan, dtype=torch.float64)
+                kept[name][places] = values.cpu().double()
+        if self.span[int(places[0])] == 0:
+            self.portrait = portrait(simulation)
+
+    def save(self, path: Path) -> None:
+        groups = {"final": self.finals, "curve": self.curves, "portrait": self.portrait}
+        tensors = {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
+        notes = {"span": [self.span.start, self.span.stop], "failures": list(self.failures.items())}
+        files.save_tensors(path, "part", tensors, notes | {"names": list(tensors)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        tensors, notes = files.load_tensors(path, "part")
+        part = cls(range(*notes["span"]), failures=dict(notes["failures"]))
+        for key in notes["names"]:
+            group, _, name = key.partition(".")
+            {"final": part.finals, "curve": part.curves, "portrait": part.portrait}[group][name] = tensors[key]
+        return part
+
+
+def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
+    """The first run's first two agents: their weights, and each node's likeliest word or -1."""
+    weights = simulation.map_of(0)[:2].cpu()
+    words = torch.full(weights.shape[:2], -1)
+    # Last wins: the highest count, and among equals the oldest word.
+    entries = simulation.lexicon.entries(1, 2).tolist()
+    for _, agent, node, word, _ in sorted(entries, key=lambda entry: (entry[4], -entry[3])):
+        words[agent, node] = word
+    return {"weights": weights, "words": words}

@@ -1,0 +1,60 @@
+"""What a run costs, and how many fit in a batch."""
+
+import psutil
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.kernels.engine import Engine
+from gpusom.settings import Experiment
+from gpusom.settings.experiment import parse_bytes
+from gpusom.stimuli import palette_of
+
+HEADROOM = 400_000_000  # bytes for the compiler, the tables and the figures
+# A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.
+CPU_WORK_PER_THREAD = 20_000_000
+
+
+def training_work(point: Experiment) -> float:
+    """In games that would take as long."""
+    return point.population.size * point.map.steps * point.map.rows * point.map.cols / 400
+
+
+def work(point: Experiment) -> float:
+    return training_work(point) + point.games
+
+
+def budget(experiment: Experiment, engine: Engine) -> int:
+    """Bytes that a batch may use."""
+    on_gpu = engine.device.type == "cuda"
+    if on_gpu:
+        torch.cuda.empty_cache()
+    free = int(0.8 * (torch.cuda.mem_get_info(engine.device)[0] if on_gpu else psutil.virtual_memory().available))
+    if experiment.memory is None:
+        return free
+    taken = 0 if on_gpu else psutil.Process().memory_info().rss + HEADROOM
+    if parse_bytes(experiment.memory) <= taken:
+        raise GpusomError(f"memory={experiment.memory} is too small: gpusom itself needs {taken / 1e9:.2f}GB")
+    return min(free, parse_bytes(experiment.memory) - taken)
+
+
+def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
+    """Runs per batch, for points of this shape. Refuses a run whose fixed state alone is too large."""
+    agents, nodes, features = point.population.size, point.map.rows * point.map.cols, _features(point)
+    topics = point.stimuli.topics
+    fixed = agents * (nodes * (4 * features + 16) + 2 * topics + 100) + 8 * topics * features
+    if fixed > allowed:
+        raise GpusomError(
+            f"one run with population.size={agents} needs {fixed / 1e9:.2f}GB, "
+            f"and memory leaves {allowed / 1e9:.2f}GB for it"
+        )
+    # A generous guess at the words held, with room to grow the pool and to write a checkpoint.
+    growing = 64 * min(point.games, agents * nodes * (4 + agents)) + 64 * point.measures.times
+    count = allowed // (3 * fixed + growing + 3 * min(point.games, 1 << 24))
+    if engine.name == "numba":
+        threads = torch.get_num_threads()
+        count = min(count, threads * max(4, int(CPU_WORK_PER_THREAD / work(point))))
+    return max(1, count)
+
+
+def _features(point: Experiment) -> int:
+    return palette_of(point.stimuli).table.shape[1]

@@ -1,0 +1,61 @@
+"""Take every Triton kernel through its real launch path, but compile it for an H100 and do not run it."""
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+import gpusom
+from gpusom.kernels import engine
+from gpusom.kernels.cuda import compiler
+
+
+class NoDevice:
+    def get_current_device(self):
+        return 0
+
+    def get_current_stream(self, device):
+        return 0
+
+    def get_current_target(self):
+        return GPUTarget("cuda", 90, 32)
+
+
+class CompileOnly:
+    def __init__(self, program):
+        self.program = program
+
+    def __getitem__(self, grid):
+        return self.compile
+
+    def compile(self, *arguments, **options):
+        kernel = linked(self.program).warmup(*arguments, grid=(1,), **options)
+        assert kernel.asm["cubin"] and "sm_90" in kernel.asm["ptx"]
+        body = dict(self.program.swaps).get("BODY", self.program.entry)
+        print("compiled", body.__name__, flush=True)
+
+
+def on_both(name):
+    """Compile for the GPU, and let Numba give the answer that the caller goes on with."""
+    real = getattr(engine.Engine, name)
+
+    def call(self, *arguments, **options):
+        real(engine.Engine("triton", torch.device("cpu")), *arguments, **options)
+        return real(self, *arguments, **options)
+
+    setattr(engine.Engine, name, call)
+
+
+triton.runtime.driver.set_active(NoDevice())
+linked, compiler.compiled = compiler.compiled, CompileOnly
+for method in ("launch", "train", "search"):
+    on_both(method)
+
+base = gpusom.Experiment().replace({"device": "cpu", "map.steps": 10, "games": 10})
+gpusom.run(base)
+# Triton turns an argument that equals 1 into a constant, which takes other paths through it.
+ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 1}
+gpusom.run(base.replace(ones | {"game.unknown": "lexicon", "stimuli": "uniform"}))
+for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
+    data = torch.rand(9, features)
+    data[0, 0] = torch.nan
+    gpusom.SOM(rows, rows, steps=3, neighbourhood=neighbourhood, device="cpu").fit(data).topographic_error(data)

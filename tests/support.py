@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pandas as pd
+import torch
+
+import gpusom
+from gpusom.runs import Runs
+
+SMALL = {"population.size": 3, "repetitions": 4, "games": 300, "map.steps": 200, "measures.times": 6, "device": "cpu"}
+SMALL_ARGUMENTS = [f"{key}={value}" for key, value in SMALL.items()]
+
+
+def small(changes=None):
+    return gpusom.Experiment().replace(SMALL | (changes or {}))
+
+
+def one_run_each(points):
+    return Runs(points, torch.arange(len(points)), torch.arange(len(points)))
+
+
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "gpusom", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, timeout=600, **options)
+
+
+def assert_same_tables(one, other):
+    for name in ("runs", "curves", "summary", "maps"):
+        pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)

@@ -1,0 +1,68 @@
+from collections import Counter
+from typing import Any, NamedTuple
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gpusom
+from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.lanes import load
+from gpusom.kernels.link import Program
+from gpusom.lexicon.lexicon import Lexicon
+from gpusom.lexicon.rows import add, count_at, count_of, row_of, size, total, totals_of
+
+CPU = torch.device("cpu")
+
+
+class Change(NamedTuple):
+    rows: Any
+    change: Any
+
+
+def apply(state, run, live):
+    node, word = load(state.change, run * 0, live), load(state.change, run * 0 + 1, live)
+    add(state.rows, row_of(state.rows, run, node), word, load(state.change, run * 0 + 2, live), live)
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 9), st.integers(-4, 4)), max_size=60))
+def test_rows_behave_like_counters(engine, changes):
+    lexicon, model = Lexicon(2, 1, 2, CPU, totals=True), Counter()
+    for node, word, amount in changes:
+        lexicon.prepare(4, 0, 1000)
+        choose_engine("cpu", engine).launch(Program(apply), Change(lexicon.rows, torch.tensor([node, word, amount])), 2)
+        model[node, word] = max(0, model[node, word] + amount)
+    lexicon.check()
+    assert lexicon.entries().tolist() == [[run, 0, *key, n] for run in (0, 1) for key, n in sorted((+model).items())]
+    rows, agent, live = lexicon.rows, torch.tensor([1]), torch.tensor([True])
+    for node in (0, 1):
+        row, counts = row_of(rows, agent, node), sorted((n for (at, _), n in (+model).items() if at == node))[::-1]
+        assert (size(rows, row, live), total(rows, row, live)) == (len(counts), sum(counts))
+        assert [count_at(rows, row, k, live) for k in range(max(2, len(counts)))] == [*counts, 0, 0][: max(2, len(counts))]
+    for word in range(10):
+        assert count_of(rows, totals_of(rows, agent), word, live) == model[0, word] + model[1, word]
+
+
+def test_a_full_pool_is_flagged_and_not_overrun():
+    lexicon = Lexicon(2, 1, 2, CPU)
+    choose_engine("cpu").launch(Program(apply), Change(lexicon.rows, torch.tensor([0, 5, 1])), 2)
+    with pytest.raises(gpusom.GpusomError, match="stores"):
+        lexicon.check()
+    assert not lexicon.rows.entries.any()
+
+
+def test_count_matrices_have_a_column_per_word_of_the_run():
+    lexicon = Lexicon(2, 2, 2, CPU)
+    lexicon.fill(torch.tensor([[0, 1, 1, 900, 2], [0, 0, 1, 40, 3], [1, 0, 0, 7, 1], [0, 1, 1, 900, 3]]))
+    assert lexicon.words().tolist() == [[40, 900], [7, -1]]
+    assert lexicon.counts().tolist() == [[[[0, 0], [3, 0]], [[0, 0], [0, 5]]], [[[1, 0], [0, 0]], [[0, 0], [0, 0]]]]
+    assert Lexicon(2, 2, 2, CPU).counts().shape == (2, 2, 2, 0)
+
+
+def test_no_two_words_share_a_spelling():
+    spellings = [gpusom.spell(word) for word in range(530_000)]
+    assert len(set(spellings)) == len(spellings)
+    assert {len(spelling) for spelling in spellings[:518_400]} == {4, 6}
+    assert len(spellings[-1]) == 8

@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_model import positions
+
+import gpusom
+from gpusom.kernels import samples
+from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.streams import Purpose, stream
+from gpusom.maps.training import lattice_of, schedule_of
+from gpusom.settings import Map
+
+NUMBA, TORCH = choose_engine("cpu", "numba"), choose_engine("cpu", "torch")
+CASES = [
+    (Map(), 3),
+    (Map(rows=5, cols=11, neighbourhood="bubble", sigma_start=3, rate_decay="linear"), 3),
+    (Map(rows=3, cols=17, topology="rect", sigma_decay="geometric", rate_decay="inverse"), 20),
+    (Map(rows=4, cols=1, topology="rect", neighbourhood="bubble", sigma_start=2), 5),
+]
+
+
+def problem(settings, features, maps=3):
+    generator = torch.Generator().manual_seed(0)
+    table = torch.rand(50, features, generator=generator)
+    start = torch.rand(maps, settings.rows * settings.cols, features, generator=generator)
+    return start, table, stream(0, Purpose.TRAINING, torch.arange(maps))
+
+
+def trained(engine, settings, start, table, keys, missing=False):
+    weights, source = start.to(engine.device, copy=True), samples.source(table.to(engine.device), keys, noise=0.1)
+    engine.train(weights, source, lattice_of(settings), schedule_of(settings), missing)
+    return weights.cpu()
+
+
+def decayed(start, end, shape, t):
+    inverse = 1 / ((1 - t) / start + t / end)
+    return {"linear": start + (end - start) * t, "geometric": start ** (1 - t) * end**t, "inverse": inverse}[shape]
+
+
+def float64_loop(settings, weights, drawn):
+    places = positions(settings.rows, settings.cols, settings.topology == "hex")
+    for step, x in enumerate(drawn):
+        t = step / (len(drawn) - 1)
+        sigma = decayed(settings.sigma_start, settings.sigma_end, settings.sigma_decay, t)
+        rate = decayed(settings.rate_start, settings.rate_end, settings.rate_decay, t)
+        bmu = np.nansum((x - weights) ** 2, 1).argmin()
+        gap = np.array([math.dist(place, places[bmu]) for place in places])
+        pull = gap <= sigma + 1e-9 if settings.neighbourhood == "bubble" else np.exp(-(gap**2) / (2 * sigma**2))
+        weights += rate * pull[:, None] * np.nan_to_num(x - weights)
+    return weights
+
+
+@pytest.mark.parametrize("missing", [False, True])
+@pytest.mark.parametrize(("settings", "features"), CASES)
+def test_training_agrees_with_a_float64_loop(on, settings, features, missing):
+    settings = settings.replace({"steps": 34})
+    start, table, keys = problem(settings, features, maps=2)
+    if missing:
+        table[::3, 1] = torch.nan
+    drawn = TORCH.draw(samples.source(table, keys, noise=0.1), settings.steps).double().numpy()
+    expected = [float64_loop(settings, *pair) for pair in zip(start.double().numpy(), drawn, strict=True)]
+    np.testing.assert_allclose(trained(choose_engine(**on), settings, start, table, keys, missing), expected, atol=2e-6)
+
+
+@pytest.mark.parametrize(("settings", "features"), CASES)
+def test_numba_trains_the_same_bits_as_its_twin(settings, features):
+    settings = settings.replace({"steps": 400})
+    given = problem(settings, features, maps=11)
+    assert torch.equal(trained(NUMBA, settings, *given), trained(TORCH, settings, *given))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("settings", "features"), [*CASES, (Map(rows=40, cols=40, steps=500), 24)])
+def test_triton_trains_the_same_bits_as_numba(settings, features):
+    given = problem(settings, features, maps=37)
+    assert torch.equal(trained(choose_engine("cuda"), settings, *given), trained(NUMBA, settings, *given))
+
+
+def test_training_in_stretches_changes_nothing(monkeypatch):
+    given = problem(Map(), 3, maps=11)
+    whole = trained(NUMBA, Map(steps=500), *given)
+    monkeypatch.setitem(gpusom.kernels.engine.CALL_SIZE, "cpu", 288 * 70)
+    assert torch.equal(trained(NUMBA, Map(steps=500), *given), whole)
+
+
+def test_engines_draw_the_same_samples(on):
+    _, table, keys = problem(Map(), 7)
+    engine = choose_engine(**on)
+    drawn = engine.draw(samples.source(table.to(engine.device), keys, 45, 10, 0.3, True), 40)
+    assert torch.equal(drawn.cpu(), TORCH.draw(samples.source(table, keys, 45, 10, 0.3, True), 40))
+
+
+@pytest.mark.parametrize("features", [1, 3, 20])
+def test_search_finds_the_nearest_and_second_nearest(on, features):
+    engine, generator = choose_engine(**on), torch.Generator().manual_seed(1)
+    # Small whole numbers make the sums exact, and ties common.
+    weights = torch.randint(4, (4, 70, features), generator=generator).float()
+    queries = torch.randint(4, (2, 131, features), generator=generator).float()
+    order = (queries.repeat_interleave(2, 0)[:, :, None] - weights[:, None]).square().sum(3).argsort(stable=True)
+    weights, queries = weights.to(engine.device), queries.to(engine.device)
+    best = engine.search(weights, queries)
+    assert torch.equal(best.cpu(), order[..., 0])
+    assert torch.equal(engine.search(weights, queries, skip=best).cpu(), order[..., 1])
+
+
+@given(st.integers(1, 4), st.integers(1, 40), st.sampled_from([3, 6, 33]), st.integers(0, 70), st.integers(0, 99))
+def test_search_agrees_with_its_twin(maps, nodes, features, count, seed):
+    generator = torch.Generator().manual_seed(seed)
+    weights = 1 + 1e-6 * torch.randn(maps, nodes, features, generator=generator)
+    queries = torch.randn(count, features, generator=generator)  # so far away that rounding decides
+    assert torch.equal(gpusom.bmu(weights, queries), gpusom.bmu(weights, queries, engine="torch"))
+
+
+def test_search_is_exact_far_from_the_origin(on):
+    weights = (10_000 + 0.01 * torch.arange(50.0))[None, :, None].expand(1, 50, 3).to(on["device"])
+    assert gpusom.bmu(weights, weights[0] + 0.002, on["engine"]).tolist() == [list(range(50))]
