@@ -121,6 +121,8 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: in
     if collector.reached < order.plan.runs and folder:
         left = sum(map(len, gaps(range(order.plan.runs), folder.spans("part"))))
         raise GpusomError(f"{left:,} runs did not come back: run the command again with out={folder.path} to go on")
+    if len(collector.failures) == len(order.plan.points):
+        raise GpusomError(f"{'every point' if order.plan.swept else 'the run'} failed: {collector.failures[0]}")
     for point, cause in collector.failures.items():
         log.warning("Point %d failed (%s): %s", point, order.plan.label(point), cause)
     path = folder.path if folder else None

@@ -51,10 +51,10 @@ for method in ("launch", "train", "search"):
     on_both(method)
 
 base = gpusom.Experiment().replace({"device": "cpu", "map.steps": 10, "games": 10})
-gpusom.run(base)
+gpusom.run(base.replace({"stimuli": "uniform"}))
 # Triton turns an argument that equals 1 into a constant, which takes other paths through it.
 ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 1}
-gpusom.run(base.replace(ones | {"game.unknown": "lexicon", "stimuli": "uniform"}))
+gpusom.run(base.replace(ones | {"game.unknown": "lexicon"}))
 for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
     data = torch.rand(9, features)
     data[0, 0] = torch.nan

@@ -40,7 +40,9 @@ def test_rows_behave_like_counters(engine, changes):
     for node in (0, 1):
         row, counts = row_of(rows, agent, node), sorted((n for (at, _), n in (+model).items() if at == node))[::-1]
         assert (size(rows, row, live), total(rows, row, live)) == (len(counts), sum(counts))
-        assert [count_at(rows, row, k, live) for k in range(max(2, len(counts)))] == [*counts, 0, 0][: max(2, len(counts))]
+        assert [count_at(rows, row, k, live) for k in range(max(2, len(counts)))] == [*counts, 0, 0][
+            : max(2, len(counts))
+        ]
     for word in range(10):
         assert count_of(rows, totals_of(rows, agent), word, live) == model[0, word] + model[1, word]
 

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, open_dict, read_write
 
 from gpusom.cli.hydra_app import refuse_shadowed
 from gpusom.cli.points import plan_of
-from gpusom.errors import GpusomError
+from gpusom.errors import GpusomError, describe
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan, axis, combinations
 
@@ -87,7 +87,7 @@ def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str],
         for job in jobs:
             _ = job.return_value  # raises what the job raised
     except Exception as error:
-        log.warning("A shard was lost: %s: %s", type(error).__name__, " ".join(str(error).split())[:500])
+        log.warning("A shard was lost: %s", describe(error))
 
 
 def _play_shard(out: str, execution: dict[str, Any], shards: int, config: DictConfig) -> None:

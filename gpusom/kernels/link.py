@@ -63,10 +63,11 @@ def link(program: Program, operations: Mapping[str, Any], jit: Function, constan
     for function, scope in scopes.items():
         for name, value in program.uses(function).items():
             if isinstance(value, FunctionType):
-                value = linked[value]
+                value = linked.get(value, value)
             scope[name] = constant(value) if isinstance(value, int) else value
     return linked[program.entry]
 
 
 def _is_copied(value: object) -> bool:
-    return isinstance(value, FunctionType) and value.__module__ != lanes.__name__
+    """Decorated functions are an engine's own, as are the operations."""
+    return isinstance(value, FunctionType) and value.__module__ != lanes.__name__ and not hasattr(value, "__wrapped__")

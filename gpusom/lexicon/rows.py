@@ -26,6 +26,13 @@ class Rows(NamedTuple):
     totals: int  # whether each agent's total per word is kept
 
 
+class Tally(NamedTuple):
+    """A hash table of words."""
+
+    start: Lane
+    length: Lane
+
+
 def row_of(rows: Rows, agent: Lane, node: Lane) -> Lane:
     """`agent` counts through all runs. Node number `rows.nodes` is the empty row."""
     return agent * (rows.nodes + EXTRA_ROWS) + node
@@ -94,19 +101,19 @@ def has_room(rows: Rows, run: Lane, reserve: int, live: Mask) -> Mask:
     return live & (wanted <= rows.capacity)
 
 
-def new_tally(rows: Rows, run: Lane, words: Lane, live: Mask) -> tuple[Lane, Lane]:
+def new_tally(rows: Rows, run: Lane, words: Lane, live: Mask) -> Tally:
     """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
     start, length = run * rows.capacity + load(rows.ledger, 8 * run + USED, live), 2 * words
     slot = run * 0
     while any_lane(live & (slot < length)):
         store(rows.entries, 2 * (start + slot) + 1, slot * 0, live & (slot < length))
         slot = slot + 1
-    return start, length
+    return Tally(start, length)
 
 
-def tally(rows: Rows, table: tuple[Lane, Lane], word: Lane, amount: Lane, live: Mask) -> Lane:
+def tally(rows: Rows, table: Tally, word: Lane, amount: Lane, live: Mask) -> Lane:
     """Add a positive amount to the word's sum, and return that sum."""
-    start, length = table
+    start, length = table.start, table.length
     slot, seeking = below(word * GOLDEN, length), live
     while any_lane(seeking):
         at = 2 * (start + slot)

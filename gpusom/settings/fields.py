@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from gpusom.errors import GpusomError
 
@@ -68,7 +68,7 @@ class Group:
     prefix: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
-        for name, spec in _own_specs(type(self)).items():
+        for name, spec in _own_specs(cast(Any, type(self))).items():
             if (value := getattr(self, name)) is not spec.default:
                 object.__setattr__(self, name, spec.check(self.prefix + name, value))
         self.check()
@@ -99,7 +99,7 @@ class Group:
     @classmethod
     def specs(cls) -> dict[str, Spec]:
         """Every setting in or below this group, by its dotted name."""
-        return _all_specs(cls)
+        return _all_specs(cast(Any, cls))
 
     @classmethod
     def full_name(cls, key: str) -> str:

@@ -63,7 +63,10 @@ def _read(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
 @contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning), Image.open(file) as picture:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(file) as picture,
+        ):
             yield picture
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
         raise GpusomError(f"stimuli.path: cannot read {file} as a picture: {error}") from error

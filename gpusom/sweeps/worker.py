@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from gpusom.errors import describe
 from gpusom.kernels.engine import Engine
 from gpusom.runs import Runs
 from gpusom.simulation import Simulation
@@ -18,6 +19,7 @@ from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part
 
 log = logging.getLogger("gpusom")
+SAVING_SHARE = 0.1  # of the time, at most, however large the state
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Worker:
             raise  # a full disk is no point's fault
         except Exception as error:
             log.debug("A batch failed.", exc_info=True)
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            cause = describe(error)
         points = point[places].unique()
         if len(points) == 1:
             part.failures[int(points)] = cause
@@ -75,8 +77,7 @@ class Worker:
             if checkpoint and time.monotonic() >= due:
                 began = time.monotonic()
                 simulation.save(checkpoint)
-                # However large the state, saving it takes at most a tenth of the time.
-                due = time.monotonic() + max(settings.checkpoint_seconds, 9 * (time.monotonic() - began))
+                due = began + max(settings.checkpoint_seconds, (time.monotonic() - began) / SAVING_SHARE)
             games = min(simulation.stretch, settings.games - simulation.played)
             self.watch(simulation.advance(games))
             self.progress(games * len(runs))

@@ -14,42 +14,42 @@ INTERPRETED = bool(triton.knobs.runtime.interpret)
 
 
 @triton.jit
-def where(mask: Any, then: Any, otherwise: Any) -> Any:
+def where(mask: tl.tensor, then: tl.tensor, otherwise: tl.tensor) -> tl.tensor:
     return tl.where(mask, then, otherwise)
 
 
 @triton.jit
-def any_lane(mask: Any) -> Any:
+def any_lane(mask: tl.tensor) -> tl.tensor:
     return tl.max(mask.to(tl.int32), 0) > 0
 
 
 @triton.jit
-def shift_right(x: Any, bits: Any) -> Any:
+def shift_right(x: tl.tensor, bits: tl.tensor) -> tl.tensor:
     return (x.to(tl.uint64) >> bits).to(tl.int64)
 
 
 @triton.jit
-def load(buffer: Any, index: Any, live: Any) -> Any:
+def load(buffer: tl.tensor, index: tl.tensor, live: tl.tensor) -> tl.tensor:
     return tl.load(buffer + index, live, 0).to(tl.int64)
 
 
 @triton.jit
-def load_real(buffer: Any, index: Any, live: Any) -> Any:
+def load_real(buffer: tl.tensor, index: tl.tensor, live: tl.tensor) -> tl.tensor:
     return tl.load(buffer + index, live, 0.0)
 
 
 @triton.jit
-def store(buffer: Any, index: Any, value: Any, live: Any) -> None:
+def store(buffer: tl.tensor, index: tl.tensor, value: tl.tensor, live: tl.tensor) -> None:
     tl.store(buffer + index, value.to(buffer.dtype.element_ty), live)
 
 
 @triton.jit
-def real(x: Any) -> Any:
+def real(x: tl.tensor) -> tl.tensor:
     return x.to(tl.float32)
 
 
 @triton.jit
-def ratio(above: Any, below: Any) -> Any:
+def ratio(above: tl.tensor, below: tl.tensor) -> tl.tensor:
     return (above.to(tl.float64) / below.to(tl.float64)).to(tl.int64, bitcast=True)
 
 
@@ -58,12 +58,14 @@ def compiled(program: Program) -> Any:
     """The program's entry as a kernel. Its arguments in capitals are fixed at compile time."""
 
     def jit(function: Any) -> Any:
-        function.__globals__["tl"] = tl  # the interpreter looks for it there
+        scope = function.__globals__
+        # Triton evaluates annotations, and its interpreter looks for `tl` among the globals.
+        scope |= {name: tl.tensor for name, value in scope.items() if value is Any} | {"tl": tl}
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         function.__annotations__ = {name: tl.constexpr for name in names if name.isupper()}
         return triton.jit(function)
 
-    return link(program, globals(), jit, tl.constexpr)
+    return link(program, globals(), jit, (lambda number: number) if INTERPRETED else tl.constexpr)
 
 
 def start(program: Program, programs: int, device: torch.device, *arguments: Any, warps: int = 1) -> None:

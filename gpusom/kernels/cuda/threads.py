@@ -18,4 +18,15 @@ def launch(program: Program, state: Any, count: int, device: torch.device) -> No
 
 def _each_lane(state: Any, count: int) -> None:
     lane = tl.program_id(0).to(tl.int64) * LANES + tl.arange(0, LANES)
+    if not INTERPRETED:
+        state = _as_values(state)
     BODY(state, lane, lane < count)
+
+
+@tl.core.builtin
+def _as_values(state: Any, _semantic: Any = None) -> Any:
+    """Triton makes a constant of any argument that is 1, and version 3.6 loses those in nested tuples."""
+    if not isinstance(state, tl.tuple):
+        return _semantic.to_tensor(state)
+    values = [_as_values(value, _semantic=_semantic) for value in state]
+    return tl.tuple(values, tl.tuple_type([value.type for value in values], state.type.fields))

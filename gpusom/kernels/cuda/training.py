@@ -20,7 +20,6 @@ IN_REGISTERS = 16_384  # weights
 
 class Job(NamedTuple):
     weights: Any  # [map, node, feature]
-    source: Source
     drawn: Any  # [map, AHEAD, feature]
     across: Any
     down: Any
@@ -32,7 +31,7 @@ class Job(NamedTuple):
 def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
     maps, nodes, features = weights.shape
     drawn = weights.new_empty(maps, AHEAD, features)
-    job = Job(weights, source, drawn, pull.across, pull.down, pull.rate, pull.first, len(pull.rate))
+    job = Job(weights, drawn, pull.across, pull.down, pull.rate, pull.first, len(pull.rate))
     tile = max(32, triton.next_power_of_2(nodes))
     if features <= 16 and tile * features <= IN_REGISTERS:
         kernel, warps = _in_registers, max(1, min(tile // 128, 16))
@@ -40,11 +39,12 @@ def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, m
         tile = min(tile, 1024)
         kernel, warps = _in_memory, tile // 32
     shape = (lattice.rows, lattice.cols, int(lattice.hexagonal), features, tile)
-    start(Program(kernel), maps, weights.device, job, *shape, pull.bubble, missing, warps=warps)
+    start(Program(kernel), maps, weights.device, job, source, *shape, pull.bubble, missing, warps=warps)
 
 
 def _in_registers(
     job: Job,
+    source: Source,
     ROWS: tl.constexpr,
     COLS: tl.constexpr,
     HEXAGONAL: tl.constexpr,
@@ -59,7 +59,7 @@ def _in_registers(
     for feature in tl.static_range(FEATURES):
         weights = weights + (tl.load(at + feature, inside, 0.0),)
     for step in range(job.steps):
-        x = _sample(job, which, step, FEATURES)
+        x = _sample(job, source, which, step, FEATURES)
         gaps: Any = ()
         distance = tl.zeros([TILE], tl.float32)
         for feature in tl.static_range(FEATURES):
@@ -77,6 +77,7 @@ def _in_registers(
 
 def _in_memory(
     job: Job,
+    source: Source,
     ROWS: tl.constexpr,
     COLS: tl.constexpr,
     HEXAGONAL: tl.constexpr,
@@ -87,7 +88,7 @@ def _in_memory(
 ) -> None:
     which, lane = tl.program_id(0).to(tl.int64), tl.arange(0, TILE)
     for step in range(job.steps):
-        x = _sample(job, which, step, FEATURES)
+        x = _sample(job, source, which, step, FEATURES)
         best, winner = tl.full([TILE], FAR, tl.int32), lane
         for first in range(0, ROWS * COLS, TILE):
             inside, at = first + lane < ROWS * COLS, job.weights + (which * ROWS * COLS + first + lane) * FEATURES
@@ -107,13 +108,13 @@ def _in_memory(
         tl.debug_barrier()
 
 
-def _sample(job: Job, which: Any, step: Any, FEATURES: tl.constexpr) -> Any:
+def _sample(job: Job, source: Source, which: Any, step: Any, FEATURES: tl.constexpr) -> Any:
     """A pointer to this step's sample."""
     if step % AHEAD == 0:
         lane = tl.arange(0, AHEAD).to(tl.int64)
         tl.debug_barrier()
         at = (which * AHEAD + lane) * FEATURES
-        draw(job.source, FEATURES, which + lane * 0, lane + job.first + step, job.drawn, at, lane >= 0)
+        draw(source, FEATURES, which + lane * 0, lane + job.first + step, job.drawn, at, lane >= 0)
         tl.debug_barrier()
     return job.drawn + (which * AHEAD + step % AHEAD) * FEATURES
 
