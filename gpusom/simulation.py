@@ -43,7 +43,7 @@ class Simulation:
 
     def _begin(self, runs: Runs, concepts: Concepts, engine: Engine) -> None:
         self.runs, self.engine, self._concepts = runs, engine, concepts
-        self._games = Games(runs, concepts, engine)
+        self.games = Games(runs, concepts, engine)
         self._times = torch.from_numpy(times_of(runs.points[0]))
         self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=engine.device)
         self._curves = {"cs": torch.full((len(runs), len(self._times)), torch.nan, dtype=torch.float64)}
@@ -51,7 +51,7 @@ class Simulation:
     @property
     def played(self) -> int:
         """Games so far, in each run."""
-        return self._games.played
+        return self.games.played
 
     @property
     def weights(self) -> torch.Tensor:
@@ -69,7 +69,7 @@ class Simulation:
 
     @property
     def lexicon(self) -> Lexicon:
-        return self._games.lexicon
+        return self.games.lexicon
 
     @property
     def cs(self) -> torch.Tensor:
@@ -96,7 +96,7 @@ class Simulation:
         rest = max(0, self.runs.points[0].games - self.played)
         end = self.played + (rest if games is None else Spec(int, 0, "", 0, 10**15).check("games", games))
         while (first := self.played) < end:
-            outcomes = torch.cat([self._recent, self._games.play(min(self.stretch, end - first))], 1)
+            outcomes = torch.cat([self._recent, self.games.play(min(self.stretch, end - first))], 1)
             self._recent = outcomes[:, -WINDOW:].clone()
             if (due := (self._times > first) & (self._times <= self.played)).any():
                 self._curves["cs"][:, due] = success_at(outcomes, first, self._times[due])
@@ -116,7 +116,7 @@ class Simulation:
         self, runner, saved = cls.__new__(cls), choose_engine(device, engine), snapshot.per_run
         weights, topics = saved["weights"].to(runner.device), saved["topics"].to(runner.device)
         self._begin(snapshot.runs, Concepts(weights, topics, torch.arange(len(weights))), runner)
-        self._games.played, self._recent = snapshot.played, saved["recent"].to(runner.device)
+        self.games.played, self._recent = snapshot.played, saved["recent"].to(runner.device)
         self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
         self.lexicon.fill(snapshot.entries)
         return self

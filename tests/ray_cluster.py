@@ -12,6 +12,7 @@ cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_
 try:
     cluster.add_node(num_cpus=2)
     launcher = ["hydra/launcher=ray", f"hydra.launcher.ray.init.address='{cluster.address}'"]
+    launcher.append("+hydra.launcher.ray.init.object_store_memory=null")
     with subprocess.Popen([sys.executable, "-m", "gpusom", "run", "-m", *sys.argv[1:], *launcher]) as sweep:
         while not list(Path("out/unfinished").glob("part-*")) and sweep.poll() is None:
             time.sleep(0.01)

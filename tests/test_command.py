@@ -78,7 +78,9 @@ def test_bad_settings_get_one_line_and_no_folder(arguments, named, capsys, tmp_p
 
 @pytest.mark.parametrize("argument", ["--help", "gams=3", "games=1.5"])
 def test_help_and_mistakes_import_nothing_heavy(argument):
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "gpusom", "run", argument], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "gpusom", "run", argument], capture_output=True, text=True
+    )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "hydra" in imported and not imported & {"torch", "numba", "pandas", "matplotlib"}
     assert "games" in done.stdout + done.stderr.splitlines()[-1] and "Traceback" not in done.stderr

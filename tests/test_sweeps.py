@@ -20,7 +20,12 @@ from gpusom.settings.plan import Plan
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 
-GRID = {"stimuli.noise": [0.1, 0.3], "population.size": [2, 4], "game.unknown": ["node", "lexicon"], "game.radius": [0, 2]}
+GRID = {
+    "stimuli.noise": [0.1, 0.3],
+    "population.size": [2, 4],
+    "game.unknown": ["node", "lexicon"],
+    "game.radius": [0, 2],
+}
 
 
 @pytest.fixture
@@ -201,6 +206,8 @@ def test_shards_take_the_gpus_in_turn(undisturbed, tmp_path, monkeypatch):
     plan = Plan.from_grids(small({"out": tmp_path}), [GRID])
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(execution, "choose_engine", lambda device, _: asked.append(device) or choose_engine("cpu"))
+
+    monkeypatch.setattr(gpusom.simulation, "choose_engine", lambda *_: choose_engine("cpu"))
 
     def launch():
         for shard in (2, 0, 1):

@@ -1,5 +1,6 @@
 """`gpusom run` as a Hydra application."""
 
+import math
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -29,6 +30,7 @@ def run(arguments: Sequence[str]) -> None:
     store.store("settings", Experiment().to_dict() | extras)
     store.store("gpusom", {"app_name": "gpusom", "template": _help()}, group="hydra/help")
     store.store("fused", {"_target_": "hydra_plugins.gpusom_sweeper.FusedSweeper", "params": {}}, group="hydra/sweeper")
+    OmegaConf.register_new_resolver("product", lambda *numbers: math.prod(numbers), replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors come here, and are not printed there
     before, sys.argv = sys.argv, ["gpusom run", *arguments]
     try:

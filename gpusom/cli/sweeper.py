@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, Transformer
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
-from omegaconf import DictConfig, open_dict, read_write
+from omegaconf import DictConfig, read_write
 
 from gpusom.cli.hydra_app import refuse_shadowed
 from gpusom.cli.points import plan_of
@@ -32,7 +32,8 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
     fixed: list[str] = []
     groups: dict[str, list[str]] = {}
     grid: dict[str, Iterator[Any]] = {}
-    for key, override in {o.get_key_element().lstrip("+"): o for o in (*listed, *typed)}.items():
+    overrides = {override.get_key_element().lstrip("+"): override for override in (*listed, *typed)}
+    for key, override in overrides.items():
         if not override.is_sweep_override():
             fixed.append(str(override.input_line))
         elif not override.is_discrete_sweep():
@@ -44,10 +45,12 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
     choices = combinations(groups)
     composed = [[*fixed, *(f"{key}={value}" for key, value in choice.items())] for choice in choices]
     configs = (
-        (context.config_loader.load_sweep_config(config, overrides), {k.lstrip("+"): v for k, v in choice.items()})
-        for overrides, choice in zip(composed, choices, strict=True)
+        (context.config_loader.load_sweep_config(config, lines), {k.lstrip("+"): v for k, v in choice.items()})
+        for lines, choice in zip(composed, choices, strict=True)
     )
     plan = plan_of(configs, {key: axis(key, values) for key, values in grid.items()}, [o.key_or_group for o in typed])
+    if groups:
+        plan = plan.ordered_by(list(overrides))
 
     from gpusom.cli.console import carry_out
 
@@ -76,7 +79,7 @@ def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str],
     out = Path(str(plan.base.out)).expanduser().resolve()
     shards = min(plan.base.shards or max(2, torch.cuda.device_count()), plan.runs)
     logs = str(out / "launcher").replace("${", r"\${")
-    with read_write(config), open_dict(config):
+    with read_write(config.hydra):
         config.hydra.sweep.dir = logs
     task = partial(_play_shard, str(out), {key: plan.base[key] for key in EXECUTION}, shards)
     launcher = Plugins.instance().instantiate_launcher(context, task, config)

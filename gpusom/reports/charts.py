@@ -50,21 +50,23 @@ def final_figure(summary: pd.DataFrame, x: str, keys: Sequence[str], measure: st
 def heat_figure(summary: pd.DataFrame, keys: Sequence[str], measure: str) -> tuple[Figure, list[str]]:
     """Heat maps over the two keys with the most values, a panel for each value of the others.
 
-    Also returns the keys that had to be averaged over, to keep the panels few.
+    Also returns the keys that had to be averaged over, to keep the panels few: those that matter least.
     """
     x, y, *rest = sorted(keys, key=lambda key: -summary[key].nunique(dropna=False))
     outer: list[str] = []
-    for key in rest:
+    for key in sorted(rest, key=lambda key: -summary.groupby(key, dropna=False)[measure].mean().var()):
         if len(summary[[*outer, key]].drop_duplicates()) <= MOST_PANELS:
             outer.append(key)
     groups = _groups(summary, outer)
     xs, ys = _levels(summary[x]), _levels(summary[y])
+    means = summary.groupby([*outer, y, x], dropna=False)[measure].mean()
     size = (7.5, 4.6) if len(groups) == 1 else (3.3, 2.6 + 0.15 * len(outer))
     with panels(len(groups), 2 if len(groups) == 4 else 4, *size, sharey=True) as (figure, all_axes):
         for axes, rows in zip(all_axes, groups, strict=True):
             cells = rows.groupby([y, x], dropna=False)[measure].mean().unstack().reindex(index=ys, columns=xs)
-            limits = {"vmin": summary[measure].min(), "vmax": summary[measure].max()}
-            image = axes.imshow(cells.to_numpy(float), origin="lower", aspect="auto", **limits)
+            image = axes.imshow(
+                cells.to_numpy(float), origin="lower", aspect="auto", vmin=means.min(), vmax=means.max()
+            )
             _ticks(axes.xaxis, xs, x, MOST_TICKS if len(groups) == 1 else 5)
             _ticks(axes.yaxis, ys, y if axes.get_subplotspec().is_first_col() else "", MOST_TICKS)
             axes.set_title("\n".join(f"{key}={shorten(show(rows[key].iloc[0]))}" for key in outer))

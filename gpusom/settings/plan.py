@@ -101,6 +101,14 @@ class Plan:
         points = [base.replace({key: columns[key][k] for key in keys}) for k in range(count)]
         return cls(points, {key: columns[key] for key in axes}, study)
 
+    def ordered_by(self, keys: Sequence[str]) -> "Plan":
+        """The same points, with these swept keys first, and the last of them varying fastest."""
+        keys = [key for key in keys if key in self.swept]
+        ranks = {key: {value: k for k, value in enumerate(dict.fromkeys(self.swept[key]))} for key in keys}
+        order = sorted(range(len(self.points)), key=lambda k: [ranks[key][self.swept[key][k]] for key in keys])
+        swept = {key: [self.swept[key][k] for k in order] for key in (*keys, *self.swept)}
+        return Plan([self.points[k] for k in order], swept, self.study)
+
     def with_execution(self, changes: Mapping[str, Any]) -> "Plan":
         """The same runs, on another device or into another folder."""
         for key in changes:
@@ -113,6 +121,7 @@ def show(value: Any) -> str:
     """A value as a user would type it."""
     if value is None:
         return "null"
+    value = value.item() if hasattr(value, "item") else value
     return (
         str(value).lower() if isinstance(value, bool) else f"{value:.10g}" if isinstance(value, float) else str(value)
     )

@@ -1,0 +1,1 @@
+"""`gpusom bench`: time gpusom beside its peers, in one run, warm, at equal threads."""

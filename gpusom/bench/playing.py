@@ -1,0 +1,90 @@
+"""The paper's game, against dense count matrices in torch."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+
+from gpusom.bench.race import Contender, Race, verdict
+from gpusom.kernels.engine import Engine
+from gpusom.kernels.lattice import nearby
+from gpusom.maps.search import bmu
+from gpusom.maps.training import lattice_of
+from gpusom.settings import Experiment
+from gpusom.simulation import Simulation
+
+SHAPES = ["10x1024"]
+SAMPLE = 50  # games that the slow contenders play
+
+
+def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
+    """gpusom plays all games. The others are too slow for that, and play a sample from the halfway state."""
+    changes = {"population.size": agents, "repetitions": runs, "games": 1000 * agents, "device": str(engine.device)}
+    experiment, device = Experiment().replace(changes), str(engine.device)
+    simulation = Simulation(experiment)
+    start = simulation.snapshot()
+    halfway = simulation.advance(experiment.games // 2).snapshot()
+    expected = wins(simulation)
+
+    def agreement(_: torch.Tensor, cs: torch.Tensor) -> str:
+        near = abs(cs.mean() - expected.mean()) < 4 * (0.5 / (SAMPLE * runs)) ** 0.5
+        return verdict(bool(near), f"CS {expected.mean():.3f}, theirs {cs.mean():.3f}")
+
+    whole, sample = runs * experiment.games, runs * SAMPLE
+    contenders = [
+        Contender("gpusom", lambda s: s.advance().cs, whole, lambda: Simulation.restore(start, device)),
+        Contender("gpusom engine=torch", wins, sample, lambda: Simulation.restore(halfway, device, "torch")),
+    ]
+    compiled = torch.compile(
+        dense_choices, mode="reduce-overhead" if engine.device.type == "cuda" else None, dynamic=False
+    )
+    for name, choices in (("dense torch", dense_choices), ("dense torch.compile", compiled)):
+        dense = Dense(Simulation.restore(halfway, device), choices)
+        contenders.append(Contender(name, dense.play, sample, dense.start))
+    yield Race(f"games {agents}x{runs}", "games", contenders, agreement)
+
+
+def wins(simulation: Simulation) -> torch.Tensor:
+    return simulation.games.play(SAMPLE).float().mean(1).cpu()
+
+
+def dense_choices(counts: torch.Tensor, rows: torch.Tensor, luck: torch.Tensor) -> torch.Tensor:
+    """[run, 2]: the likeliest words of speaker and hearer, or -1. `rows` [run, 2, k] are their nearby nodes."""
+    near = counts[rows]
+    share = (near / near.sum(3, keepdim=True).clamp(min=1)).amax(2)
+    top = share.amax(2, keepdim=True)
+    return torch.where(top[..., 0] > 0, ((share == top) * luck).argmax(2), -1)
+
+
+class Dense:
+    """The default rule over a matrix [run * agent * node, word] that is as narrow as the words allow."""
+
+    def __init__(self, simulation: Simulation, choices: Callable[..., torch.Tensor]) -> None:
+        self.simulation, self.choices, device = simulation, choices, simulation.engine.device
+        weights, topics = simulation.weights, simulation.topics
+        self.bmus = torch.stack([bmu(weights[:, agent], topics) for agent in range(weights.shape[1])], 1)
+        near = torch.from_numpy(nearby(lattice_of(simulation.runs.points[0].map), 1)).to(device)
+        self.near = torch.where(near < 0, near[:, :1], near)
+
+    def start(self) -> tuple[torch.Tensor, torch.Tensor]:
+        counts = self.simulation.lexicon.counts().flatten(0, 2).float()
+        counts = torch.nn.functional.pad(counts, (0, 4 + -(counts.shape[1] + 4) % 8))
+        torch._dynamo.mark_static_address(counts, guard=False)
+        return counts, (self.simulation.lexicon.words() >= 0).sum(1)
+
+    def play(self, state: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+        counts, coined = state
+        (runs, agents, topics), device = self.bmus.shape, counts.device
+        run, wins = torch.arange(runs, device=device)[:, None], torch.zeros(runs, device=device)
+        lucks = 1 + torch.rand(4096, counts.shape[1], device=device)
+        for _ in range(SAMPLE):
+            speaker, step, topic = (torch.randint(n, (runs, 1), device=device) for n in (agents, agents - 1, topics))
+            pair = torch.cat([speaker, (speaker + 1 + step) % agents], 1)
+            node, first = self.bmus[run, pair, topic], (run * agents + pair) * len(self.near)
+            luck = lucks[torch.randint(len(lucks), (runs, 2), device=device)]
+            said, preferred = self.choices(counts, first[..., None] + self.near[node], luck).unbind(1)
+            new = said < 0
+            word = torch.where(new, coined.clamp(max=counts.shape[1] - 1), said)[:, None]
+            success, held = word[:, 0] == preferred, counts[first + node, word]
+            counts[first + node, word] = held + torch.stack([success | new, success | (held[:, 1] == 0)], 1)
+            coined, wins = coined + new, wins + success
+        return wins.cpu() / SAMPLE

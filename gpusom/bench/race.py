@@ -1,0 +1,88 @@
+"""Time contenders on one job."""
+
+import importlib
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from gpusom.kernels.engine import Engine
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    call: Callable[[Any], Any]  # is given what `prepare` returns, and gives an answer
+    amount: float  # of work in one call
+    prepare: Callable[[], Any] = lambda: None  # not timed
+
+
+@dataclass(frozen=True)
+class Race:
+    job: str
+    unit: str
+    contenders: list[Contender]  # gpusom first
+    agreement: Callable[[Any, Any], str]  # compares gpusom's answer with a peer's
+    operations: float = 0  # float32 instructions per unit of work, a fused multiply-add counting as one
+    rounds: int = 3  # 0 for a long job that is warm already: its one go is timed
+
+
+@dataclass(frozen=True)
+class Row:
+    job: str
+    contender: str
+    per_second: float
+    unit: str
+    gpusom_is_faster_by: float
+    agreement: str
+    share_of_limit: float | None
+
+
+def run_race(race: Race, engine: Engine, limit: float) -> list[Row]:
+    """After a warm-up the contenders take turns, so that a noisy machine treats them alike."""
+    warm_up, answers = zip(*(_timed(contender, engine) for contender in race.contenders), strict=True)
+    rounds = [[_timed(contender, engine)[0] for contender in race.contenders] for _ in range(race.rounds)] or [warm_up]
+    rates = [c.amount / statistics.median(t) for c, t in zip(race.contenders, zip(*rounds, strict=True), strict=True)]
+    share = rates[0] * race.operations / limit if race.operations else None
+    rows = [Row(race.job, "gpusom", rates[0], race.unit, 1, "", share)]
+    for contender, rate, answer in zip(race.contenders[1:], rates[1:], answers[1:], strict=True):
+        agreement = race.agreement(answers[0], answer)
+        rows.append(Row(race.job, contender.name, rate, race.unit, rates[0] / rate, agreement, None))
+    return rows
+
+
+def arithmetic_limit(engine: Engine) -> float:
+    """Fused multiply-adds a second, in the best of a few large float32 matrix products."""
+    side = 8192 if engine.device.type == "cuda" else 1536
+    a = torch.rand(side, side, device=engine.device)
+    products = [
+        Contender("", lambda _: a @ a, 0),
+        Contender("", lambda _: a.cpu().numpy() @ a.cpu().numpy().T.copy(), 0),
+    ]
+    tried = products if engine.device.type == "cpu" else products[:1]
+    return side**3 / min(_timed(product, engine)[0] for product in tried * 4)
+
+
+def peer(name: str) -> ModuleType | None:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return None
+
+
+def verdict(agrees: bool, evidence: str) -> str:
+    return f"{'yes' if agrees else 'NO'}: {evidence}"
+
+
+def _timed(contender: Contender, engine: Engine) -> tuple[float, Any]:
+    wait = torch.cuda.synchronize if engine.device.type == "cuda" else lambda _: None
+    given = contender.prepare()
+    wait(engine.device)
+    start = time.perf_counter()
+    answer = contender.call(given)
+    wait(engine.device)
+    return time.perf_counter() - start, answer

@@ -1,0 +1,92 @@
+"""Run the races, print their table, and write it as JSON and as a plot."""
+
+import json
+import logging
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import threadpoolctl
+import torch
+
+from gpusom import __version__, files
+from gpusom.bench import playing, searching, sweeping, training
+from gpusom.bench.race import Row, arithmetic_limit, peer, run_race
+from gpusom.errors import GpusomError
+from gpusom.kernels.engine import choose_engine
+from gpusom.reports.style import as_png, panels
+from gpusom.sweeps.folder import new_name
+
+log = logging.getLogger("gpusom")
+JOBS = {"bmu": searching, "train": training, "games": playing, "sweep": sweeping}
+PEERS = ("faiss", "numbasom")
+
+
+def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out: str | None) -> None:
+    if threads < 1:
+        raise GpusomError("--threads must be at least 1")
+    if shapes and job == "all":
+        raise GpusomError("--shape needs one job: bmu, train, games or sweep")
+    names = list(JOBS) if job == "all" else [job]
+    engine = choose_engine(device)
+    wanted = [(name, _numbers(shape, JOBS[name].SHAPES[0])) for name in names for shape in shapes or JOBS[name].SHAPES]
+    if absent := [name for name in PEERS if not peer(name)]:
+        log.info("Not installed, so not timed: %s. The `bench` extra has them.", ", ".join(absent))
+    torch.set_num_threads(threads)
+    rows: list[Row] = []
+    with threadpoolctl.threadpool_limits(threads):
+        limit = arithmetic_limit(engine)
+        for name, numbers in wanted:
+            for race in JOBS[name].races(engine, *numbers):
+                log.info("Timing %s.", race.job)
+                rows += run_race(race, engine, limit)
+    hardware = torch.cuda.get_device_name(engine.device) if engine.device.type == "cuda" else platform.machine()
+    setup = {"gpusom": __version__, "torch": torch.__version__, "device": str(engine.device), "hardware": hardware}
+    setup |= {"threads": threads, "limit_fma_per_second": limit}  # type: ignore[dict-item]
+    folder = Path(out or new_name())
+    files.write(folder / "bench.json", json.dumps(setup | {"rows": [asdict(row) for row in rows]}, indent=1))
+    files.write(folder / "bench.png", _plot(rows))
+    print(_table(rows).to_string(index=False))
+    print(
+        f"\n{hardware}, {threads} thread(s). The limit is {limit:.3g} multiply-adds a second, as in a matrix product."
+    )
+    print(f"Written to {folder}")
+    if any(row.agreement.startswith("NO") for row in rows):
+        raise GpusomError("some answers do not agree")
+
+
+def _numbers(shape: str, example: str) -> list[int]:
+    parts = shape.lower().split("x")
+    if len(parts) != len(example.split("x")) or not all(part.isdecimal() and int(part) > 0 for part in parts):
+        raise GpusomError(f"--shape must look like {example}, not {shape!r}")
+    return [int(part) for part in parts]
+
+
+def _table(rows: Sequence[Row]) -> pd.DataFrame:
+    cells = [
+        (
+            row.job,
+            row.contender,
+            f"{row.per_second:.3g} {row.unit}",
+            f"{row.gpusom_is_faster_by:.2f} x" if row.agreement else "",
+            f"{row.share_of_limit:.0%}" if row.share_of_limit else "",
+            row.agreement,
+        )
+        for row in rows
+    ]
+    return pd.DataFrame(cells, columns=["job", "contender", "a second", "gpusom is", "of limit", "answers agree"])
+
+
+def _plot(rows: Sequence[Row]) -> bytes:
+    peers = [row for row in rows if row.agreement][::-1]
+    with panels(1, 1, 8, 1.2 + 0.3 * len(peers)) as (figure, (axes,)):
+        ratios = [row.gpusom_is_faster_by for row in peers]
+        names = [f"{row.job}: {row.contender}" for row in peers]
+        bars = axes.barh(names, [r - 1 for r in ratios], left=1, color=["C0" if r >= 1 else "C3" for r in ratios])
+        axes.bar_label(bars, [f"{ratio:.3g}" for ratio in ratios], padding=3)
+        axes.set(
+            xscale="log", xlabel="gpusom is this many times as fast", xlim=(min(1, *ratios) / 1.5, max(ratios) * 2)
+        )
+    return as_png(figure)

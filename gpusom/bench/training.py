@@ -1,0 +1,75 @@
+"""Online training of many maps, sample drawing included, against numbasom and batched torch."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from gpusom.bench.race import Contender, Race, peer, verdict
+from gpusom.kernels.engine import Engine
+from gpusom.maps.som import SOM
+from gpusom.maps.training import schedule_of
+
+SHAPES = ["12x8x3x1024"]
+STEPS = 10_000
+
+
+def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Race]:
+    generator = torch.Generator().manual_seed(0)
+    corners, noise = torch.rand(2, STEPS, features, generator=generator)
+    data = (corners.round() + 0.4 * noise - 0.2).clamp(0, 1).to(engine.device)
+    # Like numbasom: a rectangle, and a neighbourhood that shrinks to the BMU. Neither changes the speed.
+    som = SOM(rows, cols, maps, device=engine.device, topology="rect", steps=STEPS, sigma_end=0.1)
+
+    def error(weights: Any) -> float:
+        some = torch.as_tensor(weights).reshape(-1, rows * cols, features)[:16]
+        return float(SOM.from_weights(some, rows, cols).quantization_error(data).mean())
+
+    def agreement(ours: Any, theirs: Any) -> str:
+        return verdict(
+            error(ours) <= 1.05 * error(theirs), f"quantization error {error(ours):.4f}, theirs {error(theirs):.4f}"
+        )
+
+    contenders = [Contender("gpusom", lambda _: som.fit(data).weights, maps), _batched(som, data)]
+    if engine.device.type == "cpu" and (numbasom := peer("numbasom")):
+        table, few = data.double().numpy(), max(1, maps // 32)
+
+        def one_by_one(_: None) -> np.ndarray:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return np.stack([numbasom.SOM((rows, cols)).train(table, STEPS) for _ in range(few)])
+
+        # It has no threads, so it is credited with perfect scaling over processes.
+        contenders.append(Contender("numbasom", one_by_one, few * torch.get_num_threads()))
+    yield Race(
+        f"train {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement, 4 * STEPS * rows * cols * features
+    )
+
+
+def _batched(som: SOM, data: torch.Tensor) -> Contender:
+    """The same algorithm as tensor operations under torch.compile, with CUDA graphs on a GPU."""
+    on_gpu, nodes = data.is_cuda, np.arange(som.lattice.nodes)
+    maps = som.maps if on_gpu else min(som.maps, 64)
+    gaps = torch.from_numpy(som.lattice.distance(nodes[:, None], nodes) ** 2).to(data)
+    schedule, progress = schedule_of(som.settings), np.linspace(0, 1, STEPS)
+    steps = torch.from_numpy(np.stack([schedule.rate.at(progress), -0.5 / schedule.sigma.at(progress) ** 2], 1)).to(
+        data
+    )
+
+    @torch.compile(mode="reduce-overhead" if on_gpu else None, dynamic=False)
+    def some_steps(weights: torch.Tensor, picks: torch.Tensor, settings: torch.Tensor) -> torch.Tensor:
+        for pick, (rate, spread) in zip(picks, settings, strict=True):
+            gap = data[pick, :, None] - weights  # [map, feature, node]
+            weights = weights + (rate * (spread * gaps[gap.square().sum(1).argmin(1)]).exp())[:, None] * gap
+        return weights
+
+    def train(_: None) -> torch.Tensor:
+        weights = torch.rand(maps, data.shape[1], len(nodes), device=data.device)
+        for settings in steps.split(10 if on_gpu else 2):
+            picks = torch.randint(len(data), (len(settings), maps), device=data.device)
+            weights = some_steps(weights, picks, settings).clone()
+        return weights.mT
+
+    return Contender("batched torch.compile", train, maps)
