@@ -7,12 +7,15 @@ from gpusom.errors import GpusomError as GpusomError
 from gpusom.settings import Experiment as Experiment
 
 if TYPE_CHECKING:
+    from gpusom.api import list_games as list_games
     from gpusom.api import load as load
     from gpusom.api import run as run
     from gpusom.api import sweep as sweep
+    from gpusom.conformance import check_rule as check_rule
     from gpusom.lexicon.spelling import spell as spell
     from gpusom.maps.search import bmu as bmu
     from gpusom.maps.som import SOM as SOM
+    from gpusom.measures.catalogue import add_measure as add_measure
     from gpusom.simulation import Simulation as Simulation
     from gpusom.sweeps.result import Result as Result
 
@@ -24,6 +27,9 @@ _HOMES = {
     "Result": "sweeps.result",
     "Simulation": "simulation",
     "bmu": "maps.search",
+    "add_measure": "measures.catalogue",
+    "check_rule": "conformance",
+    "list_games": "api",
     "load": "api",
     "run": "api",
     "spell": "lexicon.spelling",

@@ -2,10 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cache
+
+import pandas as pd
+import torch
 
 from gpusom.execution import execute
+from gpusom.games.naming import Played
+from gpusom.population.start import speller
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan
+from gpusom.simulation import Simulation
 from gpusom.sweeps.result import Result
 
 Place = str | os.PathLike[str]
@@ -27,3 +34,15 @@ def sweep(
 def load(folder: Place) -> Result:
     """Read an output folder back."""
     return Result.load(folder)
+
+
+def list_games(experiment: Experiment, repetition: int = 0) -> pd.DataFrame:
+    """A row for each game of one run: who spoke to whom about which topic, with what word and outcome."""
+    simulation = Simulation(experiment.replace({"first_repetition": repetition, "repetitions": 1}))
+    record = simulation.games.record = [torch.zeros(1, 0, 6, dtype=torch.int64, device=simulation.engine.device)]
+    played = int(simulation.advance().games.last_game)
+    table = pd.DataFrame(torch.cat(record, 1)[0, :played].cpu().numpy(), columns=Played._fields).rename_axis("game")
+    spell = cache(speller(experiment))
+    words = {name: table[name].map(spell) for name in ("said", "heard")}
+    category = simulation.categories[0].cpu().numpy()[table["topic"]]
+    return table.assign(**words, success=table["success"] == 1, category=category).reset_index()

@@ -1,7 +1,9 @@
 """The agents' maps, the topics of their games, and each agent's BMU for each topic."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import torch
 
@@ -14,80 +16,99 @@ from gpusom.settings import Experiment
 from gpusom.stimuli import Palette, palette_of
 
 
-@dataclass(frozen=True)
+def map_key(point: Experiment) -> Hashable:
+    """Equal for points whose agents have the same maps."""
+    population = point.population
+    return point.seed, point.stimuli, point.map, population.maps, population.free if population.turnover else 0
+
+
+@dataclass
 class Concepts:
     """Runs that differ only in their game share one *map set*."""
 
+    engine: Engine
+    sets: Runs  # a run of each map set
+    map_set: torch.Tensor  # [run]
     weights: torch.Tensor  # [map set, agent, node, feature]
     topics: torch.Tensor  # [map set, topic, feature]
-    map_set: torch.Tensor  # [run]
+    categories: torch.Tensor  # [map set, topic]
 
-    def bmus(self, engine: Engine) -> torch.Tensor:
+    @classmethod
+    def form(cls, runs: Runs, engine: Engine, progress: Progress, weights: torch.Tensor | None = None) -> Self:
+        """Train the maps, or take weights [run, agent, node, feature] as they are."""
+        sets, map_set = runs, torch.arange(len(runs))
+        if weights is None:
+            kind, repetition = runs.kinds(map_key)[1], runs.repetition.unique(return_inverse=True)[1]
+            distinct, map_set = (kind * len(runs) + repetition).unique(return_inverse=True)
+            sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
+            weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
+        found = [(members, *_topics(sets[members], palettes, engine)) for members, palettes in _alike(sets)]
+        members, topics, categories = zip(*found, strict=True)
+        return cls(engine, sets, map_set, weights, _in_order(members, topics), _in_order(members, categories))
+
+    @cached_property
+    def bmus(self) -> torch.Tensor:
         """[map set, agent, topic]"""
-        found = engine.search(self.weights.flatten(0, 1), self.topics, torch.int16)
+        found = self.engine.search(self.weights.flatten(0, 1), self.topics, torch.int16)
         return found.unflatten(0, self.weights.shape[:2])
 
-
-def map_key(point: Experiment) -> Hashable:
-    """Equal for points whose agents have the same maps."""
-    return point.seed, point.stimuli, point.map
-
-
-def form_concepts(runs: Runs, engine: Engine, progress: Progress, weights: torch.Tensor | None = None) -> Concepts:
-    """Train the maps, or take weights [run, agent, node, feature] as they are."""
-    map_set = torch.arange(len(runs))
-    if weights is None:
-        pairs = torch.stack([runs.kinds(map_key)[1], runs.repetition], 1)
-        distinct, map_set = pairs.unique(dim=0, return_inverse=True)
-        runs = runs[torch.zeros_like(distinct[:, 0]).scatter_(0, map_set, torch.arange(len(runs)))]
-    order, trained, topics = [], [], []
-    for members, palettes in _alike(runs):
-        alike = runs[members]
-        seen, for_topics = _sources(alike, palettes, engine)
-        order.append(members)
-        topics.append(_topics(alike, for_topics, palettes[alike.points[0].stimuli], engine))
-        if weights is None:
-            trained.append(_train(alike, seen, engine, progress, len(alike) / len(runs)))
-        else:
-            trained.append(weights[members])
-    return Concepts(_joined(trained), _joined(topics), torch.cat(order).argsort()[map_set])
+    def welcome(self, agent: torch.Tensor, newcomer: int) -> None:
+        """In each map set, agent [map set] gets the fresh map of the newcomer with this number."""
+        every, size = torch.arange(len(self.sets)), self.weights.shape[1]
+        fresh = _train(self.sets, torch.tensor([size + newcomer]), self.engine, lambda _: None)[:, 0].contiguous()
+        self.bmus[every, agent] = self.engine.search(fresh, self.topics, torch.int16)
+        self.weights[every, agent] = fresh
 
 
 def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, dict[Hashable, Palette]]]:
     """Sets of runs that one kernel call can train: they share a table and a schedule."""
     palettes: dict[Hashable, Palette] = {stimuli: palette_of(stimuli) for stimuli in runs.kinds(lambda p: p.stimuli)[0]}
-    kinds, kind = runs.kinds(lambda point: (id(palettes[point.stimuli].table), point.map))
+    kinds, kind = runs.kinds(lambda point: (id(palettes[point.stimuli].table), point.map, point.population.maps))
     for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):
         yield members, palettes
 
 
-def _sources(runs: Runs, palettes: dict[Hashable, Palette], engine: Engine) -> tuple[samples.Source, samples.Source]:
-    """What each agent sees, and what each run's topics are drawn from."""
-    first = runs.points[0]
-    table, rows = palettes[first.stimuli].table.to(engine.device), len(palettes[first.stimuli].table)
-    noise = runs.each(lambda point: palettes[point.stimuli].noise, torch.float64)
-    clip = runs.each(lambda point: palettes[point.stimuli].clip, torch.bool)
-    aside = first.stimuli.topics if palettes[first.stimuli].observed else 0
-    start = below(runs.keys(Purpose.HOLDOUT), rows) * (aside > 0)
-    keys = runs.keys(Purpose.TRAINING, first.population.size)
-    seen = samples.source(table, keys, (start[:, None] + aside) % rows, rows - aside, noise[:, None], clip[:, None])
-    return seen, samples.source(table, runs.keys(Purpose.TOPICS), start, aside or rows, noise, clip)
+def _source(
+    runs: Runs, palettes: dict[Hashable, Palette], keys: torch.Tensor, topics: bool, engine: Engine
+) -> samples.Source:
+    """Streams with keys [run, k]: of the run's topics, or of all else."""
+    first = runs.points[0].stimuli
+    table, rows = palettes[first].table.to(engine.device), len(palettes[first].table)
+    noise = runs.each(lambda point: palettes[point.stimuli].noise, torch.float64)[:, None]
+    clip = runs.each(lambda point: palettes[point.stimuli].clip, torch.bool)[:, None]
+    aside = first.topics if palettes[first].observed else 0
+    start = below(runs.keys(Purpose.HOLDOUT), rows)[:, None] * (aside > 0)
+    if topics:
+        return samples.source(table, keys, start, aside or rows, noise, clip)
+    return samples.source(table, keys, (start + aside) % rows, rows - aside, noise, clip)
 
 
-def _topics(runs: Runs, source: samples.Source, palette: Palette, engine: Engine) -> torch.Tensor:
-    count = runs.points[0].stimuli.topics
-    if palette.observed:
-        return source.table[(source.picks[:, 1:2] + torch.arange(count, device=engine.device)) % source.rows]
-    return engine.draw(source, count)
+def _topics(runs: Runs, palettes: dict[Hashable, Palette], engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
+    stimuli = runs.points[0].stimuli
+    source = _source(runs, palettes, runs.keys(Purpose.TOPICS)[:, None], True, engine)
+    if palettes[stimuli].observed:
+        topics = source.table[(source.picks[:, 1:2] + torch.arange(stimuli.topics, device=engine.device)) % source.rows]
+    else:
+        topics = engine.draw(source, stimuli.topics)
+    return topics, palettes[stimuli].categorise(topics)
 
 
-def _train(runs: Runs, seen: samples.Source, engine: Engine, progress: Progress, share: float) -> torch.Tensor:
-    settings, agents = runs.points[0].map, runs.points[0].population.size
-    lattice = lattice_of(settings)
-    weights = random_start(runs.keys(Purpose.START, agents), lattice.nodes, seen.features, engine)
-    engine.train(weights, seen, lattice, schedule_of(settings), progress=lambda done: progress(done * share))
-    return weights.unflatten(0, (len(runs), agents))
+def _train(runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
+    """[run, agent, node, feature] for the agents with these numbers."""
+    order, trained = [], []
+    for members, palettes in _alike(runs):
+        alike, share = runs[members], len(members) / len(runs)
+        settings = alike.points[0]
+        lattice, own = lattice_of(settings.map), agents[:1] * 0 if settings.population.maps == "shared" else agents
+        seen = _source(alike, palettes, alike.keys(Purpose.TRAINING, own), False, engine)
+        weights = random_start(alike.keys(Purpose.START, own), lattice.nodes, seen.features, engine)
+        engine.train(
+            weights, seen, lattice, schedule_of(settings.map), progress=lambda done, s=share: progress(done * s)
+        )  # type: ignore[misc]
+        order.append(members)
+        trained.append(weights.unflatten(0, (len(alike), -1)).expand(-1, len(agents), -1, -1))
+    return _in_order(order, trained)
 
 
-def _joined(parts: list[torch.Tensor]) -> torch.Tensor:
-    return parts[0].contiguous() if len(parts) == 1 else torch.cat(parts)
+def _in_order(members: Sequence[torch.Tensor], parts: Sequence[torch.Tensor]) -> torch.Tensor:
+    return parts[0].contiguous() if len(parts) == 1 else torch.cat(list(parts))[torch.cat(list(members)).argsort()]

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
+from gpusom.preflight import check_inputs
 from gpusom.reports.tensorboard import live, write_points
 from gpusom.settings.plan import Plan
-from gpusom.stimuli import palette_of
 from gpusom.sweeps import sizing
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.folder import Folder
@@ -34,8 +34,7 @@ def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launc
     folder = None if base.out is None else Folder(base.out)
     if base.save_state and not folder:
         raise GpusomError("save_state=true needs an out folder")
-    digests = {palette_of(stimuli).digest for stimuli in {point.stimuli for point in plan.points}}
-    record = {"engine": base.engine, "device": base.device, "command": command, "data": sorted(digests - {""})}
+    record = {"engine": base.engine, "device": base.device, "command": command, "data": check_inputs(plan.points)}
     worker, allowed = None, 0
     if not launch:
         worker = Worker(order, choose_engine(base.device, base.engine), folder)
@@ -62,8 +61,8 @@ def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int) -> 
         device = f"cuda:{shard % torch.cuda.device_count()}"
     plan, record = folder.read()
     plan = plan.with_execution(execution | {"device": device})
-    if not {palette_of(point.stimuli).digest for point in plan.points} <= {"", *record["data"]}:
-        raise GpusomError(f"shard {shard} finds other data at stimuli.path than the sweep began with")
+    if check_inputs(plan.points) != record["data"]:
+        raise GpusomError(f"shard {shard} finds other input files than the sweep began with")
     order = Order(plan)
     with live(folder.path, shard) as watch:
         worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=watch)
@@ -128,9 +127,10 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: in
     path = folder.path if folder else None
     result = Result(order.plan, record, **collector.tables(), failures=collector.failures, folder=path)
     if folder:
-        from gpusom.reports.page import write_report  # matplotlib is slow to import
+        from gpusom.reports.page import write_report, write_stories  # matplotlib is slow to import
 
         result.save(folder.path)
+        write_stories(result, folder.path)
         write_report(result, folder.path)
         if not result.failures:
             folder.finish()

@@ -40,9 +40,9 @@ class Runs:
         kind = self.each(lambda point: numbers.setdefault(read(point), len(numbers)))
         return list(numbers), kind
 
-    def keys(self, purpose: Purpose, agents: int | None = None) -> torch.Tensor:
+    def keys(self, purpose: Purpose, agents: torch.Tensor | None = None) -> torch.Tensor:
         """[run], or [run, agent]: the keys of a purpose's random streams."""
         seed = self.each(lambda point: point.seed)
         if agents is None:
             return stream(seed, purpose, self.repetition)
-        return stream(seed[:, None], purpose, self.repetition[:, None], torch.arange(agents))
+        return stream(seed[:, None], purpose, self.repetition[:, None], agents)

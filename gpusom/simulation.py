@@ -1,19 +1,24 @@
 """A batch of runs, advanced step by step."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 
-from gpusom.concepts import Concepts, form_concepts
+from gpusom.concepts import Concepts
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
+from gpusom.games.beginning import first_entries
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
-from gpusom.measures.success import WINDOW, success_at, times_of
+from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
+from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
+from gpusom.measures.survey import Survey
+from gpusom.population.start import speller
+from gpusom.preflight import check_inputs
 from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
@@ -27,7 +32,15 @@ STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
 def shape_key(point: Experiment) -> Hashable:
     """Equal for points whose runs can share a batch."""
     lattice = point.map.rows, point.map.cols, point.map.topology
-    return point.population.size, lattice, point.stimuli.topics, point.games, point.measures
+    return (
+        point.population.size,
+        lattice,
+        point.stimuli.topics,
+        point.games,
+        point.measures,
+        point.game.rule,
+        point.population.turnover,
+    )
 
 
 class Simulation:
@@ -39,14 +52,18 @@ class Simulation:
         runs = experiment if isinstance(experiment, Runs) else Runs.of(experiment or Experiment())
         engine = choose_engine(runs.points[0].device, runs.points[0].engine)
         given = None if weights is None else _checked(weights, runs, engine)
-        self._begin(runs, form_concepts(runs, engine, progress, given), engine)
+        check_inputs(runs.points)
+        self._begin(runs, Concepts.form(runs, engine, progress, given))
+        if len(entries := first_entries(runs, self._concepts)):
+            self.lexicon.fill(entries)
 
-    def _begin(self, runs: Runs, concepts: Concepts, engine: Engine) -> None:
-        self.runs, self.engine, self._concepts = runs, engine, concepts
-        self.games = Games(runs, concepts, engine)
+    def _begin(self, runs: Runs, concepts: Concepts) -> None:
+        self.runs, self.engine, self._concepts = runs, concepts.engine, concepts
+        self.games = Games(runs, concepts)
         self._times = torch.from_numpy(times_of(runs.points[0]))
-        self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=engine.device)
-        self._curves = {"cs": torch.full((len(runs), len(self._times)), torch.nan, dtype=torch.float64)}
+        self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=self.engine.device)
+        blank = torch.full((len(runs), len(self._times)), torch.nan, dtype=torch.float64)
+        self._curves = {column_of(name): blank.clone() for name in expand(runs.points[0].measures.curves)}
 
     @property
     def played(self) -> int:
@@ -68,13 +85,18 @@ class Simulation:
         return self._concepts.topics[self._concepts.map_set]
 
     @property
+    def categories(self) -> torch.Tensor:
+        """[run, topic]"""
+        return self._concepts.categories[self._concepts.map_set]
+
+    @property
     def lexicon(self) -> Lexicon:
         return self.games.lexicon
 
     @property
     def cs(self) -> torch.Tensor:
         """[run]: the share of successes among the last 100 games, or among all while there are fewer."""
-        return success_at(self._recent, self.played, torch.tensor([self.played]))[:, 0]
+        return success_at(self._recent, self.played, self.games.last_game[:, None])[:, 0]
 
     @property
     def times(self) -> torch.Tensor:
@@ -95,27 +117,71 @@ class Simulation:
         """Play so many further games in every run; by default, the rest of the experiment's."""
         rest = max(0, self.runs.points[0].games - self.played)
         end = self.played + (rest if games is None else Spec(int, 0, "", 0, 10**15).check("games", games))
-        while (first := self.played) < end:
-            outcomes = torch.cat([self._recent, self.games.play(min(self.stretch, end - first))], 1)
-            self._recent = outcomes[:, -WINDOW:].clone()
-            if (due := (self._times > first) & (self._times <= self.played)).any():
-                self._curves["cs"][:, due] = success_at(outcomes, first, self._times[due])
+        while self.played < end:
+            self._play_until(self._next_pause(end))
         return self
 
-    def measure(self) -> dict[str, torch.Tensor]:
-        """[run] for each of the final measures, as they stand now."""
-        return {"cs": self.cs}
+    def names(self) -> torch.Tensor:
+        """[run, agent, topic]: the word that each agent would say now, or -1."""
+        survey = Survey(self.games)
+        return survey.names(survey.answers)
+
+    def spell(self, word: int, run: int = 0) -> str:
+        return speller(self.runs.points[int(self.runs.point[run])])(int(word))
+
+    def measure(self, names: Iterable[str] | None = None) -> dict[str, torch.Tensor]:
+        """[run] for CS and for each of these measures, as they stand now; by default, the final ones."""
+        settings, survey, found = self.runs.points[0].measures, Survey(self.games), {}
+        for name in expand((*settings.curves, *settings.final) if names is None else names):
+            values = (
+                self.cs if name == "cs" else BUILT_IN[name](survey) if name in BUILT_IN else users_measure(name)(self)
+            )
+            found[column_of(name)] = values = torch.as_tensor(values).cpu().double()
+            if values.shape != (len(self.runs),):
+                raise GpusomError(f"the measure {name} must give one number per run, not shape {tuple(values.shape)}")
+        return found
+
+    def _next_pause(self, end: int) -> int:
+        settings = self.runs.points[0]
+        pauses = [end] if self.games.stopped.all() else [end, self.played + self.stretch]
+        if every := settings.population.turnover:
+            pauses.append((self.played // every + 1) * every)
+        if len(self._curves) > 1:
+            pauses += self._times[self._times > self.played][:1].tolist()
+        return min(pauses)
+
+    def _play_until(self, end: int) -> None:
+        first, settings = self.played, self.runs.points[0]
+        if first and (every := settings.population.turnover) and first % every == 0:
+            self._replace_oldest(first // every - 1)
+        if self.games.stopped.all():
+            outcomes, self.games.played = self._recent, end
+        else:
+            outcomes = torch.cat([self._recent, self.games.play(end - first)], 1)
+        last = self.games.last_game[:, None]
+        self._recent = windows_at(outcomes, first, last)[:, 0]
+        if (due := (self._times > first) & (self._times <= end)).any():
+            self._curves["cs"][:, due] = success_at(outcomes, first, self._times[due].to(last.device).minimum(last))
+            if len(self._curves) > 1:
+                for name, values in self.measure(settings.measures.curves).items():
+                    self._curves[name][:, due] = values[:, None]
+
+    def _replace_oldest(self, newcomer: int) -> None:
+        self._concepts.welcome(newcomer % self._concepts.sets.each(lambda point: point.population.free), newcomer)
+        self.lexicon.forget(newcomer % self.runs.each(lambda point: point.population.free))
 
     def snapshot(self) -> Snapshot:
-        per_run = {"weights": self.weights, "topics": self.topics, "recent": self._recent}
+        per_run = {"weights": self.weights, "topics": self.topics, "categories": self.categories}
+        per_run |= {"recent": self._recent, "status": self.games.status.clone()}
         per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
         return Snapshot(self.runs, self.played, {n: t.cpu() for n, t in per_run.items()}, self.lexicon.entries().cpu())
 
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:
         self, runner, saved = cls.__new__(cls), choose_engine(device, engine), snapshot.per_run
-        weights, topics = saved["weights"].to(runner.device), saved["topics"].to(runner.device)
-        self._begin(snapshot.runs, Concepts(weights, topics, torch.arange(len(weights))), runner)
+        tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "topics", "categories"))
+        self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
+        self.games.status.copy_(saved["status"])
         self.games.played, self._recent = snapshot.played, saved["recent"].to(runner.device)
         self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
         self.lexicon.fill(snapshot.entries)
@@ -137,4 +203,4 @@ def _checked(weights: Any, runs: Runs, engine: Engine) -> torch.Tensor:
     shape = (len(runs), first.population.size, first.map.rows * first.map.cols, features)
     if weights.shape != shape:
         raise GpusomError(f"weights must be [run, agent, node, feature] = {shape}, not {tuple(weights.shape)}")
-    return as_batch(weights.flatten(0, 1), "weights", engine.device)[0].view(shape)
+    return as_batch(weights.flatten(0, 1), "weights", engine.device)[0].view(shape).clone()

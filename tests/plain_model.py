@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
+from pathlib import Path
 
 MASK = 2**64 - 1
 
@@ -27,14 +28,30 @@ def positions(rows, cols, hexagonal):
 
 
 class Likelihood:
-    def __init__(self, experiment, repetition, bmus):
-        self.experiment, self.game, self.bmus = experiment, experiment.game, bmus  # bmus[agent][topic]
-        self.lexicon = [defaultdict(Counter) for _ in bmus]
-        self.key = mix(mix(mix(0x9E3779B97F4A7C15, experiment.seed), 4), repetition)
+    success = "best"
+
+    def __init__(self, simulation, run):
+        self.experiment = experiment = simulation.runs.points[simulation.runs.point[run]]
+        self.game, self.population = experiment.game, experiment.population
+        self.weights, self.topics = simulation.weights[run].cpu().numpy(), simulation.topics[run].cpu().numpy()
+        self.bmus = [[self.nearest(agent, x) for x in self.topics] for agent in range(self.population.size)]
+        self.key = mix(mix(mix(0x9E3779B97F4A7C15, experiment.seed), 4), int(simulation.runs.repetition[run]))
         places = positions(experiment.map.rows, experiment.map.cols, experiment.map.topology == "hex")
         gaps = [sorted((round(math.dist(a, b), 9), node) for node, b in enumerate(places)) for a in places]
-        self.near = [[node for gap, node in row if gap <= self.game.radius] for row in gaps]
-        self.outcomes = []
+        self.near = [[node for gap, node in row if gap <= getattr(self, "radius", self.game.radius)] for row in gaps]
+        self.lexicon, self.free = [defaultdict(Counter) for _ in self.bmus], self.population.free
+        languages = self.population.languages
+        self.first_word = 8 * (languages + (self.free < len(self.bmus)))
+        for agent, bmus in enumerate(self.bmus):
+            for bmu, (r, g, b) in zip(bmus, self.topics > 0.5, strict=True):
+                if agent >= self.free or languages:
+                    language = min(agent * languages // self.free, languages) if agent < self.free else languages
+                    self.lexicon[agent][bmu][int(8 * language + 4 * r + 2 * g + b)] = 1
+        self.outcomes, self.peak, self.consensus = [], 0, None
+        self.watch()
+
+    def nearest(self, agent, x):
+        return int(((x.astype(float) - self.weights[agent]) ** 2).sum(1).argmin())
 
     def entries(self):
         return sorted(
@@ -55,11 +72,14 @@ class Likelihood:
     def known(self, agent, bmu):
         return {word for node in self.near[bmu] for word in self.lexicon[agent][node]}
 
-    def choose(self, agent, bmu, dice):
+    def best(self, agent, bmu, dice, score):
         def merit(word):
-            return self.score(agent, bmu, word), -word if self.game.ties == "oldest" else mix(dice, word)
+            return score(word), -word if self.game.ties == "oldest" else mix(dice, word)
 
         return max(self.known(agent, bmu), key=merit, default=None)
+
+    def choose(self, agent, bmu, dice):
+        return self.best(agent, bmu, dice, lambda word: self.score(agent, bmu, word))
 
     def coin(self, agent, bmu, word):
         self.lexicon[agent][bmu][word] = 1
@@ -69,29 +89,152 @@ class Likelihood:
             bmu = max(self.near[bmu], key=lambda node: self.at_node(agent, node, word))
         self.lexicon[agent][bmu][word] += 1
 
-    def fail(self, speaker, said_at, hearer, heard_at, word):
-        nodes = [heard_at] if self.game.unknown == "node" else list(self.lexicon[hearer])
-        if not any(word in self.lexicon[hearer][node] for node in nodes):
-            self.lexicon[hearer][heard_at][word] = 1
+    def speaker_fails(self, agent, bmu, word):
+        pass
+
+    def hearer_fails(self, agent, bmu, word):
+        nodes = [bmu] if self.game.unknown == "node" else list(self.lexicon[agent])
+        if not any(word in self.lexicon[agent][node] for node in nodes):
+            self.lexicon[agent][bmu][word] = 1
+
+    def happens(self, which, chance):
+        return mix(self.dice, which) >> 11 < int(chance * 2**53)
+
+    def hearer_for(self, speaker):
+        size, count = self.population.size, self.population.communities
+        others = [agent for agent in range(size) if agent != speaker]
+        if self.population.network == "ring":
+            others = [agent for agent in others if (agent - speaker) % size in (1, size - 1)]
+        if self.population.network == "communities":
+            outside = self.happens(6, self.population.mixing)
+            others = [agent for agent in others if (agent * count // size != speaker * count // size) == outside]
+        return others[below(mix(self.dice, 2), len(others))]
+
+    def look(self, agent, topic, dice):
+        if not self.game.perception_noise:
+            return self.bmus[agent][topic]
+        noise = [((mix(dice, -1 - k) >> 43) + 0.5) / 2**20 - 1 for k in range(3)]
+        return self.nearest(agent, self.topics[topic] + [self.game.perception_noise * u for u in noise])
+
+    def understands(self, hearer, bmu, topic, word):
+        if self.game.distractors:
+            dice, others = mix(self.dice, 8), [other for other in range(len(self.topics)) if other != topic]
+            fit = self.score(hearer, bmu, word), mix(dice, 0) ^ 1 << 63
+            draws = [mix(dice, k + 1) for k in range(self.game.distractors)]
+            seen = [(self.look(hearer, others[below(bits, len(others))], bits), bits) for bits in draws]
+            return fit[0] > 0 and all(fit > (self.score(hearer, at, word), mix(b, 0) ^ 1 << 63) for at, b in seen)
+        if (self.success if self.game.success == "auto" else self.game.success) == "any":
+            return word in self.known(hearer, bmu)
+        return word == self.choose(hearer, bmu, mix(self.dice, 5))
 
     def play(self):
-        number = len(self.outcomes)
-        self.dice = dice = mix(self.key, number)
-        speaker = below(mix(dice, 1), len(self.bmus))
-        hearer = [agent for agent in range(len(self.bmus)) if agent != speaker][below(mix(dice, 2), len(self.bmus) - 1)]
-        topic = below(mix(dice, 3), len(self.bmus[0]))
-        said_at, heard_at = self.bmus[speaker][topic], self.bmus[hearer][topic]
-        word = self.choose(speaker, said_at, mix(dice, 4))
-        if word is None:
-            word = number
-            self.coin(speaker, said_at, word)
-        if self.game.success == "any":
-            success = word in self.known(hearer, heard_at)
-        else:
-            success = word == self.choose(hearer, heard_at, mix(dice, 5))
-        if success:
-            self.succeed(speaker, said_at, word)
-            self.succeed(hearer, heard_at, word)
-        else:
-            self.fail(speaker, said_at, hearer, heard_at, word)
+        new, self.dice = self.first_word + len(self.outcomes), mix(self.key, len(self.outcomes))
+        speaker = below(mix(self.dice, 1), len(self.bmus))
+        hearer, topic = self.hearer_for(speaker), below(mix(self.dice, 3), len(self.topics))
+        said_at, heard_at = self.look(speaker, topic, mix(self.dice, 4)), self.look(hearer, topic, mix(self.dice, 5))
+        said, success = self.choose(speaker, said_at, mix(self.dice, 4)), False
+        if said is None and speaker < self.free:
+            said = new
+            self.coin(speaker, said_at, said)
+        if said is not None:
+            heard = new if self.happens(7, self.game.transmission_noise) else said
+            success = self.understands(hearer, heard_at, topic, heard)
+            if speaker < self.free:
+                (self.succeed if success else self.speaker_fails)(speaker, said_at, said)
+            if hearer < self.free:
+                (self.succeed if success else self.hearer_fails)(hearer, heard_at, heard)
         self.outcomes.append(success)
+        self.watch()
+
+    def watch(self):
+        self.peak = max(self.peak, sum(len(counts) for nodes in self.lexicon for counts in nodes.values()))
+        if self.consensus is None and all(self.agreed(topic) for topic in range(len(self.topics))):
+            self.consensus = len(self.outcomes)
+
+    def agreed(self, topic):
+        known = [self.known(agent, bmus[topic]) for agent, bmus in enumerate(self.bmus)]
+        return len(known[0]) == 1 and all(words == known[0] for words in known)
+
+
+class Posterior(Likelihood):
+    def choose(self, agent, bmu, dice):
+        uses = sum(self.lexicon[agent].values(), Counter())
+        return self.best(
+            agent, bmu, dice, lambda word: self.score(agent, bmu, word) * Fraction(uses[word], uses.total())
+        )
+
+
+class Association(Likelihood):
+    success = "any"
+
+    def score(self, agent, bmu, word):
+        return max(self.lexicon[agent][node][word] for node in self.near[bmu])
+
+    def coin(self, agent, bmu, word):
+        self.lexicon[agent][bmu].setdefault(word, self.game.first_score)
+
+    hearer_fails = coin
+
+    def succeed(self, agent, bmu, word):
+        counts = self.lexicon[agent][bmu]
+        counts[word] = min(counts[word] + self.game.gain, self.game.top_score)
+
+    def speaker_fails(self, agent, bmu, word):
+        self.lexicon[agent][bmu] -= Counter({word: self.game.loss})
+
+
+class Inhibition(Association):
+    def succeed(self, agent, bmu, word):
+        super().succeed(agent, bmu, word)
+        for counts in (self.lexicon[agent][node] for node in self.near[bmu]):
+            counts -= Counter({other: self.game.inhibition for other in counts if other != word})
+
+
+class Minimal(Association):
+    radius = 0
+
+    def choose(self, agent, bmu, dice):
+        return max(self.lexicon[agent][bmu], key=lambda word: mix(dice, word), default=None)
+
+    def coin(self, agent, bmu, word):
+        self.lexicon[agent][bmu].setdefault(word, 1)
+
+    hearer_fails = coin
+
+    def succeed(self, agent, bmu, word):
+        if self.happens(9, self.game.beta):
+            self.lexicon[agent][bmu] = Counter({word: self.lexicon[agent][bmu][word]})
+
+    def speaker_fails(self, agent, bmu, word):
+        pass
+
+
+class Imitation(Minimal):
+    """examples/imitation.py"""
+
+    def succeed(self, agent, bmu, word):
+        pass
+
+    def hearer_fails(self, agent, bmu, word):
+        if self.happens(9, self.game.own.get("openness", 1)):
+            self.lexicon[agent][bmu] = Counter({word: 1})
+
+
+MODELS = {
+    model.__name__.lower(): model for model in (Likelihood, Posterior, Association, Inhibition, Minimal, Imitation)
+}
+
+
+def assert_equals_plain_model(simulation, games):
+    models = [
+        MODELS[Path(simulation.runs.points[0].game.rule).stem](simulation, run) for run in range(len(simulation.runs))
+    ]
+    entries = simulation.advance(games).lexicon.entries().cpu()
+    measured = simulation.measure(["peak_words", "consensus_game"])
+    for run, model in enumerate(models):
+        for _ in range(games):
+            model.play()
+        assert entries[entries[:, 0] == run, 1:].tolist() == model.entries()
+        assert measured["cs"][run] == sum(model.outcomes[-100:]) / min(games, 100)
+        assert (simulation.lexicon.held[run], measured["peak_words"][run]) == (len(model.entries()), model.peak)
+        assert measured["consensus_game"][run].nan_to_num(-1) == (-1 if model.consensus is None else model.consensus)

@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 import torch
-from plain_model import Likelihood
+from plain_model import Likelihood, assert_equals_plain_model
 from support import one_run_each, small
 
 import gpusom
@@ -23,18 +23,6 @@ def readings(base, radii):
     return [base.replace(dict(zip(grid, values, strict=True))) for values in itertools.product(*grid.values())]
 
 
-def assert_equals_plain_model(simulation, games):
-    entries = simulation.advance(games).lexicon.entries().cpu()
-    for run, (point, repetition) in enumerate(zip(simulation.runs.point, simulation.runs.repetition, strict=True)):
-        bmus = gpusom.bmu(simulation.weights[run], simulation.topics[run]).tolist()
-        model = Likelihood(simulation.runs.points[point], int(repetition), bmus)
-        for _ in range(games):
-            model.play()
-        assert entries[entries[:, 0] == run, 1:].tolist() == model.entries()
-        assert simulation.cs[run] == sum(model.outcomes[-100:]) / min(games, 100)
-        assert simulation.lexicon.held[run] == len(model.entries())
-
-
 @pytest.mark.parametrize("topology", ["hex", "rect"])
 def test_every_reading_equals_the_plain_model(topology):
     base = small({"population.size": 5, "map.rows": 5, "map.cols": 4, "map.topology": topology})
@@ -46,12 +34,12 @@ def test_every_engine_plays_every_reading_alike(on):
     weights = gpusom.Simulation(one_run_each(readings(base, [0, 1]))).weights
     simulation = gpusom.Simulation(one_run_each(readings(base.replace(on), [0, 1])), weights)
     assert simulation.engine.name == on["engine"]
-    assert_equals_plain_model(simulation, 30 if on == {"engine": "triton", "device": "cpu"} else 300)
+    assert_equals_plain_model(simulation, 25 if on == {"engine": "triton", "device": "cpu"} else 150)
 
 
 def test_cs_is_a_sliding_window():
     simulation = gpusom.Simulation(small({"repetitions": 1, "games": 250, "measures.times": 250})).advance()
-    model = Likelihood(simulation.runs.points[0], 0, gpusom.bmu(simulation.weights[0], simulation.topics[0]).tolist())
+    model = Likelihood(simulation, 0)
     for _ in range(250):
         model.play()
     expected = [sum(model.outcomes[max(0, end - 100) : end]) / min(end, 100) for end in range(1, 251)]

@@ -11,7 +11,7 @@ from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.lanes import load
 from gpusom.kernels.link import Program
 from gpusom.lexicon.lexicon import Lexicon
-from gpusom.lexicon.rows import add, count_at, count_of, row_of, size, total, totals_of
+from gpusom.lexicon.rows import add, count_at, count_of, in_pool, row_of, size, total, totals_of
 
 CPU = torch.device("cpu")
 
@@ -22,8 +22,9 @@ class Change(NamedTuple):
 
 
 def apply(state, run, live):
+    rows = in_pool(state.rows, run)
     node, word = load(state.change, run * 0, live), load(state.change, run * 0 + 1, live)
-    add(state.rows, row_of(state.rows, run, node), word, load(state.change, run * 0 + 2, live), live)
+    add(rows, row_of(rows, run, node), word, load(state.change, run * 0 + 2, live), live)
 
 
 @pytest.mark.parametrize("engine", ["numba", "torch"])
@@ -31,7 +32,7 @@ def apply(state, run, live):
 def test_rows_behave_like_counters(engine, changes):
     lexicon, model = Lexicon(2, 1, 2, CPU, totals=True), Counter()
     for node, word, amount in changes:
-        lexicon.prepare(4, 0, 1000)
+        lexicon.prepare(4, 0, 10, 1000)
         choose_engine("cpu", engine).launch(Program(apply), Change(lexicon.rows, torch.tensor([node, word, amount])), 2)
         model[node, word] = max(0, model[node, word] + amount)
     lexicon.check()

@@ -20,7 +20,7 @@ FINAL_CS = [
 
 @pytest.mark.parametrize(("column", "agents"), list(enumerate([2, 4, 10])))
 def test_cs_is_within_two_hundredths(column, agents):
-    experiment = gpusom.Experiment().replace({"population.size": agents, "repetitions": 1000})
+    experiment = gpusom.Experiment().replace({"population.size": agents, "repetitions": 1000, "measures.final": []})
     result = gpusom.sweep(experiment, [{key: [value] for key, value in row.items()} for row, _ in FINAL_CS])
     assert list(result.summary["cs"]) == pytest.approx([values[column] for _, values in FINAL_CS], abs=0.02)
     early = result.curves.query("point == 0 and game == 1000")["cs"].item()

@@ -52,7 +52,7 @@ def _points(config: DictConfig, raw: Any, fixed: Mapping[str, Any], swept: list[
                 if _is_formula(value):
                     wanted[key] = OmegaConf.select(config, key)
         # A key that is no setting is a variable if some formula uses it, and otherwise a mistake.
-        settings = {key: v for key, v in wanted.items() if key in Experiment.specs() or f"${{{key}}}" not in formulas}
+        settings = {key: v for key, v in wanted.items() if Experiment.knows(key) or f"${{{key}}}" not in formulas}
         for key, value in settings.items():
             if value == "???":
                 raise GpusomError(f"{key} needs a value")

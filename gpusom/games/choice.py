@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, shift_right, where
 from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import count_at, count_of, new_tally, size, tally, total, word_at
+from gpusom.lexicon.rows import Tally, count_at, count_of, new_tally, size, tally, total, word_at
 
 OLDEST = Knob(lambda experiment: experiment.game.ties == "oldest")
 
@@ -52,12 +52,17 @@ def highest_at_a_node(world: World, agent: Agent, as_share: Mask, live: Mask) ->
     return best.word
 
 
-def highest_pooled(world: World, agent: Agent, live: Mask) -> Lane:
-    """The word with the highest sum of counts over the nearby nodes."""
+class Pooled(NamedTuple):
+    sums: Tally
+    word: Lane  # the one with the highest
+
+
+def pooled_counts(world: World, agent: Agent, live: Mask) -> Pooled:
+    """Each word's counts, summed over the nearby nodes."""
     words = agent.bmu * 0
     for k in range(world.model.width):
         words = words + size(world.lexicon, nearby(world, agent, k, live), live)
-    sums, best = new_tally(world.lexicon, world.run, words, live), no_choice(agent)
+    sums, best = new_tally(world.lexicon, words, live), no_choice(agent)
     for k in range(world.model.width):
         row, place = nearby(world, agent, k, live), words * 0
         more = place < size(world.lexicon, row, live)
@@ -67,17 +72,37 @@ def highest_pooled(world: World, agent: Agent, live: Mask) -> Lane:
             best = prefer(world, agent, best, word, so_far, more)
             place = place + 1
             more = place < size(world.lexicon, row, more)
-    return best.word
+    return Pooled(sums, best.word)
 
 
-def source_of(world: World, agent: Agent, word: Lane, as_share: Mask, live: Mask) -> Lane:
-    """The nearby row where the word's count, or share, is highest; -1 if it is at none."""
+def highest_pooled(world: World, agent: Agent, live: Mask) -> Lane:
+    """The word with the highest sum of counts over the nearby nodes."""
+    return pooled_counts(world, agent, live).word
+
+
+def any_at_bmu(world: World, agent: Agent, live: Mask) -> Lane:
+    """A word drawn uniformly from those at the BMU."""
+    best, luck, place = agent.bmu * 0 - 1, agent.bmu * 0 - 1, size(world.lexicon, agent.bmu, live)
+    while any_lane(place > 0):
+        word = word_at(world.lexicon, agent.bmu, place - 1, place > 0)
+        own = where(place > 0, shift_right(mix(agent.dice, word), 1), -1)
+        best, luck, place = where(own > luck, word, best), where(own > luck, own, luck), place - 1
+    return best
+
+
+class Best(NamedTuple):
+    row: Lane  # -1 for none
+    score: Lane
+
+
+def highest_score(world: World, agent: Agent, word: Lane, as_share: Mask, weight: Lane, live: Mask) -> Best:
+    """Where nearby the word's count, or share, is highest; and that times `weight`. Nearer nodes win ties."""
     top, source = agent.bmu * 0, agent.bmu * 0 - 1
     for k in range(world.model.width):
         row = nearby(world, agent, k, live)
-        score = _score(world, row, count_of(world.lexicon, row, word, live), as_share, live)
+        score = _score(world, row, weight * count_of(world.lexicon, row, word, live), as_share, live)
         top, source = where(score > top, score, top), where(score > top, row, source)
-    return source
+    return Best(source, top)
 
 
 def has_nearby(world: World, agent: Agent, word: Lane, live: Mask) -> Mask:

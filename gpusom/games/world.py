@@ -4,9 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, load
+from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right
+from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, row_of
 from gpusom.settings import Experiment
+from gpusom.settings.fields import Spec
+
+KEY, MAP_SET, RADIUS, GRAPH = range(4)  # what the model holds for each run
+# A game's draws. Results depend on these numbers. A rule's own draws start at FREE_DRAWS.
+SPEAKER, HEARER, TOPIC, SPEAKERS_DICE, HEARERS_DICE, OUTSIDE, MISHEARD, DISTRACTORS, FREE_DRAWS = range(1, 10)
+CERTAIN = 1 << 53
 
 
 class Model(NamedTuple):
@@ -15,14 +22,27 @@ class Model(NamedTuple):
     bmus: Buffer  # [map set, agent, topic]
     near: Buffer  # [radius, node, k]: the nearby nodes, nearest first, padded with the empty row
     knobs: Buffer  # [run, knob]
-    runs: Buffer  # [run, 3]: the key of its games, its map set, its radius
+    runs: Buffer  # [run, 4]
     topics: int
     width: int  # k
     knob_count: int
 
 
+class Society(NamedTuple):
+    """What only the options beyond the paper's game need."""
+
+    starts: Buffer  # [graph * agent + 1]: where each agent's neighbours start
+    neighbours: Buffer
+    weights: Buffer  # [map set, agent, node, feature]
+    topics: Buffer  # [map set, topic, feature]
+    noise: Buffer  # [run]: one step of the noise in perception
+    percepts: Buffer  # [pool, feature]: scratch space
+    features: int
+
+
 class World(NamedTuple):
     model: Model
+    society: Society
     lexicon: Rows
     run: Lane
     dice: Lane  # the key of this game's random draws
@@ -41,22 +61,54 @@ class Agent(NamedTuple):
 class Knob:
     """An integer that each run takes from its settings. Lane functions read it with `setting`."""
 
-    read: Callable[[Experiment], int]
+    read: Callable[[Experiment], float]
+    own: str = ""  # its name, if it is a rule's own setting
+
+
+def own_setting(name: str, default: float, is_probability: bool = False) -> Knob:
+    """A whole number, or a probability for `happens`, that users set as `game.own.NAME`."""
+
+    def read(experiment: Experiment) -> float:
+        spec = Spec(float, default, "", 0, 1) if is_probability else Spec(int, default, "", -(2**31), 2**31)
+        value = spec.check(f"game.own.{name}", experiment.game.own.get(name, default))
+        return value * CERTAIN if is_probability else value
+
+    return Knob(read, name)
 
 
 def setting(world: World, knob: Lane, live: Mask) -> Lane:
     return load(world.model.knobs, world.run * world.model.knob_count + knob, live)
 
 
-def look(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Agent:
-    """Agent number `agent` of this run finds its BMU for the topic."""
-    model, rows = world.model, world.lexicon
-    maps, radius = load(model.runs, 3 * world.run + 1, live), load(model.runs, 3 * world.run + 2, live)
-    node = load(model.bmus, (maps * rows.agents + agent) * model.topics + topic, live)
-    number = world.run * rows.agents + agent
-    return Agent(number, row_of(rows, number, node), (radius * rows.nodes + node) * model.width, dice)
+def draw(world: World, which: Lane) -> Lane:
+    """64 random bits. Within a game, the same `which` gives the same bits."""
+    return mix(world.dice, world.run * 0 + which)
+
+
+def happens(world: World, which: Lane, knob: Lane, live: Mask) -> Mask:
+    """True with the probability in the knob, which holds it times CERTAIN."""
+    return shift_right(draw(world, which), 11) < setting(world, knob, live)
+
+
+def of_run(model: Model, run: Lane, field: int, live: Mask) -> Lane:
+    return load(model.runs, 4 * run + field, live)
+
+
+def at_node(world: World, agent: Lane, node: Lane, dice: Lane, live: Mask) -> Agent:
+    """Agent number `agent` of this run, with this node as its BMU."""
+    number = world.run * world.lexicon.agents + agent
+    near = (of_run(world.model, world.run, RADIUS, live) * world.lexicon.nodes + node) * world.model.width
+    return Agent(number, row_of(world.lexicon, number, node), near, dice)
+
+
+def map_of(world: World, agent: Lane, live: Mask) -> Lane:
+    return of_run(world.model, world.run, MAP_SET, live) * world.lexicon.agents + agent
+
+
+def bmu_of(world: World, agent: Lane, topic: Lane, live: Mask) -> Lane:
+    return load(world.model.bmus, map_of(world, agent, live) * world.model.topics + topic, live)
 
 
 def nearby(world: World, agent: Agent, k: int, live: Mask) -> Lane:
-    """The row of the agent's kth nearby node, for k below `world.model.width`. It may be padding."""
+    """The row of the agent's kth nearby node, for k below `world.model.width`. It may be empty padding."""
     return row_of(world.lexicon, agent.number, load(world.model.near, agent.near + k, live))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class Schedule:
     rate: Decay
     bubble: bool
 
+    @lru_cache(maxsize=2)  # noqa: B019 (newcomers train on one schedule again and again)
     def pull(self, lattice: Lattice, first: int, last: int, device: torch.device) -> Pull:
         """The tables for steps `first` to `last - 1`."""
         progress = np.arange(first, last)[:, None] / max(self.steps - 1, 1)

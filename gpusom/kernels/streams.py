@@ -18,6 +18,8 @@ class Purpose(IntEnum):
     GAMES = 4
     HOLDOUT = 5
     PIXELS = 6
+    NETWORK = 7
+    POLL = 8
 
 
 def mix(key: Lane, counter: Lane) -> Lane:

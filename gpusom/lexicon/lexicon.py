@@ -4,14 +4,14 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.lexicon import rows
-from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, HELD, OVERFLOW, ROOM, SIZE, START, USED, WIDEST
+from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, ROOM, SIZE, START, TOTAL, USED, WIDEST
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 NARROW = torch.iinfo(torch.int32).max
 
 
 class Lexicon:
-    """A word is a number: that of the game which coined it. `gpusom.spell` gives its spelling."""
+    """A word is a number: given words come first, and others follow in the order of their coining."""
 
     def __init__(self, runs: int, agents: int, nodes: int, device: torch.device, totals: bool = False) -> None:
         self.runs, self.agents, self.nodes, self.device, self.totals = runs, agents, nodes, device, totals
@@ -21,12 +21,12 @@ class Lexicon:
     def rows(self) -> rows.Rows:
         """What kernels are given."""
         shape = self.agents, self.nodes, self._entries.shape[1]
-        return rows.Rows(self._heads, self._entries, self._ledger, *shape, int(self.totals))
+        return rows.Rows(self._heads, self._entries, self._ledger, *shape, int(self.totals), 0)
 
     @property
     def held(self) -> torch.Tensor:
         """[run]: the number of (agent, node, word) entries."""
-        return self._ledger[:, HELD].clone()
+        return self._ledger[:, GAINED].clone()
 
     def entries(self, runs: int | None = None, agents: int | None = None) -> torch.Tensor:
         """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables.
@@ -36,11 +36,18 @@ class Lexicon:
         heads = self._heads[:runs, :agents, : self.nodes]
         place = heads[..., SIZE].nonzero()
         start, size = (heads[..., field][place.unbind(1)].long() for field in (START, SIZE))
-        row, within = _spread(size)
+        row, within = spread(size)
         found = self._entries.view(-1, 2)[start[row] + within].long()
         order = found[:, 0].argsort(stable=True)
         order = order[row[order].argsort(stable=True)]
         return torch.cat([place[row], found[order]], 1)
+
+    def unsorted(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """(run * agents + agent) * nodes + node, word and count of every entry. Only the first is in order."""
+        start, size = (self._heads[:, :, : self.nodes, field].flatten() for field in (START, SIZE))
+        row, within = spread(size.long())
+        word, count = self._entries.view(-1, 2).index_select(0, start[row] + within).long().unbind(1)
+        return row, word, count
 
     def words(self) -> torch.Tensor:
         """[run, word]: the words that each run holds, oldest first, padded with -1."""
@@ -73,13 +80,13 @@ class Lexicon:
 
         filled, size = row.unique_consecutive(return_counts=True)
         owner, room = filled // (self.agents * width), size.clamp(min=FIRST_ROOM)
-        which, within = _spread(size)
+        which, within = spread(size)
         self._ledger = torch.zeros(self.runs, 8, dtype=torch.int64, device=self.device)
         used = self._ledger[:, USED].index_add_(0, owner, room)
         offset = room.cumsum(0) - room - (used.cumsum(0) - used)[owner] + FIRST_ROOM
         used += FIRST_ROOM
         self._ledger[:, WIDEST].fill_(FIRST_ROOM).scatter_reduce_(0, owner, room, "amax")
-        self._ledger[:, HELD].index_add_(0, owner, size * (filled % width < self.nodes))
+        self._ledger[:, GAINED].index_add_(0, owner, size * (filled % width < self.nodes))
 
         capacity = int(used.max())
         start, total = owner * capacity + offset, torch.zeros_like(size).index_add_(0, which, count)
@@ -90,16 +97,32 @@ class Lexicon:
         self._entries = torch.zeros(self.runs, capacity, 2, dtype=dtype, device=self.device)
         self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
 
-    def prepare(self, reserve: int, expected: int, bound: int) -> None:
+    def keep_totals(self) -> None:
+        """From now on, keep each agent's total per word."""
+        if not self.totals:
+            self.totals = True
+            self.fill(self.entries())
+
+    def forget(self, agent: torch.Tensor) -> None:
+        """In each run, agent [run] loses all its words."""
+        every = torch.arange(self.runs)
+        heads = self._heads[every, agent]
+        self._ledger[:, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
+        for place in range(FIRST_ROOM):
+            self._entries.view(-1, 2)[heads[..., START].long() + place] = 0
+        heads[..., SIZE] = heads[..., TOTAL] = 0
+        self._heads[every, agent] = heads
+
+    def prepare(self, reserve: int, expected: int, word: int, rise: int) -> None:
         """Make sure that every run passes `has_room`, and that no number can wrap.
 
-        `expected` entries per run are worth allocating at once. No word or total will have risen
-        by more than `bound` since the content was set.
+        `expected` entries per run are worth allocating at once. No word's number will be above `word`,
+        and no total will have risen by more than `rise` since the content was set.
         """
         old = self._entries.shape[1]
         wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
         capacity = old if wanted <= old else max(2 * wanted, expected)
-        dtype = _fitting(max(self._largest + bound, self.runs * capacity))
+        dtype = _fitting(max(self._largest + rise, word, self.runs * capacity))
         dtype = torch.promote_types(dtype, self._heads.dtype)
         if (capacity, dtype) == (old, self._heads.dtype):
             return
@@ -117,7 +140,7 @@ class Lexicon:
         """The table of `words()`, and each entry's column in it."""
         run, word, pair = _distinct(entries[:, 0], entries[:, 3])
         size = torch.bincount(run, minlength=self.runs)
-        column = _spread(size)[1]
+        column = spread(size)[1]
         words = torch.full((self.runs, int(size.max())), -1, device=self.device)
         words[run, column] = word
         return words, column[pair]
@@ -127,7 +150,7 @@ def _fitting(largest: int) -> torch.dtype:
     return torch.int32 if largest < NARROW else torch.int64
 
 
-def _spread(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def spread(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """For groups of these sizes laid end to end: each member's group, and its place in it."""
     group = torch.repeat_interleave(size)
     return group, torch.arange(len(group), device=size.device) - (size.cumsum(0) - size)[group]

@@ -11,19 +11,20 @@ from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, wher
 from gpusom.kernels.streams import GOLDEN, below
 
 START, SIZE, TOTAL, ROOM = range(4)  # a row's head
-USED, WIDEST, HELD, OVERFLOW = range(4)  # a run's ledger
+USED, WIDEST, GAINED, EDITS, OVERFLOW = range(5)  # a pool's ledger
 EXTRA_ROWS = 2
 FIRST_ROOM = 2  # also the number of zeros that open each pool, where rows with no room point
 
 
 class Rows(NamedTuple):
     heads: Buffer  # [run, agent, node + EXTRA_ROWS, 4]
-    entries: Buffer  # [run, capacity, 2]
-    ledger: Buffer  # [run, 8], a cache line each
+    entries: Buffer  # [pool, capacity, 2]
+    ledger: Buffer  # [pool, 8], a cache line each
     agents: int
     nodes: int
     capacity: int
     totals: int  # whether each agent's total per word is kept
+    pool: Lane  # the one that this lane allocates from
 
 
 class Tally(NamedTuple):
@@ -31,6 +32,20 @@ class Tally(NamedTuple):
 
     start: Lane
     length: Lane
+
+
+def in_pool(rows: Rows, pool: Lane) -> Rows:
+    return Rows(rows.heads, rows.entries, rows.ledger, rows.agents, rows.nodes, rows.capacity, rows.totals, pool)
+
+
+def gained(rows: Rows, live: Mask) -> Lane:
+    """Words stored less words forgotten, so far."""
+    return load(rows.ledger, 8 * rows.pool + GAINED, live)
+
+
+def edits(rows: Rows, live: Mask) -> Lane:
+    """Words stored plus words forgotten, so far."""
+    return load(rows.ledger, 8 * rows.pool + EDITS, live)
 
 
 def row_of(rows: Rows, agent: Lane, node: Lane) -> Lane:
@@ -86,25 +101,39 @@ def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: M
     """As `add`, where the word's place is already known."""
     before = size(rows, row, live)
     change = _change(rows, row, place, word, amount, live)
-    gained = size(rows, row, live) - before
-    if any_lane(gained != 0):
-        held = 8 * _run_of(rows, row) + HELD
-        store(rows.ledger, held, load(rows.ledger, held, gained != 0) + gained, gained != 0)
+    step = size(rows, row, live) - before
+    store(rows.ledger, 8 * rows.pool + GAINED, gained(rows, live) + step, live)
+    store(rows.ledger, 8 * rows.pool + EDITS, edits(rows, live) + step * step, live)
     if rows.totals != 0:
         sums = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
         _change(rows, sums, place_of(rows, sums, word, change != 0), word, change, change != 0)
 
 
-def has_room(rows: Rows, run: Lane, reserve: int, live: Mask) -> Mask:
-    """Whether the run's pool could take `reserve` more rows as long as its longest."""
-    wanted = load(rows.ledger, 8 * run + USED, live) + reserve * load(rows.ledger, 8 * run + WIDEST, live)
+def store_if_new(rows: Rows, row: Lane, word: Lane, count: Lane, live: Mask) -> None:
+    place = place_of(rows, row, word, live)
+    add_at(rows, row, place, word, count, live & (place == size(rows, row, live)))
+
+
+def weaken_others(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
+    """Take an amount from every other word in the row."""
+    place = size(rows, row, live) - 1
+    while any_lane(place >= 0):  # from the end, so that a sinking word passes only those already met
+        other = word_at(rows, row, place, place >= 0)
+        if any_lane((place >= 0) & (other != word)):
+            add_at(rows, row, place, other, -amount, (place >= 0) & (other != word))
+        place = place - 1
+
+
+def has_room(rows: Rows, reserve: int, live: Mask) -> Mask:
+    """Whether the pool could take `reserve` more rows as long as its longest."""
+    wanted = load(rows.ledger, 8 * rows.pool + USED, live) + reserve * load(rows.ledger, 8 * rows.pool + WIDEST, live)
     return live & (wanted <= rows.capacity)
 
 
-def new_tally(rows: Rows, run: Lane, words: Lane, live: Mask) -> Tally:
+def new_tally(rows: Rows, words: Lane, live: Mask) -> Tally:
     """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
-    start, length = run * rows.capacity + load(rows.ledger, 8 * run + USED, live), 2 * words
-    slot = run * 0
+    start, length = rows.pool * rows.capacity + load(rows.ledger, 8 * rows.pool + USED, live), 2 * words
+    slot = words * 0
     while any_lane(live & (slot < length)):
         store(rows.entries, 2 * (start + slot) + 1, slot * 0, live & (slot < length))
         slot = slot + 1
@@ -112,7 +141,7 @@ def new_tally(rows: Rows, run: Lane, words: Lane, live: Mask) -> Tally:
 
 
 def tally(rows: Rows, table: Tally, word: Lane, amount: Lane, live: Mask) -> Lane:
-    """Add a positive amount to the word's sum, and return that sum."""
+    """Add an amount of 0 or more to the word's sum, and return that sum."""
     start, length = table.start, table.length
     slot, seeking = below(word * GOLDEN, length), live
     while any_lane(seeking):
@@ -122,10 +151,6 @@ def tally(rows: Rows, table: Tally, word: Lane, amount: Lane, live: Mask) -> Lan
     count = load(rows.entries, 2 * (start + slot) + 1, live) + amount
     _put(rows, start + slot, word, count, live)
     return count
-
-
-def _run_of(rows: Rows, row: Lane) -> Lane:
-    return row // (rows.nodes + EXTRA_ROWS) // rows.agents
 
 
 def _put(rows: Rows, entry: Lane, word: Lane, count: Lane, live: Mask) -> None:
@@ -165,18 +190,18 @@ def _change(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: 
 
 def _enlarge(rows: Rows, row: Lane, live: Mask) -> Mask:
     """Move a full row. Where the pool is too small, flags an overflow and returns true."""
-    run, start, end = _run_of(rows, row), load(rows.heads, 4 * row + START, live), size(rows, row, live)
-    used, room = load(rows.ledger, 8 * run + USED, live), where(end == 0, FIRST_ROOM, 2 * end)
+    pool, start, end = rows.pool, load(rows.heads, 4 * row + START, live), size(rows, row, live)
+    used, room = load(rows.ledger, 8 * pool + USED, live), where(end == 0, FIRST_ROOM, 2 * end)
     overflow = live & (used + room > rows.capacity)
-    store(rows.ledger, 8 * run + OVERFLOW, run * 0 + 1, overflow)
+    store(rows.ledger, 8 * pool + OVERFLOW, pool * 0 + 1, overflow)
     live = live & ~overflow
-    to, place = run * rows.capacity + used, row * 0
+    to, place = pool * rows.capacity + used, row * 0
     store(rows.entries, 2 * to + 3, place, live)  # place 1 must read as empty
     while any_lane(live & (place < end)):
         _move(rows, start + place, to + place, live & (place < end))
         place = place + 1
     store(rows.heads, 4 * row + START, to, live)
     store(rows.heads, 4 * row + ROOM, room, live)
-    store(rows.ledger, 8 * run + USED, used + room, live)
-    store(rows.ledger, 8 * run + WIDEST, room, live & (room > load(rows.ledger, 8 * run + WIDEST, live)))
+    store(rows.ledger, 8 * pool + USED, used + room, live)
+    store(rows.ledger, 8 * pool + WIDEST, room, live & (room > load(rows.ledger, 8 * pool + WIDEST, live)))
     return overflow

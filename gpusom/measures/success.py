@@ -10,17 +10,21 @@ from gpusom.settings import Experiment
 WINDOW = 100
 
 
-def success_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
-    """[run, time]: CS after each of `times` games.
+def windows_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
+    """[run, time, game]: the outcomes that count for CS after times [run, time] games.
 
     `outcomes` [run, game] starts WINDOW games before game number `first`, with zeros before game 0.
+    A run that stopped earlier has its last outcomes there.
     """
-    windows = outcomes.unfold(1, WINDOW, 1)
-    wins = [
-        windows[:, some.to(outcomes.device) - first].sum(2, dtype=torch.uint8).cpu()
-        for some in times.split(max(1, outcomes.shape[1] // WINDOW))
-    ]
-    return torch.cat(wins, 1).double() / times.clamp(1, WINDOW)
+    run = torch.arange(len(outcomes), device=outcomes.device)[:, None]
+    return outcomes.unfold(1, WINDOW, 1)[run, (times - first).clamp(min=0)]
+
+
+def success_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
+    """[run, time]: CS, with the same arguments."""
+    some = times.split(max(1, outcomes.shape[1] // WINDOW), 1)
+    wins = torch.cat([windows_at(outcomes, first, each).sum(2, dtype=torch.uint8) for each in some], 1)
+    return wins.cpu().double() / times.clamp(1, WINDOW).cpu()
 
 
 def times_of(experiment: Experiment) -> np.ndarray:

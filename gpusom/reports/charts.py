@@ -39,11 +39,28 @@ def final_figure(summary: pd.DataFrame, x: str, keys: Sequence[str], measure: st
         _draw_lines(axes, lines, x, measure, marker="o" if len(lines[0]) <= 40 else "")
         axes.set(xlabel=x, ylabel=f"final {title_of(measure)}")
         for name, values in (("x", summary[x]), ("y", summary[measure])):
-            if values.min() > 0 and values.max() > max(30 * values.min(), 2):
+            if values.min() > 0 and values.max() > max(30 * values.min(), 2 if name == "y" else 0):
                 axes.set(**{f"{name}scale": "log"})
                 getattr(axes, f"{name}axis").set_major_formatter(StrMethodFormatter("{x:,.10g}"))
                 getattr(axes, f"{name}axis").set_minor_formatter("")
         _legend(figure, axes, lines, keys)
+    return figure
+
+
+def dots_figure(summary: pd.DataFrame, key: str, measure: str, published: pd.Series) -> Figure:
+    """A final measure for each of a few values of one key, beside any published values."""
+    with panels(1, 1, 8, 1.2 + 0.4 * len(summary)) as (figure, (axes,)):
+        place, margin = np.arange(len(summary)), summary[f"{measure}_high"] - summary[measure]
+        axes.errorbar(summary[measure], place, xerr=margin, fmt="o", capsize=4, label="gpusom")
+        if published.notna().any():
+            axes.plot(published, place, "x", color="C3", markersize=10, label="published")
+            figure.legend(loc="outside right upper")
+        axes.set_yticks(place, [shorten(show(value)) for value in summary[key]])
+        axes.set(xlabel=f"final {title_of(measure)}", ylabel=key, ylim=(len(summary) - 0.5, -0.5))
+        axes.grid(alpha=0.25)
+        if summary[measure].min() > 0 and summary[measure].max() > 100 * summary[measure].min():
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     return figure
 
 

@@ -9,7 +9,8 @@ import jinja2
 from gpusom import files
 from gpusom.reports import tables, tensorboard
 from gpusom.reports.gallery import exhibits
-from gpusom.reports.style import as_png
+from gpusom.reports.stories import STORIES
+from gpusom.reports.style import as_png, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan, show
 from gpusom.sweeps.result import Result, write_csv
@@ -17,12 +18,23 @@ from gpusom.sweeps.result import Result, write_csv
 MOST_ROWS = 50
 
 
+def write_stories(result: Result, out: Path) -> None:
+    """These play the first run again, so `gpusom report`, which only reads, keeps them as they are."""
+    for file, _, make in (STORIES[name] for name in result.plan.study.figures if 0 not in result.failures):
+        files.write(out / "figures" / file, make(result.plan.base))
+
+
 def write_report(result: Result, out: Path) -> None:
     plan, images, figures = result.plan, {}, []
     for name, caption, figure in exhibits(result):
         images[name] = as_png(figure)
         files.write(out / "figures" / f"{name}.png", images[name])
-        figures.append((caption, base64.b64encode(images[name]).decode()))
+        figures.append((caption, "png", base64.b64encode(images[name]).decode()))
+    for file, caption, _ in (STORIES[name] for name in plan.study.figures):
+        if (path := out / "figures" / file).exists():
+            figures.append(
+                (f"{caption} From the first run.", path.suffix[1:], base64.b64encode(path.read_bytes()).decode())
+            )
     if plan.study.rank and len(result.summary):
         write_csv(out / "ranking.csv", tables.ranking(result))
     tensorboard.write_overview(out, plan, result.summary, result.curves, images)
@@ -42,6 +54,7 @@ def write_report(result: Result, out: Path) -> None:
 
 def _values(plan: Plan, key: str) -> str:
     values = [show(value) for value in dict.fromkeys(plan.varied.get(key, [plan.base[key]]))]
+    values = [shorten(value, 400) for value in values]
     return (
         ", ".join(values) if len(values) <= 12 else f"{', '.join(values[:3])} … {values[-1]} ({len(values):,} values)"
     )

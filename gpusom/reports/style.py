@@ -32,10 +32,10 @@ def panels(count: int, across: int, width: float, height: float, **options: Any)
         yield figure, axes[:count]
 
 
-def as_png(figure: Figure) -> bytes:
+def as_png(figure: Figure, dpi: int = 120) -> bytes:
     buffer = io.BytesIO()
     with matplotlib.rc_context(STYLE):
-        figure.savefig(buffer, format="png", dpi=120)
+        figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()
 
 

@@ -17,7 +17,7 @@ def published(result: Result, measure: str) -> pd.Series:
     plan, values = result.plan, pd.Series(np.nan, result.summary.index)
     for entry in plan.study.published:
         if measure in entry:
-            conditions = {key: value for key, value in entry.items() if key in Experiment.specs() or key in plan.swept}
+            conditions = {key: value for key, value in entry.items() if Experiment.knows(key) or key in plan.swept}
             holds = [
                 all(
                     (plan.swept[key][k] if key in plan.swept else plan.points[k][key]) == v

@@ -40,7 +40,7 @@ def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curv
         events = list(_scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)}))
         if plan.swept:
             values = {key: _plain(column[point]) for key, column in plan.swept.items()}
-            events.append(_event(hparams.hparams_pb(values, trial_id=str(point))))
+            events.append(_event(hparams.hparams_pb(values, trial_id=_name(plan, point).split("_")[0])))
         last = {name: [finals.at[point, name]] for name in measures_in(finals) if name not in columns}
         events += _scalars([plan.points[point].games], last)
         _write(out / "tensorboard" / _name(plan, point), events)

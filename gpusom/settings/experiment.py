@@ -1,11 +1,15 @@
 """Every setting of an experiment."""
 
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from gpusom.errors import GpusomError
-from gpusom.settings.fields import Group, choice, setting
+from gpusom.settings.fields import Group, Own, choice, setting
 
+RULES = ("likelihood", "posterior", "association", "inhibition", "minimal")
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 # Where and how an experiment runs. These change no result, so they cannot be swept.
 EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards")
@@ -15,6 +19,44 @@ EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards"
 class Population(Group):
     prefix = "population."
     size: int = setting(10, "Agents in each run.", 2, 100_000_000)
+    network: str = choice(
+        "Who talks to whom. In Python, a networkx graph can stand here.",
+        *("complete", "ring", "lattice", "small_world", "scale_free", "communities", "file", "given"),
+    )
+    degree: int | None = setting(
+        None, "Mean neighbours: by default 2 on a ring, and 4 in random networks.", 2, 1000, int
+    )
+    rewiring: float = setting(0.1, "Small worlds: the share of a ring's edges that are rewired.", 0, 1)
+    communities: int = setting(
+        2, "Equal blocks of agents, for the network and for the measures of agreement.", 2, 10_000
+    )
+    mixing: float = setting(0.01, "Communities: the share of games with a hearer from another one.", 0, 1)
+    edges: str | None = setting(None, "For network=file: a table with two agents in each row.", kind=str)
+    maps: str = choice("Each agent trains its own map, or all have the same one.", "private", "shared")
+    turnover: int = setting(0, "After each so many games, a newcomer replaces the oldest agent. 0 is never.", 0, 10**15)
+    languages: int = setting(0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000)
+    committed: float = setting(0.0, "The share of agents who have a language of their own, and never change.", 0, 1)
+    lexicon: str | None = setting(None, "A table of words known at the start: agent, word, stimulus, count.", kind=str)
+
+    @property
+    def free(self) -> int:
+        """How many agents are not committed. They have the lowest numbers."""
+        return self.size - round(self.committed * self.size)
+
+    def check(self) -> None:
+        degree = self.degree or (2 if self.network == "ring" else 4)
+        if self.network in ("ring", "small_world", "scale_free") and (degree % 2 or degree >= max(self.size, 3)):
+            raise GpusomError(f"population.degree must be even and below population.size={self.size}, not {degree}")
+        if self.network == "lattice" and math.isqrt(self.size) ** 2 != self.size:
+            raise GpusomError(f"population.size must be a square number on a lattice, not {self.size}")
+        if self.communities * (2 if self.network == "communities" else 1) > self.size:
+            raise GpusomError(f"population.size={self.size} is too small for population.communities={self.communities}")
+        if self.network in ("file", "given") and not self.edges:
+            raise GpusomError(f"population.network={self.network} needs population.edges")
+        if self.free == 0:
+            raise GpusomError("population.committed must leave at least one agent free to learn")
+        if self.languages and self.lexicon:
+            raise GpusomError("population.languages and population.lexicon both give words at the start: use one")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +92,35 @@ class Map(Group):
 @dataclass(frozen=True, slots=True)
 class Game(Group):
     prefix = "game."
+    rule: str = setting("likelihood", f"How agents choose and learn words: {', '.join(RULES)}, or a .py file.")
     likelihood: str = choice(
         "A word's score: its best share at one nearby node, or its sum over all.", "node", "pooled"
     )
     ties: str = choice("Among equal words: a fair draw, or the one coined first.", "random", "oldest")
     unknown: str = choice("The hearer learns a word that it lacks at its BMU, or everywhere.", "node", "lexicon")
     credit: str = choice("A success counts at the BMU, or at the node that gave the score.", "bmu", "source")
-    success: str = choice("The word must be the hearer's choice, or any of its nearby words.", "best", "any")
+    success: str = choice(
+        "The word must be the hearer's choice, or any nearby word. auto is best for likelihood and posterior.",
+        *("auto", "best", "any"),
+    )
     radius: float = setting(1.0, "Nodes within this distance of the BMU are nearby.", 0, 32)
+    first_score: int = setting(5, "Inhibition and association: the score of a new word.", 1, 1_000_000)
+    top_score: int = setting(10, "Their highest score.", 1, 1_000_000)
+    gain: int = setting(1, "What a success adds to it.", 0, 1_000_000)
+    loss: int = setting(2, "What a failure takes from the speaker's word.", 0, 1_000_000)
+    inhibition: int = setting(2, "Inhibition: what a success takes from every other nearby word.", 0, 1_000_000)
+    beta: float = setting(1.0, "Minimal: the chance that a success makes both drop their other words.", 0, 1)
+    distractors: int = setting(0, "With any, a guessing game: the hearer must point at the topic among them.", 0, 1000)
+    perception_noise: float = setting(0.0, "Each agent sees each feature moved by up to this much.", 0, 1e6)
+    transmission_noise: float = setting(0.0, "The chance that the hearer hears a new word instead.", 0, 1)
+    stop_at_consensus: bool = setting(False, "A run ends as soon as it reaches consensus.")
+    own: Own = setting(Own(), "The settings of your own rule, as in +game.own.bonus=2.")
+
+    def check(self) -> None:
+        if self.rule not in RULES and not self.rule.endswith(".py"):
+            raise GpusomError(f"game.rule must be {', '.join(RULES)} or a .py file, not {self.rule!r}")
+        if self.first_score > self.top_score:
+            raise GpusomError(f"game.first_score must be at most game.top_score={self.top_score}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +128,8 @@ class Measures(Group):
     prefix = "measures."
     times: int = setting(100, "How many times a run is measured. The last is at its end.", 1, 100_000)
     spacing: str = choice("How those times are spread over the games.", "linear", "log")
+    curves: tuple[str, ...] = setting((), "What is measured at those times, beside CS.")
+    final: tuple[str, ...] = setting(("all",), "What is measured at the end, beside those.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +162,26 @@ class Experiment(Group):
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
+        if self.game.distractors and self.stimuli.topics < 2:
+            raise GpusomError("game.distractors needs stimuli.topics of at least 2")
+        if self.game.stop_at_consensus and self.population.turnover:
+            raise GpusomError("game.stop_at_consensus needs population.turnover=0, as newcomers end any consensus")
+
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other values, such as `{"population.size": 4}`. A graph also sets the population's size."""
+        if hasattr(graph := changes.get("population.network"), "adjacency"):
+            changes = {"population.size": len(graph), **changes, **_as_settings(graph)}  # type: ignore[arg-type]
+        return Group.replace(self, changes)
+
+
+def _as_settings(graph: Any) -> dict[str, str]:
+    """Agents are numbered in the order of `graph.nodes`. In a directed graph, they speak along the arrows."""
+    number, edges = {node: k for k, node in enumerate(graph)}, []
+    for node, others in graph.adjacency():
+        if not set(others) - {node}:
+            raise GpusomError(f"population.network: agent {node!r} has nobody to talk to")
+        edges += [f"{number[node]} {number[other]}" for other in others]
+    return {"population.network": "given", "population.edges": " ".join(edges)}
 
 
 def parse_bytes(text: str) -> int:

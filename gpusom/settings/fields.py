@@ -13,6 +13,33 @@ from typing import Any, ClassVar, Self, cast
 from gpusom.errors import GpusomError
 
 
+class Own(Mapping[str, float]):
+    """Numbers under names that a user's own code chooses."""
+
+    def __init__(self, values: Mapping[str, float] | None = None) -> None:
+        self._values = dict(sorted((values or {}).items()))
+
+    def __getitem__(self, name: str) -> float:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+    def replace(self, changes: Mapping[str, Any]) -> "Own":
+        spec = Spec(float, None, "", -1e18, 1e18)
+        values = self._values | {name: spec.check(f"game.own.{name}", value) for name, value in changes.items()}
+        return Own({name: value for name, value in values.items() if value is not None})
+
+
 @dataclass(frozen=True)
 class Spec:
     kind: type
@@ -29,7 +56,7 @@ class Spec:
         elif self.kind in (int, float):
             allowed = f"{'a whole' if self.kind is int else 'a'} number from {self.low:,} to {self.high:,}"
         else:
-            allowed = "true or false" if self.kind is bool else "text"
+            allowed = {bool: "true or false", str: "text", tuple: "a list of names", Own: "numbers by name"}[self.kind]
         return allowed + (", or null" if self.default is None else "")
 
     def check(self, name: str, value: Any) -> Any:
@@ -40,6 +67,8 @@ class Spec:
             value = value.item()
         if self.kind is str and not self.choices and (isinstance(value, os.PathLike) or type(value) is int):
             value = str(value)
+        if self.kind is tuple and isinstance(value, str | list | tuple):
+            value = (value,) if isinstance(value, str) else tuple(map(str, value))
         if self.kind in (int, float):
             is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
             valid = is_number and self.low <= value <= self.high and (self.kind is float or value % 1 == 0)
@@ -78,7 +107,8 @@ class Group:
 
     def __getitem__(self, key: str) -> Any:
         name, _, rest = key.partition(".")
-        return getattr(self, name)[rest] if rest else getattr(self, name)
+        value = getattr(self, name)
+        return value if not rest else value.get(rest) if isinstance(value, Own) else value[rest]
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values, given under dotted names or as nested dictionaries."""
@@ -94,7 +124,17 @@ class Group:
         return dataclasses.replace(self, **own, **groups)
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        def plain(value: Any) -> Any:
+            return dict(value) if isinstance(value, Own) else list(value) if isinstance(value, tuple) else value
+
+        return dataclasses.asdict(self, dict_factory=lambda pairs: {name: plain(value) for name, value in pairs})
+
+    @classmethod
+    def knows(cls, key: str) -> bool:
+        """Whether this is the full name of one value."""
+        specs = cls.specs()
+        parent = specs.get(key.rpartition(".")[0])
+        return specs[key].kind is not Own if key in specs else parent is not None and parent.kind is Own
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:
@@ -106,7 +146,7 @@ class Group:
         """`stimuli` is short for `stimuli.kind`. An unknown name is refused."""
         specs = cls.specs()
         for name in (key, f"{key}.kind"):
-            if name in specs:
+            if cls.knows(name):
                 return name
         close = [name for name in specs if name.endswith(f".{key}") or name.startswith(f"{key}.")]
         close = close or difflib.get_close_matches(key, specs, 1)

@@ -24,13 +24,20 @@ class Study:
     show: Sequence[str] = ("cs",)  # the measures to print and draw
     # Values from the literature, each beside the settings that it holds for.
     published: Sequence[Mapping[str, Any]] = ()
+    # Further figures of the first run, which is played again for them: shares, network, animation.
+    figures: Sequence[str] = ()
     rank: bool = False  # whether to order the other swept settings by their distance from those
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         if unknown := set(values) - set(cls.__dataclass_fields__):
             raise GpusomError(f"study.{unknown.pop()} is not one of {', '.join(cls.__dataclass_fields__)}")
-        return cls(**values)
+        study = cls(**values)
+        if isinstance(study.show, str) or not set(study.figures) <= {"shares", "network", "animation"}:
+            raise GpusomError(
+                "study.show must be a list of measures, and study.figures of shares, network or animation"
+            )
+        return study
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ class Plan:
         for key in EXECUTION:
             if key in self.varied:
                 raise GpusomError(f"{key} cannot be swept: it changes no result")
+        if self.base.population.edges and not any(p.population.network in ("file", "given") for p in self.points):
+            raise GpusomError("population.edges is read only with population.network=file")
+        if any(key in self.swept for key in ("measures.curves", "measures.final")):
+            raise GpusomError("measures cannot be swept: list all that you need")
         if self.base.stimuli.path and not any(point.stimuli.kind == "image" for point in self.points):
             raise GpusomError(f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image")
 
@@ -60,7 +71,11 @@ class Plan:
     @cached_property
     def varied(self) -> dict[str, list[Any]]:
         """A value per point for each setting that is not the same in all."""
-        columns = ((key, list(map(attrgetter(key), self.points))) for key in Experiment.specs())
+        columns = [
+            (key, list(map(attrgetter(key), self.points))) for key in filter(Experiment.knows, Experiment.specs())
+        ]
+        own = sorted({f"game.own.{name}" for point in self.points for name in point.game.own})
+        columns += [(key, [point[key] for point in self.points]) for key in own]
         return {key: column for key, column in columns if column.count(column[0]) < len(column)}
 
     def label(self, point: int) -> str:
@@ -69,9 +84,9 @@ class Plan:
     @classmethod
     def of(cls, points: Sequence[Experiment], labels: Sequence[Mapping[str, Any]], study: Study) -> Self:
         """`labels` holds what was swept to reach each point."""
-        keys, specs = dict.fromkeys(key for label in labels for key in label), Experiment.specs()
+        keys = dict.fromkeys(key for label in labels for key in label)
         swept = {
-            key: [point[key] for point in points] if key in specs else [label.get(key) for label in labels]
+            key: [point[key] for point in points] if Experiment.knows(key) else [label.get(key) for label in labels]
             for key in keys
         }
         return cls(points, swept, study)
@@ -97,7 +112,7 @@ class Plan:
         axes, listed, study = settings.pop("sweep"), settings.pop("points"), Study.of(settings.pop("study"))
         count = len(next(iter(listed.values()))) if listed else math.prod(map(len, axes.values()))
         columns, base = _grid_columns(axes, count) | listed, Experiment().replace(settings)
-        keys = [key for key in columns if key in Experiment.specs()]
+        keys = [key for key in columns if Experiment.knows(key)]
         points = [base.replace({key: columns[key][k] for key in keys}) for k in range(count)]
         return cls(points, {key: columns[key] for key in axes}, study)
 
@@ -121,6 +136,8 @@ def show(value: Any) -> str:
     """A value as a user would type it."""
     if value is None:
         return "null"
+    if isinstance(value, tuple):
+        return f"[{','.join(value)}]"
     value = value.item() if hasattr(value, "item") else value
     return (
         str(value).lower() if isinstance(value, bool) else f"{value:.10g}" if isinstance(value, float) else str(value)

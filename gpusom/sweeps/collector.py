@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gpusom.lexicon.spelling import spell
 from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
+from gpusom.population.start import speller
+from gpusom.settings import Experiment
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
 
@@ -94,21 +95,23 @@ class Collector:
         rows = pd.concat(self._rows).sort_values(["point", "repetition"])
         rows = rows[rows["point"].isin(points)]
         runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
-        return {"runs": runs, "curves": self.curves(points), "summary": self.summary(points), "maps": self._maps()}
+        maps = maps_table(self._portrait, self.plan.base)
+        return {"runs": runs, "curves": self.curves(points), "summary": self.summary(points), "maps": maps}
 
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
         labels = self._labels.take(point).reset_index(drop=True)
         return pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
 
-    def _maps(self) -> pd.DataFrame:
-        if not self._portrait:
-            return pd.DataFrame()
-        weights, words = self._portrait["weights"].numpy(), self._portrait["words"].numpy()
-        agent, node = np.indices(words.shape).reshape(2, -1)
-        x, y = lattice_of(self.plan.base.map).positions()[node].T
-        features = {f"weight_{k}": column for k, column in enumerate(weights[agent, node].T)}
-        spelt = [spell(word) for word in words.ravel()]
-        return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})
+
+def maps_table(portrait: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
+    if not portrait:
+        return pd.DataFrame()
+    weights, words = portrait["weights"].numpy(), portrait["words"].numpy()
+    agent, node = np.indices(words.shape).reshape(2, -1)
+    x, y = lattice_of(point.map).positions()[node].T
+    features = {f"weight_{k}": column for k, column in enumerate(weights[agent, node].T)}
+    spelt = list(map(speller(point), words.ravel()))
+    return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})
 
 
 def _moments(kept: dict[str, Moments], name: str, cells: int) -> Moments:

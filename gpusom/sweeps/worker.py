@@ -78,7 +78,8 @@ class Worker:
                 began = time.monotonic()
                 simulation.save(checkpoint)
                 due = began + max(settings.checkpoint_seconds, (time.monotonic() - began) / SAVING_SHARE)
-            games = min(simulation.stretch, settings.games - simulation.played)
+            rest = settings.games - simulation.played
+            games = rest if simulation.games.stopped.all() else min(simulation.stretch, rest)
             self.watch(simulation.advance(games))
             self.progress(games * len(runs))
         part.record(simulation, places)

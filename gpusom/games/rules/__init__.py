@@ -1,1 +1,22 @@
 """The rules that come with gpusom, a file each."""
+
+from gpusom.errors import GpusomError
+from gpusom.games.rule import Rule
+from gpusom.games.rules import inhibition, likelihood, minimal, posterior
+from gpusom.plugins import load_from
+
+RULES = {
+    "likelihood": likelihood.rule,
+    "posterior": posterior.rule,
+    "association": inhibition.association,
+    "inhibition": inhibition.rule,
+    "minimal": minimal.rule,
+}
+
+
+def rule_of(name: str) -> Rule:
+    """A rule by its name, or the `rule` in a Python file."""
+    rule = RULES[name] if name in RULES else load_from(name, "rule")
+    if not isinstance(rule, Rule):
+        raise GpusomError(f"`rule` in {name} must be a gpusom.rules.Rule")
+    return rule

@@ -1,8 +1,8 @@
 """The rule of Lindh-Knuutila, Raitio and Honkela: say the likeliest word, and count its successes."""
 
-from gpusom.games.choice import highest_at_a_node, highest_pooled, source_of
+from gpusom.games.choice import highest_at_a_node, highest_pooled, highest_score
 from gpusom.games.rule import Rule
-from gpusom.games.world import Agent, Knob, World, setting
+from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
 from gpusom.lexicon.rows import add, add_at, count_of, place_of, size, totals_of
 
@@ -27,12 +27,12 @@ def coin(world: World, speaker: Agent, word: Lane, live: Mask) -> None:
 def succeed(world: World, agent: Agent, word: Lane, live: Mask) -> None:
     row, at_source = agent.bmu, setting(world, AT_SOURCE, live) != 0
     if any_lane(at_source):
-        source = source_of(world, agent, word, setting(world, POOLED, live) == 0, at_source)
+        source = highest_score(world, agent, word, setting(world, POOLED, live) == 0, 1, at_source).row
         row = where(source >= 0, source, row)
     add(world.lexicon, row, word, 1, live)
 
 
-def fail(world: World, speaker: Agent, hearer: Agent, word: Lane, live: Mask) -> None:
+def hearer_fails(world: World, hearer: Agent, word: Lane, live: Mask) -> None:
     place = place_of(world.lexicon, hearer.bmu, word, live)
     unknown = live & (place == size(world.lexicon, hearer.bmu, live))
     elsewhere = setting(world, ANYWHERE, unknown) != 0
@@ -40,4 +40,12 @@ def fail(world: World, speaker: Agent, hearer: Agent, word: Lane, live: Mask) ->
     add_at(world.lexicon, hearer.bmu, place, word, 1, unknown)
 
 
-rule = Rule(choose, coin, succeed, fail)
+def score(world: World, agent: Agent, word: Lane, live: Mask) -> Lane:
+    pooled = setting(world, POOLED, live) != 0
+    value = highest_score(world, agent, word, live, 1, live & ~pooled).score
+    for k in range(world.model.width):
+        value = value + count_of(world.lexicon, nearby(world, agent, k, pooled), word, pooled)
+    return value
+
+
+rule = Rule(choose, coin, succeed, hearer_fails, score=score, step=1)

@@ -1,0 +1,61 @@
+"""The check that every rule must pass, gpusom's own and users' alike."""
+
+import os
+from collections.abc import Sequence
+
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.runs import Runs
+from gpusom.settings import Experiment
+from gpusom.simulation import Simulation
+
+SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}
+VARIANTS: list[dict[str, object]] = [
+    {},
+    {"game.radius": 0, "game.success": "any"},
+    {"game.likelihood": "pooled", "game.ties": "oldest", "game.credit": "source", "game.beta": 0.5},
+    {"game.unknown": "lexicon", "game.success": "best", "game.first_score": 2},
+    {"game.distractors": 2},
+    {"game.perception_noise": 0.4, "game.transmission_noise": 0.2},
+    {"population.network": "ring", "population.committed": 0.25},
+    {"population.network": "communities", "population.mixing": 0.3, "population.languages": 2},
+]
+
+
+def check_rule(rule: str | os.PathLike[str], games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
+    """Raise GpusomError unless the rule, a name or a file, gives the same games however it is run.
+
+    It is played on each engine, alone and in a batch, and across a snapshot. Triton takes part if
+    there is a GPU or TRITON_INTERPRET=1. Returns the engines that were compared.
+    """
+    gpu = torch.cuda.is_available()
+    if engines is None:
+        engines = ["torch", *["triton"] * (gpu or os.environ.get("TRITON_INTERPRET") == "1")]
+    runs = variants(rule, games)
+    start = Simulation(runs).snapshot()
+    whole = Simulation.restore(start, "cpu", "numba").advance(games)
+
+    def compare(other: Simulation, which: slice, what: str) -> None:
+        keep = torch.zeros(len(runs), dtype=torch.bool)
+        keep[which] = True
+        ours, theirs = whole.snapshot().select(keep), other.snapshot()
+        if not torch.equal(ours.entries, theirs.entries) or not torch.equal(whole.cs[keep], other.cs):
+            raise GpusomError(f"game.rule={rule} plays other games {what}")
+
+    for run in range(len(runs)):
+        compare(Simulation(runs[run : run + 1]).advance(games), slice(run, run + 1), "alone than in a batch")
+    halfway = Simulation.restore(start, "cpu").advance(games // 2).snapshot()
+    resumed = Simulation.restore(halfway, "cpu").advance(games - games // 2)
+    compare(resumed, slice(None), "after a snapshot: it may rely on the order of words with equal counts")
+    for engine in engines:
+        device = "cuda" if gpu and engine == "triton" else "cpu"
+        compare(Simulation.restore(start, device, engine).advance(games), slice(None), f"on {engine} than on numba")
+    return ["numba", *engines]
+
+
+def variants(rule: str | os.PathLike[str], games: int) -> Runs:
+    """Two small runs under each of VARIANTS."""
+    base = Experiment().replace(SMALL | {"game.rule": rule, "games": games})
+    run = torch.arange(2 * len(VARIANTS))
+    return Runs([base.replace(variant) for variant in VARIANTS], run // 2, run)

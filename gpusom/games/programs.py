@@ -1,0 +1,92 @@
+"""What kernels do with a batch: play a stretch of games, or ask the agents for their words."""
+
+from typing import NamedTuple
+
+from gpusom.games.consensus import next_witness
+from gpusom.games.naming import Played, play
+from gpusom.games.rule import choose
+from gpusom.games.society import OPTIONS
+from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run, setting
+from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
+from gpusom.kernels.streams import mix
+from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
+
+PLAYED, HELD, PEAK, CONSENSUS, WITNESS = range(5)  # a run's status; CONSENSUS is -1 until it is reached
+STOPS = Knob(lambda experiment: experiment.game.stop_at_consensus)
+
+
+class Stretch(NamedTuple):
+    model: Model
+    society: Society
+    lexicon: Rows
+    status: Buffer  # [run, 8]
+    span: Buffer  # [2]: the number of the first game, and how many there are
+    outcomes: Buffer  # [run, game]
+    record: Buffer  # [run, game, 5]: the rest of `Played`, if `recording`
+    recording: int
+    reserve: int
+
+
+def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
+    """Kernels cannot allocate, so a run stops early if its next game might not fit its pool."""
+    rows, status, key = in_pool(stretch.lexicon, run), stretch.status, of_run(stretch.model, run, KEY, live)
+    first, games = load(stretch.span, run * 0, live), load(stretch.span, run * 0 + 1, live)
+    game, peak = load(status, 8 * run + PLAYED, live), load(status, 8 * run + PEAK, live)
+    consensus, witness = load(status, 8 * run + CONSENSUS, live), load(status, 8 * run + WITNESS, live)
+    held = load(status, 8 * run + HELD, live) - gained(rows, live)
+    going, in_doubt, witness_agent = live, live & (consensus < 0), witness
+    while any_lane(going):
+        world = World(stretch.model, stretch.society, rows, run, mix(key, game))
+        if any_lane(in_doubt):
+            witness = next_witness(world, witness, in_doubt)
+            consensus, witness_agent = where(in_doubt & (witness < 0), game, consensus), witness % rows.agents
+        going = going & (game < first + games) & (setting(world, STOPS, consensus >= 0) == 0)
+        going, before = has_room(rows, stretch.reserve, going), edits(rows, going)
+        if any_lane(going):
+            played = play(world, game, going)
+            _note(stretch, run * games + game - first, played, going)
+            game, peak = (
+                where(going, game + 1, game),
+                where(held + gained(rows, live) > peak, held + gained(rows, live), peak),
+            )
+            in_doubt = (played.speaker == witness_agent) | (played.hearer == witness_agent)
+            in_doubt = in_doubt | (played.speaker == 0) | (played.hearer == 0)
+            in_doubt = going & in_doubt & (consensus < 0) & (edits(rows, going) != before)
+    store(status, 8 * run + PLAYED, game, live)
+    store(status, 8 * run + HELD, held + gained(rows, live), live)
+    store(status, 8 * run + PEAK, peak, live)
+    store(status, 8 * run + CONSENSUS, consensus, live)
+    store(status, 8 * run + WITNESS, witness, live)
+
+
+def _note(stretch: Stretch, at: Lane, played: Played, live: Mask) -> None:
+    store(stretch.outcomes, at, played.success, live)
+    if OPTIONS:
+        live = live & (stretch.recording != 0)
+        store(stretch.record, 5 * at, played.speaker, live)
+        store(stretch.record, 5 * at + 1, played.hearer, live)
+        store(stretch.record, 5 * at + 2, played.topic, live)
+        store(stretch.record, 5 * at + 3, played.said, live)
+        store(stretch.record, 5 * at + 4, played.heard, live)
+
+
+class Poll(NamedTuple):
+    model: Model
+    society: Society
+    lexicon: Rows
+    keys: Buffer  # [run]: of the draws that settle ties
+    asked: Buffer  # [question]: (run * agents + agent) * nodes + node, in order
+    starts: Buffer  # [run + 1]: each run's first question
+    answers: Buffer  # [question]
+
+
+def poll(poll: Poll, run: Lane, live: Mask) -> None:
+    """The word that each agent would say with each node as its BMU. Nothing changes."""
+    rows, question, end = in_pool(poll.lexicon, run), load(poll.starts, run, live), load(poll.starts, run + 1, live)
+    world = World(poll.model, poll.society, rows, run, load(poll.keys, run, live))
+    while any_lane(question < end):
+        on = question < end
+        place = where(on, load(poll.asked, question, on) - run * rows.agents * rows.nodes, 0)
+        agent = at_node(world, place // rows.nodes, place % rows.nodes, mix(world.dice, place), on)
+        store(poll.answers, question, choose(world, agent, on), on)
+        question = question + 1

@@ -1,0 +1,89 @@
+"""The words that agents know before the first game. They take the lowest word numbers."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.lexicon.spelling import spell
+from gpusom.plugins import digest_of
+from gpusom.settings import Experiment
+from gpusom.stimuli import palette_of
+
+
+class Given(NamedTuple):
+    """Each row has an agent store a word at its BMU for a stimulus."""
+
+    agent: torch.Tensor  # [row]
+    word: torch.Tensor  # [row]
+    times: torch.Tensor  # [row]
+    stimulus: torch.Tensor  # [row, feature]
+    spellings: list[str]  # of the words
+
+
+def given_of(point: Experiment) -> Given | None:
+    if point.population.lexicon is None:
+        return None
+    path, features = point.population.lexicon, palette_of(point.stimuli).table.shape[1]
+    given = _read(Path(path).expanduser(), digest_of(path))
+    if given.stimulus.shape[1] != features:
+        raise GpusomError(f"{path} needs {features} columns for the stimulus, and has {given.stimulus.shape[1]}")
+    if given.agent.max() >= point.population.size:
+        raise GpusomError(f"{path} names agent {int(given.agent.max())}, but population.size={point.population.size}")
+    return given
+
+
+def languages_of(point: Experiment) -> torch.Tensor:
+    """[agent]: which of the ready-made languages each starts with, or -1. Each has a word per category."""
+    population, agent = point.population, torch.arange(point.population.size)
+    if population.lexicon is not None:
+        return agent * 0 - 1
+    language = agent * population.languages // population.free if population.languages else agent * 0 - 1
+    return torch.where(agent < population.free, language, population.languages)
+
+
+def words_given(point: Experiment) -> int:
+    if given := given_of(point):
+        return len(given.spellings)
+    languages = point.population.languages + (point.population.free < point.population.size)
+    return languages and languages * palette_of(point.stimuli).categories
+
+
+def speller(point: Experiment) -> Callable[[int], str]:
+    """Given words keep their spellings. A coined word that would share one gets apostrophes."""
+    given = given_of(point)
+    spellings = given.spellings if given else []
+    taken = set(spellings)
+
+    def spelt(word: int) -> str:
+        if 0 <= word < len(spellings):
+            return spellings[word]
+        spelling = spell(word)
+        while spelling in taken:
+            spelling += "'"
+        return spelling
+
+    return spelt
+
+
+@lru_cache(maxsize=128)
+def _read(path: Path, digest: str) -> Given:
+    from gpusom.spreadsheets import numbers, read_table
+
+    table = read_table(path, known=("agent", "word"))
+    table = table.loc[:, ~table.columns.str.startswith("unnamed")]
+    if not {"agent", "word"} <= set(table):
+        raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
+    whole = numbers(table.assign(count=table.get("count", 1))[["agent", "count"]], path)
+    stimulus = numbers(table.drop(columns=["agent", "word", "count"], errors="ignore"), path)
+    spellings, word = np.unique(table["word"].fillna("").to_numpy(str), return_inverse=True)
+    if not ((whole >= [0, 1]) & (whole < 2**31) & (whole % 1 == 0)).all():
+        raise GpusomError(f"{path}: agents must be whole numbers from 0, and counts whole numbers from 1")
+    if not np.isfinite(stimulus).all() or "" in spellings:
+        raise GpusomError(f"{path} has a row without its word or its whole stimulus")
+    agent, count = torch.from_numpy(whole).long().unbind(1)
+    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus).float(), spellings.tolist())

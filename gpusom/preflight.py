@@ -1,0 +1,39 @@
+"""Check all that a plan reads, before any work."""
+
+from collections.abc import Iterable
+
+from gpusom.errors import GpusomError
+from gpusom.games.batch import with_knobs
+from gpusom.games.programs import play_stretch
+from gpusom.games.rules import RULES, rule_of
+from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
+from gpusom.plugins import digest_of
+from gpusom.population.networks import edges_of
+from gpusom.population.start import given_of
+from gpusom.settings import Experiment
+from gpusom.stimuli import palette_of
+
+
+def check_inputs(points: Iterable[Experiment]) -> list[str]:
+    """Returns digests of the users' files that were read."""
+    points, files = list(points), set[str]()
+    digests = {palette_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
+    for population in {point.population for point in points if point.population.edges}:
+        if population.network in ("file", "given"):
+            edges_of(population, 0)
+            files |= {str(population.edges)} if population.network == "file" else set()
+    for point in {(point.population, point.stimuli): point for point in points if point.population.lexicon}.values():
+        given_of(point)
+        files.add(str(point.population.lexicon))
+    for measures in {point.measures for point in points}:
+        for name in set(expand((*measures.final, *measures.curves))) - {"cs", *BUILT_IN}:
+            users_measure(name)
+            files |= {name.rpartition(":")[0]} - {""}
+    games, read = {(point.game.rule, point.game.own): point for point in points}, set[str]()
+    for (rule, _), point in games.items():
+        own = [knob for knob in with_knobs(rule_of(rule), play_stretch, True)[1] if knob.own]
+        read |= {knob.own for knob in own if knob.read(point) is not None}
+        files |= {rule} - set(RULES)
+    if unread := {name for _, own in games for name in own} - read:
+        raise GpusomError(f"game.own.{unread.pop()} is read by no rule here")
+    return sorted((digests | set(map(digest_of, files))) - {""})

@@ -1,0 +1,84 @@
+import itertools
+import math
+
+import pytest
+import torch
+from support import small
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
+
+import gpusom
+from gpusom.stimuli.cube import CORNERS
+
+
+def measured(words_of):
+    """Four agents with a node for each of eight topics, one per category. words_of(agent, topic) lists words."""
+    changes = {"population.size": 4, "repetitions": 1, "map.rows": 1, "map.cols": 8, "stimuli.topics": 8}
+    snapshot = gpusom.Simulation(small(changes | {"game.radius": 0}), CORNERS.expand(1, 4, 8, 3)).snapshot()
+    snapshot.per_run.update(topics=CORNERS[None], categories=torch.arange(8)[None])
+    simulation = gpusom.Simulation.restore(snapshot)
+    entries = [[0, a, t, word, 9 - k] for a in range(4) for t in range(8) for k, word in enumerate(words_of(a, t))]
+    simulation.lexicon.fill(torch.tensor(entries).view(-1, 5))
+    return {name: values.item() for name, values in simulation.measure().items()}
+
+
+NAMES = [
+    *("coherence", "agreement_within", "agreement_between", "active_vocabulary", "passive_vocabulary"),
+    *("words_alive", "synonymy", "polysemy", "mutual_information", "decoding_accuracy", "top_word_share"),
+]
+NAN = math.nan
+
+
+@pytest.mark.parametrize(
+    ("words_of", "expected"),
+    [
+        pytest.param(lambda a, t: [t], [1, 1, 1, 8, 8, 8, 1, 1, 3, 1, 1 / 8], id="perfect agreement"),
+        pytest.param(lambda a, t: [8 * a + t], [0, 0, 0, 8, 8, 32, 4, 1, 3, 0, 1 / 32], id="private languages"),
+        pytest.param(lambda a, t: [5], [1, 1, 1, 1, 1, 1, 1, 8, 0, 1 / 8, 1], id="one word for everything"),
+        pytest.param(lambda a, t: [t + a // 2 * 8], [1 / 3, 1, 0, 8, 8, 16, 2, 1, 3, 1 / 3, 1 / 16], id="two dialects"),
+        pytest.param(
+            lambda a, t: [t, t + 8][:: 1 - a % 2 * 2],
+            [1 / 3, 0, 1 / 2, 8, 16, 16, 2, 1, 3, 1, 1 / 16],
+            id="two words each",
+        ),
+        pytest.param(lambda a, t: [], [0, 0, 0, 0, 0, 0, NAN, NAN, NAN, 0, NAN], id="silence"),
+    ],
+)
+def test_known_answers(words_of, expected):
+    found = measured(words_of)
+    assert {name: found[name] for name in NAMES} == pytest.approx(dict(zip(NAMES, expected, strict=True)), nan_ok=True)
+
+
+def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
+    monkeypatch.setattr("gpusom.measures.survey.CELLS", 2000)
+    changes = {"population.size": 5, "stimuli": "uniform", "stimuli.topics": 40, "population.languages": 2}
+    simulation = gpusom.Simulation(small(changes | {"game.transmission_noise": 0.1})).advance()
+    found, names, category = simulation.measure(), simulation.names()[2], simulation.categories[2]
+    counts, words = simulation.lexicon.counts()[2], simulation.lexicon.words()[2].tolist()
+    bmus, agree, right = gpusom.bmu(simulation.weights[2], simulation.topics[2]), 0, 0
+    for (a, b), topic in itertools.product(itertools.permutations(range(5), 2), range(40)):
+        agree += names[a, topic] == names[b, topic]
+        evidence = torch.zeros(8).index_add(0, category, counts[b, bmus[b], words.index(names[a, topic])].float())
+        picked = (evidence == evidence.max()) & (evidence > 0)
+        right += picked[category[topic]] / picked.sum().clamp(min=1)
+    assert (found["coherence"][2], found["decoding_accuracy"][2]) == pytest.approx((agree / 800, right / 800))
+    assert found["given_share"][2] == (names < 16).double().mean() < 1
+    assert found["passive_vocabulary"][2] == (counts.sum(1) > 0).sum().double() / 5
+
+
+def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):
+    @gpusom.add_measure
+    def counted(simulation):
+        return simulation.lexicon.counts().sum((1, 2, 3))
+
+    (tmp_path / "mine.py").write_text("def entries(simulation):\n    return simulation.lexicon.held")
+    changes = {"curves": ["coherence", "counted"], "final": ["all", f"{tmp_path}/mine.py:entries"], "spacing": "log"}
+    result, plain = gpusom.run(small({"measures": changes}), out=tmp_path / "out"), gpusom.run(small())
+    assert result.runs[list(plain.runs)].equals(plain.runs) and result.runs["entries"].equals(plain.runs["peak_words"])
+    assert list(result.curves["game"]) == [1, 3, 10, 31, 96, 300] and result.curves["counted"][0] == 2
+    events = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "out/tensorboard")).Reload()
+    assert [len(events.Scalars("0_run", tag)) for tag in ("coherence", "counted", "synonymy")] == [6, 6, 1]
+
+
+def test_an_unknown_measure_is_refused():
+    with pytest.raises(gpusom.GpusomError, match="coherance is not a measure"):
+        gpusom.run(small({"measures.curves": ["coherance"]}))
