@@ -3,20 +3,7 @@
 gpusom run game.rule=examples/imitation.py +game.own.openness=0.1,0.5,1
 """
 
-from gpusom.rules import (
-    FREE_DRAWS,
-    Agent,
-    Lane,
-    Mask,
-    Rule,
-    World,
-    add,
-    any_at_bmu,
-    happens,
-    own_setting,
-    total,
-    weaken_others,
-)
+from gpusom.rules import FREE_DRAWS, Agent, Lane, Mask, Rule, World, add, any_at_bmu, happens, keep_only, own_setting
 
 OPENNESS = own_setting("openness", default=1, is_probability=True)
 
@@ -31,9 +18,8 @@ def succeed(world: World, agent: Agent, word: Lane, live: Mask) -> None:
 
 def hearer_fails(world: World, hearer: Agent, word: Lane, live: Mask) -> None:
     copies = happens(world, FREE_DRAWS, OPENNESS, live)
-    everything = total(world.lexicon, hearer.bmu, copies)
-    weaken_others(world.lexicon, hearer.bmu, -1, everything, copies)
     add(world.lexicon, hearer.bmu, word, 1, copies)
+    keep_only(world.lexicon, hearer.bmu, word, copies)
 
 
 rule = Rule(any_at_bmu, coin, succeed, hearer_fails, success="any", radius=0)

@@ -47,7 +47,7 @@ def check_rule(rule: str | os.PathLike[str], games: int = 200, engines: Sequence
         compare(Simulation(runs[run : run + 1]).advance(games), slice(run, run + 1), "alone than in a batch")
     halfway = Simulation.restore(start, "cpu").advance(games // 2).snapshot()
     resumed = Simulation.restore(halfway, "cpu").advance(games - games // 2)
-    compare(resumed, slice(None), "after a snapshot: it may rely on the order of words with equal counts")
+    compare(resumed, slice(None), "after a snapshot")
     for engine in engines:
         device = "cuda" if gpu and engine == "triton" else "cpu"
         compare(Simulation.restore(start, device, engine).advance(games), slice(None), f"on {engine} than on numba")

@@ -174,7 +174,9 @@ class Simulation:
         per_run = {"weights": self.weights, "topics": self.topics, "categories": self.categories}
         per_run |= {"recent": self._recent, "status": self.games.status.clone()}
         per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
-        return Snapshot(self.runs, self.played, {n: t.cpu() for n, t in per_run.items()}, self.lexicon.entries().cpu())
+        return Snapshot(
+            self.runs, self.played, {n: t.cpu() for n, t in per_run.items()}, self.lexicon.as_stored().cpu()
+        )
 
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:

@@ -17,7 +17,7 @@ class Snapshot:
     runs: Runs
     played: int
     per_run: dict[str, torch.Tensor]  # each [run, ...]
-    entries: torch.Tensor  # the lexicons, as `Lexicon.entries` gives them
+    entries: torch.Tensor  # the lexicons, as `Lexicon.as_stored` gives them
 
     def select(self, keep: torch.Tensor) -> "Snapshot":
         """The runs where keep [run] is true."""

@@ -194,7 +194,8 @@ class Minimal(Association):
     radius = 0
 
     def choose(self, agent, bmu, dice):
-        return max(self.lexicon[agent][bmu], key=lambda word: mix(dice, word), default=None)
+        words = list(self.lexicon[agent][bmu])
+        return words[below(dice, len(words))] if words else None
 
     def coin(self, agent, bmu, word):
         self.lexicon[agent][bmu].setdefault(word, 1)
@@ -217,7 +218,7 @@ class Imitation(Minimal):
 
     def hearer_fails(self, agent, bmu, word):
         if self.happens(9, self.game.own.get("openness", 1)):
-            self.lexicon[agent][bmu] = Counter({word: 1})
+            self.lexicon[agent][bmu] = Counter({word: self.lexicon[agent][bmu][word] + 1})
 
 
 MODELS = {

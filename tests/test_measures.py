@@ -60,7 +60,9 @@ def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
         evidence = torch.zeros(8).index_add(0, category, counts[b, bmus[b], words.index(names[a, topic])].float())
         picked = (evidence == evidence.max()) & (evidence > 0)
         right += picked[category[topic]] / picked.sum().clamp(min=1)
-    assert (found["coherence"][2], found["decoding_accuracy"][2]) == pytest.approx((agree / 800, right / 800))
+    assert (found["coherence"][2], found["decoding_accuracy"][2]) == pytest.approx(
+        (float(agree) / 800, float(right) / 800)
+    )
     assert found["given_share"][2] == (names < 16).double().mean() < 1
     assert found["passive_vocabulary"][2] == (counts.sum(1) > 0).sum().double() / 5
 

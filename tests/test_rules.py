@@ -89,11 +89,11 @@ def test_the_minimal_game_meets_reference_values(changes, reference_runs, games,
 
 
 def test_stopping_at_consensus_freezes_a_run():
-    base = small(ONE_OBJECT | {"population.size": 10, "repetitions": 8, "games": 120})
+    base = small(ONE_OBJECT | {"population.size": 10, "repetitions": 8, "games": 78})
     stopped = gpusom.Simulation(base.replace({"game.stop_at_consensus": True})).advance(70).advance()
     games = gpusom.Simulation(base).advance().measure()["consensus_game"]
     assert games.isnan().any() and torch.equal(stopped.measure()["consensus_game"].nan_to_num(), games.nan_to_num())
-    for run, game in enumerate(games.nan_to_num(120).int().tolist()):
+    for run, game in enumerate(games.nan_to_num(78).int().tolist()):
         assert stopped.cs[run] == stopped.curves["cs"][run, -1] == gpusom.Simulation(base).advance(game).cs[run]
 
 

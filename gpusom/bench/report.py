@@ -12,7 +12,7 @@ import threadpoolctl
 import torch
 
 from gpusom import __version__, files
-from gpusom.bench import playing, searching, sweeping, training
+from gpusom.bench import minimal, playing, searching, sweeping, training
 from gpusom.bench.race import Row, arithmetic_limit, peer, run_race
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
@@ -20,8 +20,8 @@ from gpusom.reports.style import as_png, panels
 from gpusom.sweeps.folder import new_name
 
 log = logging.getLogger("gpusom")
-JOBS = {"bmu": searching, "train": training, "games": playing, "sweep": sweeping}
-PEERS = ("faiss", "numbasom")
+JOBS = {"bmu": searching, "train": training, "games": playing, "minimal": minimal, "sweep": sweeping}
+PEERS = ("faiss", "mesa", "numbasom")
 
 
 def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out: str | None) -> None:

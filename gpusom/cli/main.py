@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     repeat.add_argument("settings", nargs="*", metavar="KEY=VALUE", help="out, device, engine or memory")
     repeat.set_defaults(command=_repeat)
     bench = commands.add_parser("bench", help="time gpusom beside whichever other libraries are installed")
-    bench.add_argument("job", nargs="?", default="all", choices=["bmu", "train", "games", "sweep", "all"])
+    bench.add_argument("job", nargs="?", default="all", choices=["bmu", "train", "games", "minimal", "sweep", "all"])
     bench.add_argument("--device", default="auto")
     bench.add_argument("--threads", type=int, default=1, help="CPU threads for every contender (default: 1)")
     bench.add_argument(

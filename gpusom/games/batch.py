@@ -20,6 +20,7 @@ from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
+from gpusom.lexicon.rows import lead
 from gpusom.maps.training import lattice_of
 from gpusom.population.networks import neighbours_of
 from gpusom.runs import Runs
@@ -61,7 +62,7 @@ class Games:
         self.status[:, PLAYED], self.status[:, HELD] = self.played, lexicon.held
         self.status[:, PEAK] = self.status[:, PEAK].maximum(lexicon.held)
         while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
-            lexicon.prepare(self._reserve, min(4 * end, 8 * lexicon.agents * lexicon.nodes), *self._bounds(end))
+            lexicon.prepare(self._reserve, min(4 * end, 8 * lexicon.agents * (lexicon.nodes + 8)), *self._bounds(end))
             state = model, self._society, lexicon.rows, self.status, span, outcomes, record
             self.engine.launch(program, programs.Stretch(*state, int(recording), self._reserve), lexicon.runs)
             lexicon.check()
@@ -137,7 +138,8 @@ def with_knobs(rule: Rule, entry: Function, options: bool) -> tuple[Program, lis
     used = (value for function in program.functions() for value in program.uses(function).values())
     knobs = list(dict.fromkeys(value for value in used if isinstance(value, Knob)))
     columns = ((knob, k) for k, knob in enumerate(knobs))
-    return replace(program, swaps=(*program.swaps, ("OPTIONS", options), *columns)), knobs
+    flags = ("OPTIONS", options), ("LEADS", lead in program.functions())
+    return replace(program, swaps=(*program.swaps, *flags, *columns)), knobs
 
 
 def _near_tables(lattice: Lattice, radii: Sequence[float]) -> torch.Tensor:

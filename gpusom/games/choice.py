@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, shift_right, where
-from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import Tally, count_at, count_of, new_tally, size, tally, total, word_at
+from gpusom.kernels.streams import below, mix
+from gpusom.lexicon.rows import UNCLEAR, Tally, count_at, count_of, lead, new_tally, size, tally, total, word_at
 
 OLDEST = Knob(lambda experiment: experiment.game.ties == "oldest")
 
@@ -33,23 +33,48 @@ def share(world: World, row: Lane, count: Lane, live: Mask) -> Lane:
     return ratio(count, where(counts > 0, counts, 1))
 
 
-def highest_at_a_node(world: World, agent: Agent, as_share: Mask, live: Mask) -> Lane:
-    """The word with the highest count, or share, at any one nearby node."""
-    top = agent.bmu * 0
+def highest_share(world: World, agent: Agent, live: Mask) -> Lane:
+    """The word with the highest share of the counts at any one nearby node.
+
+    The rows' summaries mostly settle it: the best share's highest and lowest word are the same one.
+    """
+    high, low = agent.bmu * 0, agent.bmu * 0
+    for k in range(world.model.width):
+        summary = lead(world.lexicon, nearby(world, agent, k, live), live)
+        high, low = where(summary > high, summary, high), where((summary ^ UNCLEAR) > low, summary ^ UNCLEAR, low)
+    word, best = where(high > UNCLEAR, high & UNCLEAR, -1), no_choice(agent)
+    close = (word == UNCLEAR) | ((word >= 0) & (high != (low ^ UNCLEAR)))
+    if any_lane(close):
+        for k in range(world.model.width):
+            row = nearby(world, agent, k, close)
+            rival = close & (lead(world.lexicon, row, close) >> 32 == high >> 32)
+            if any_lane(rival):
+                best = _leaders(
+                    world, agent, best, row, share(world, row, count_at(world.lexicon, row, 0, rival), rival), rival
+                )
+    return where(close, best.word, word)
+
+
+def highest_count(world: World, agent: Agent, live: Mask) -> Lane:
+    """The word with the highest count at any one nearby node."""
+    top, best = agent.bmu * 0, no_choice(agent)
+    for k in range(world.model.width):
+        count = count_at(world.lexicon, nearby(world, agent, k, live), 0, live)
+        top = where(count > top, count, top)
     for k in range(world.model.width):
         row = nearby(world, agent, k, live)
-        score = _score(world, row, count_at(world.lexicon, row, 0, live), as_share, live)
-        top = where(score > top, score, top)
-    best = no_choice(agent)
-    for k in range(world.model.width):
-        row = nearby(world, agent, k, live)
-        count, place = count_at(world.lexicon, row, 0, live), row * 0
-        tied = (top > 0) & (_score(world, row, count, as_share, live) == top)
-        while any_lane(tied):
-            best = prefer(world, agent, best, word_at(world.lexicon, row, place, tied), top, tied)
-            place = place + 1
-            tied = tied & (count_at(world.lexicon, row, place, place < size(world.lexicon, row, tied)) == count)
+        best = _leaders(world, agent, best, row, top, (top > 0) & (count_at(world.lexicon, row, 0, live) == top))
     return best.word
+
+
+def _leaders(world: World, agent: Agent, best: Choice, row: Lane, score: Lane, live: Mask) -> Choice:
+    """Give each of the row's top words its chance."""
+    count, place = count_at(world.lexicon, row, 0, live), row * 0
+    while any_lane(live):
+        best = prefer(world, agent, best, word_at(world.lexicon, row, place, live), score, live)
+        place = place + 1
+        live = live & (count_at(world.lexicon, row, place, place < size(world.lexicon, row, live)) == count)
+    return best
 
 
 class Pooled(NamedTuple):
@@ -82,12 +107,8 @@ def highest_pooled(world: World, agent: Agent, live: Mask) -> Lane:
 
 def any_at_bmu(world: World, agent: Agent, live: Mask) -> Lane:
     """A word drawn uniformly from those at the BMU."""
-    best, luck, place = agent.bmu * 0 - 1, agent.bmu * 0 - 1, size(world.lexicon, agent.bmu, live)
-    while any_lane(place > 0):
-        word = word_at(world.lexicon, agent.bmu, place - 1, place > 0)
-        own = where(place > 0, shift_right(mix(agent.dice, word), 1), -1)
-        best, luck, place = where(own > luck, word, best), where(own > luck, own, luck), place - 1
-    return best
+    words = size(world.lexicon, agent.bmu, live)
+    return where(words > 0, word_at(world.lexicon, agent.bmu, below(agent.dice, words), live), -1)
 
 
 class Best(NamedTuple):

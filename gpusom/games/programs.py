@@ -34,24 +34,22 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
     game, peak = load(status, 8 * run + PLAYED, live), load(status, 8 * run + PEAK, live)
     consensus, witness = load(status, 8 * run + CONSENSUS, live), load(status, 8 * run + WITNESS, live)
     held = load(status, 8 * run + HELD, live) - gained(rows, live)
-    going, in_doubt, witness_agent = live, live & (consensus < 0), witness
+    going, edited, involved, seen, suspect = live, live, live, edits(rows, live), witness
     while any_lane(going):
         world = World(stretch.model, stretch.society, rows, run, mix(key, game))
-        if any_lane(in_doubt):
-            witness = next_witness(world, witness, in_doubt)
-            consensus, witness_agent = where(in_doubt & (witness < 0), game, consensus), witness % rows.agents
-        going = going & (game < first + games) & (setting(world, STOPS, consensus >= 0) == 0)
-        going, before = has_room(rows, stretch.reserve, going), edits(rows, going)
+        if any_lane(edited):  # nothing below can change unless a word came or went
+            peak, seen = where(held + gained(rows, live) > peak, held + gained(rows, live), peak), edits(rows, live)
+            in_doubt = edited & involved & (consensus < 0)
+            if any_lane(in_doubt):
+                witness = next_witness(world, witness, in_doubt)
+                consensus, suspect = where(in_doubt & (witness < 0), game, consensus), witness % rows.agents
+            going = has_room(rows, stretch.reserve, going & (setting(world, STOPS, consensus >= 0) == 0))
+        going = going & (game < first + games)
         if any_lane(going):
             played = play(world, game, going)
             _note(stretch, run * games + game - first, played, going)
-            game, peak = (
-                where(going, game + 1, game),
-                where(held + gained(rows, live) > peak, held + gained(rows, live), peak),
-            )
-            in_doubt = (played.speaker == witness_agent) | (played.hearer == witness_agent)
-            in_doubt = in_doubt | (played.speaker == 0) | (played.hearer == 0)
-            in_doubt = going & in_doubt & (consensus < 0) & (edits(rows, going) != before)
+            game, edited = where(going, game + 1, game), going & (edits(rows, going) != seen)
+            involved = (played.speaker == suspect) | (played.hearer == suspect) | (played.speaker * played.hearer == 0)
     store(status, 8 * run + PLAYED, game, live)
     store(status, 8 * run + HELD, held + gained(rows, live), live)
     store(status, 8 * run + PEAK, peak, live)
@@ -61,8 +59,7 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
 
 def _note(stretch: Stretch, at: Lane, played: Played, live: Mask) -> None:
     store(stretch.outcomes, at, played.success, live)
-    if OPTIONS:
-        live = live & (stretch.recording != 0)
+    if OPTIONS and stretch.recording != 0:
         store(stretch.record, 5 * at, played.speaker, live)
         store(stretch.record, 5 * at + 1, played.hearer, live)
         store(stretch.record, 5 * at + 2, played.topic, live)

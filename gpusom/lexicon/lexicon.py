@@ -21,30 +21,34 @@ class Lexicon:
     def rows(self) -> rows.Rows:
         """What kernels are given."""
         shape = self.agents, self.nodes, self._entries.shape[1]
-        return rows.Rows(self._heads, self._entries, self._ledger, *shape, int(self.totals), 0)
+        return rows.Rows(self._heads, self._leads, self._entries, self._ledger, *shape, int(self.totals), 0)
 
     @property
     def held(self) -> torch.Tensor:
         """[run]: the number of (agent, node, word) entries."""
         return self._ledger[:, GAINED].clone()
 
-    def entries(self, runs: int | None = None, agents: int | None = None) -> torch.Tensor:
-        """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables.
+    def entries(self) -> torch.Tensor:
+        """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables."""
+        table = self.as_stored()
+        table = table[table[:, 3].argsort(stable=True)]
+        return table[((table[:, 0] * self.agents + table[:, 1]) * self.nodes + table[:, 2]).argsort(stable=True)]
+
+    def as_stored(self, runs: int | None = None, agents: int | None = None) -> torch.Tensor:
+        """As `entries`, but each node's words in its own order, which `fill` keeps among equal counts.
 
         `runs` and `agents` keep it to the first so many.
         """
-        heads = self._heads[:runs, :agents, : self.nodes]
-        place = heads[..., SIZE].nonzero()
-        start, size = (heads[..., field][place.unbind(1)].long() for field in (START, SIZE))
-        row, within = spread(size)
-        found = self._entries.view(-1, 2)[start[row] + within].long()
-        order = found[:, 0].argsort(stable=True)
-        order = order[row[order].argsort(stable=True)]
-        return torch.cat([place[row], found[order]], 1)
+        row, word, count = self.by_row(runs, agents)
+        return torch.stack(
+            [*torch.unravel_index(row, self._heads[:runs, :agents, : self.nodes].shape[:3]), word, count], 1
+        )
 
-    def unsorted(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """(run * agents + agent) * nodes + node, word and count of every entry. Only the first is in order."""
-        start, size = (self._heads[:, :, : self.nodes, field].flatten() for field in (START, SIZE))
+    def by_row(
+        self, runs: int | None = None, agents: int | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """As `as_stored`, with (run * agents + agent) * nodes + node in place of the first three columns."""
+        start, size = (self._heads[:runs, :agents, : self.nodes, field].flatten() for field in (START, SIZE))
         row, within = spread(size.long())
         word, count = self._entries.view(-1, 2).index_select(0, start[row] + within).long().unbind(1)
         return row, word, count
@@ -96,12 +100,15 @@ class Lexicon:
         self._heads.view(-1, 4)[filled] = torch.stack([start, size, total, room], 1).to(dtype)
         self._entries = torch.zeros(self.runs, capacity, 2, dtype=dtype, device=self.device)
         self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
+        (top_word, top), (_, second) = (self._entries.view(-1, 2)[start + place].long().unbind(1) for place in (0, 1))
+        self._leads = torch.zeros(self.runs, self.agents, width, dtype=torch.int64, device=self.device)
+        self._leads.view(-1)[filled] = rows.lead_for(top_word, top, second, total)
 
     def keep_totals(self) -> None:
         """From now on, keep each agent's total per word."""
         if not self.totals:
             self.totals = True
-            self.fill(self.entries())
+            self.fill(self.as_stored())
 
     def forget(self, agent: torch.Tensor) -> None:
         """In each run, agent [run] loses all its words."""
@@ -110,7 +117,7 @@ class Lexicon:
         self._ledger[:, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
         for place in range(FIRST_ROOM):
             self._entries.view(-1, 2)[heads[..., START].long() + place] = 0
-        heads[..., SIZE] = heads[..., TOTAL] = 0
+        heads[..., SIZE] = heads[..., TOTAL] = self._leads[every, agent] = 0
         self._heads[every, agent] = heads
 
     def prepare(self, reserve: int, expected: int, word: int, rise: int) -> None:
@@ -166,6 +173,10 @@ def _distinct(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, to
 def _by_row_and_count(row: torch.Tensor, word: torch.Tensor, count: torch.Tensor) -> list[torch.Tensor]:
     row, word, which = _distinct(row, word)
     count = torch.zeros_like(row).index_add_(0, which, count)
-    order = count.argsort(descending=True, stable=True)
+    first = torch.full_like(row, len(which)).scatter_reduce_(
+        0, which, torch.arange(len(which), device=row.device), "amin"
+    )
+    order = first.argsort()
+    order = order[count[order].argsort(descending=True, stable=True)]
     order = order[row[order].argsort(stable=True)]
     return [row[order], word[order], count[order]]

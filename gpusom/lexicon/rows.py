@@ -7,17 +7,22 @@ further rows: one that stays empty, which pads lists of nodes, and one with its 
 
 from typing import NamedTuple
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
+from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, ratio, store, where
 from gpusom.kernels.streams import GOLDEN, below
 
 START, SIZE, TOTAL, ROOM = range(4)  # a row's head
 USED, WIDEST, GAINED, EDITS, OVERFLOW = range(5)  # a pool's ledger
 EXTRA_ROWS = 2
 FIRST_ROOM = 2  # also the number of zeros that open each pool, where rows with no room point
+UNCLEAR = (1 << 32) - 1
+
+# Swapped when a program is compiled, so that a rule pays only for what it reads.
+LEADS = True
 
 
 class Rows(NamedTuple):
     heads: Buffer  # [run, agent, node + EXTRA_ROWS, 4]
+    leads: Buffer  # [run, agent, node + EXTRA_ROWS] int64, each as `lead_for` gives it
     entries: Buffer  # [pool, capacity, 2]
     ledger: Buffer  # [pool, 8], a cache line each
     agents: int
@@ -35,7 +40,9 @@ class Tally(NamedTuple):
 
 
 def in_pool(rows: Rows, pool: Lane) -> Rows:
-    return Rows(rows.heads, rows.entries, rows.ledger, rows.agents, rows.nodes, rows.capacity, rows.totals, pool)
+    return Rows(
+        rows.heads, rows.leads, rows.entries, rows.ledger, rows.agents, rows.nodes, rows.capacity, rows.totals, pool
+    )
 
 
 def gained(rows: Rows, live: Mask) -> Lane:
@@ -44,7 +51,7 @@ def gained(rows: Rows, live: Mask) -> Lane:
 
 
 def edits(rows: Rows, live: Mask) -> Lane:
-    """Words stored plus words forgotten, so far."""
+    """A number that rises whenever a word is stored or forgotten."""
     return load(rows.ledger, 8 * rows.pool + EDITS, live)
 
 
@@ -76,6 +83,16 @@ def count_at(rows: Rows, row: Lane, place: Lane, live: Mask) -> Lane:
     return load(rows.entries, 2 * (load(rows.heads, 4 * row + START, live) + place) + 1, live)
 
 
+def lead_for(word: Lane, count: Lane, second: Lane, counts: Lane) -> Lane:
+    """A row's summary: roughly its top word's share, and in the low half that word, or UNCLEAR on a tie."""
+    rough = ratio(count, where(counts > 0, counts, 1)) >> 32
+    return (rough << 32) + where((count == second) | (word > UNCLEAR), UNCLEAR, word)
+
+
+def lead(rows: Rows, row: Lane, live: Mask) -> Lane:
+    return load(rows.leads, row, live)
+
+
 def place_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
     """Where the row holds the word, or the row's size if it does not."""
     start, end, place = load(rows.heads, 4 * row + START, live), size(rows, row, live), row * 0
@@ -101,9 +118,8 @@ def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: M
     """As `add`, where the word's place is already known."""
     before = size(rows, row, live)
     change = _change(rows, row, place, word, amount, live)
-    step = size(rows, row, live) - before
-    store(rows.ledger, 8 * rows.pool + GAINED, gained(rows, live) + step, live)
-    store(rows.ledger, 8 * rows.pool + EDITS, edits(rows, live) + step * step, live)
+    _note_edits(rows, size(rows, row, live) - before, live)
+    _note_lead(rows, row, live)
     if rows.totals != 0:
         sums = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
         _change(rows, sums, place_of(rows, sums, word, change != 0), word, change, change != 0)
@@ -111,7 +127,9 @@ def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: M
 
 def store_if_new(rows: Rows, row: Lane, word: Lane, count: Lane, live: Mask) -> None:
     place = place_of(rows, row, word, live)
-    add_at(rows, row, place, word, count, live & (place == size(rows, row, live)))
+    new = live & (place == size(rows, row, live))
+    if any_lane(new):
+        add_at(rows, row, place, word, count, new)
 
 
 def weaken_others(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
@@ -122,6 +140,21 @@ def weaken_others(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -
         if any_lane((place >= 0) & (other != word)):
             add_at(rows, row, place, other, -amount, (place >= 0) & (other != word))
         place = place - 1
+
+
+def keep_only(rows: Rows, row: Lane, word: Lane, live: Mask) -> None:
+    """Forget every other word in the row."""
+    if rows.totals != 0:
+        weaken_others(rows, row, word, total(rows, row, live), live)
+    else:
+        count, start = count_of(rows, row, word, live), load(rows.heads, 4 * row + START, live)
+        kept, live = where(count > 0, 1, 0), size(rows, row, live) > 0
+        _note_edits(rows, kept - size(rows, row, live), live)
+        _put(rows, start, word, count, live)
+        _put(rows, start + 1, word, count * 0, live)
+        store(rows.heads, 4 * row + SIZE, kept, live)
+        store(rows.heads, 4 * row + TOTAL, count, live)
+        _note_lead(rows, row, live)
 
 
 def has_room(rows: Rows, reserve: int, live: Mask) -> Mask:
@@ -153,6 +186,17 @@ def tally(rows: Rows, table: Tally, word: Lane, amount: Lane, live: Mask) -> Lan
     return count
 
 
+def _note_edits(rows: Rows, step: Lane, live: Mask) -> None:
+    store(rows.ledger, 8 * rows.pool + GAINED, gained(rows, live) + step, live)
+    store(rows.ledger, 8 * rows.pool + EDITS, edits(rows, live) + step * step, live)
+
+
+def _note_lead(rows: Rows, row: Lane, live: Mask) -> None:
+    if LEADS:
+        top, second = count_at(rows, row, 0, live), count_at(rows, row, 1, live)
+        store(rows.leads, row, lead_for(word_at(rows, row, 0, live), top, second, total(rows, row, live)), live)
+
+
 def _put(rows: Rows, entry: Lane, word: Lane, count: Lane, live: Mask) -> None:
     store(rows.entries, 2 * entry, word, live)
     store(rows.entries, 2 * entry + 1, count, live)
@@ -165,7 +209,7 @@ def _move(rows: Rows, entry: Lane, to: Lane, live: Mask) -> None:
 def _change(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> Lane:
     """Returns the change made, which stops short of a negative count."""
     end = size(rows, row, live)
-    old = count_at(rows, row, place, place < end)
+    old = count_at(rows, row, place, live & (place < end))
     count = where(live & (old + amount > 0), old + amount, 0)
     new = (old == 0) & (count > 0)
     full = new & (end == load(rows.heads, 4 * row + ROOM, live))

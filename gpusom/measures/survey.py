@@ -62,7 +62,7 @@ class Survey:
     @cached_property
     def held(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Row, word and count of every entry in the lexicons."""
-        row, word, count = self.games.lexicon.unsorted()
+        row, word, count = self.games.lexicon.by_row()
         run = row // (self.agents * self.nodes)
         self._stride = int(word.max()) + 1 if len(word) else 1
         self._alive, number = (run * self._stride + word).unique(return_inverse=True)

@@ -49,7 +49,7 @@ def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
     weights = simulation.map_of(0)[:2].cpu()
     words = torch.full(weights.shape[:2], -1)
     # Last wins: the highest count, and among equals the oldest word.
-    entries = simulation.lexicon.entries(1, 2).tolist()
+    entries = simulation.lexicon.as_stored(1, 2).tolist()
     for _, agent, node, word, _ in sorted(entries, key=lambda entry: (entry[4], -entry[3])):
         words[agent, node] = word
     return {"weights": weights, "words": words}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gpusom.games.choice import highest_at_a_node
+from gpusom.games.choice import highest_count
 from gpusom.games.rule import Rule
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, where
@@ -13,10 +13,6 @@ TOP_SCORE = Knob(lambda experiment: experiment.game.top_score)
 GAIN = Knob(lambda experiment: experiment.game.gain)
 LOSS = Knob(lambda experiment: experiment.game.loss)
 INHIBITION = Knob(lambda experiment: experiment.game.inhibition)
-
-
-def choose(world: World, agent: Agent, live: Mask) -> Lane:
-    return highest_at_a_node(world, agent, live & ~live, live)
 
 
 def learn(world: World, agent: Agent, word: Lane, live: Mask) -> None:
@@ -41,6 +37,6 @@ def weaken(world: World, speaker: Agent, word: Lane, live: Mask) -> None:
 
 
 association = Rule(
-    choose, coin=learn, succeed=strengthen, hearer_fails=learn, speaker_fails=weaken, success="any", step=0
+    highest_count, coin=learn, succeed=strengthen, hearer_fails=learn, speaker_fails=weaken, success="any", step=0
 )
 rule = replace(association, succeed=strengthen_and_inhibit)

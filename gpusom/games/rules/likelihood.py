@@ -1,6 +1,6 @@
 """The rule of Lindh-Knuutila, Raitio and Honkela: say the likeliest word, and count its successes."""
 
-from gpusom.games.choice import highest_at_a_node, highest_pooled, highest_score
+from gpusom.games.choice import highest_pooled, highest_score, highest_share
 from gpusom.games.rule import Rule
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
@@ -14,7 +14,7 @@ ANYWHERE = Knob(lambda experiment: experiment.game.unknown == "lexicon")
 def choose(world: World, agent: Agent, live: Mask) -> Lane:
     word, pooled = agent.bmu * 0 - 1, setting(world, POOLED, live) != 0
     if any_lane(live & ~pooled):
-        word = highest_at_a_node(world, agent, live, live & ~pooled)
+        word = highest_share(world, agent, live & ~pooled)
     if any_lane(pooled):
         word = where(pooled, highest_pooled(world, agent, pooled), word)
     return word
@@ -37,7 +37,8 @@ def hearer_fails(world: World, hearer: Agent, word: Lane, live: Mask) -> None:
     unknown = live & (place == size(world.lexicon, hearer.bmu, live))
     elsewhere = setting(world, ANYWHERE, unknown) != 0
     unknown = unknown & (count_of(world.lexicon, totals_of(world.lexicon, hearer.number), word, elsewhere) == 0)
-    add_at(world.lexicon, hearer.bmu, place, word, 1, unknown)
+    if any_lane(unknown):
+        add_at(world.lexicon, hearer.bmu, place, word, 1, unknown)
 
 
 def score(world: World, agent: Agent, word: Lane, live: Mask) -> Lane:

@@ -4,7 +4,7 @@ from gpusom.games.choice import any_at_bmu
 from gpusom.games.rule import Rule
 from gpusom.games.world import CERTAIN, FREE_DRAWS, Agent, Knob, World, happens
 from gpusom.kernels.lanes import Lane, Mask
-from gpusom.lexicon.rows import store_if_new, total, weaken_others
+from gpusom.lexicon.rows import keep_only, store_if_new
 
 BETA = Knob(lambda experiment: experiment.game.beta * CERTAIN)
 
@@ -15,8 +15,7 @@ def learn(world: World, agent: Agent, word: Lane, live: Mask) -> None:
 
 def drop_the_others(world: World, agent: Agent, word: Lane, live: Mask) -> None:
     """Both agents make the same draw."""
-    drops = happens(world, FREE_DRAWS, BETA, live)
-    weaken_others(world.lexicon, agent.bmu, word, total(world.lexicon, agent.bmu, drops), drops)
+    keep_only(world.lexicon, agent.bmu, word, happens(world, FREE_DRAWS, BETA, live))
 
 
 rule = Rule(any_at_bmu, coin=learn, succeed=drop_the_others, hearer_fails=learn, success="any", radius=0, step=1)
