@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gpusom.maps.search import bmu as bmu
     from gpusom.maps.som import SOM as SOM
     from gpusom.measures.catalogue import add_measure as add_measure
+    from gpusom.minds.minds import Minds as Minds
+    from gpusom.minds.minds import overlap as overlap
     from gpusom.simulation import Simulation as Simulation
     from gpusom.sweeps.result import Result as Result
 
@@ -24,6 +26,8 @@ __version__ = "0.1.0"
 # These are imported on first use, so that `gpusom --help` does not wait for torch.
 _HOMES = {
     "SOM": "maps.som",
+    "Minds": "minds.minds",
+    "overlap": "minds.minds",
     "Result": "sweeps.result",
     "Simulation": "simulation",
     "bmu": "maps.search",

@@ -1,7 +1,7 @@
 """The agents' maps, the topics of their games, and each agent's BMU for each topic."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,14 +12,22 @@ from gpusom.kernels.engine import Engine, Progress
 from gpusom.kernels.streams import Purpose, below
 from gpusom.maps.training import lattice_of, random_start, schedule_of
 from gpusom.runs import Runs
-from gpusom.settings import Experiment
+from gpusom.settings import Experiment, Map
 from gpusom.stimuli import Palette, palette_of
+
+FAR = 1e12  # the weights of nodes that an agent does not have
+
+
+def lay_nodes(settings: Map, side: int) -> torch.Tensor:
+    """The corner of the lattice that a layman has."""
+    return torch.arange(settings.rows * settings.cols).view(settings.rows, -1)[:side, :side].flatten()
 
 
 def map_key(point: Experiment) -> Hashable:
     """Equal for points whose agents have the same maps."""
     population = point.population
-    return point.seed, point.stimuli, point.map, population.maps, population.free if population.turnover else 0
+    density = population.lay and (population.lay, population.lay_side)
+    return point.seed, point.stimuli, point.map, population.maps, density, population.free if population.turnover else 0
 
 
 @dataclass
@@ -42,6 +50,7 @@ class Concepts:
             distinct, map_set = (kind * len(runs) + repetition).unique(return_inverse=True)
             sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
             weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
+            _coarsen(sets, weights, engine)
         found = [(members, *_topics(sets[members], palettes, engine)) for members, palettes in _alike(sets)]
         members, topics, categories = zip(*found, strict=True)
         return cls(engine, sets, map_set, weights, _in_order(members, topics), _in_order(members, categories))
@@ -49,8 +58,16 @@ class Concepts:
     @cached_property
     def bmus(self) -> torch.Tensor:
         """[map set, agent, topic]"""
+        return self._search()
+
+    def _search(self) -> torch.Tensor:
         found = self.engine.search(self.weights.flatten(0, 1), self.topics, torch.int16)
         return found.unflatten(0, self.weights.shape[:2])
+
+    def search_again(self) -> None:
+        """After the weights have changed."""
+        if "bmus" in vars(self):
+            self.bmus.copy_(self._search())
 
     def welcome(self, agent: torch.Tensor, newcomer: int) -> None:
         """In each map set, agent [map set] gets the fresh map of the newcomer with this number."""
@@ -108,6 +125,20 @@ def _train(runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress)
         order.append(members)
         trained.append(weights.unflatten(0, (len(alike), -1)).expand(-1, len(agents), -1, -1))
     return _in_order(order, trained)
+
+
+def _coarsen(runs: Runs, weights: torch.Tensor, engine: Engine) -> None:
+    """Give the laymen their smaller maps, with σ shrunk in proportion."""
+    kinds, kind = runs.kinds(lambda point: (point.population.lay, point.population.lay_side, point.map))
+    for number, (laymen, side, full) in enumerate(kinds):
+        if laymen:
+            members, scale = (kind == number).nonzero()[:, 0], min(1, side / max(full.rows, full.cols))
+            small = {"rows": min(side, full.rows), "cols": min(side, full.cols)}
+            small |= {name: max(1e-6, full[name] * scale) for name in ("sigma_start", "sigma_end")}
+            coarse = replace(runs[members], points=[point.replace({"map": small}) for point in runs[members].points])
+            maps = torch.full_like(weights[members, :laymen], FAR)
+            maps[:, :, lay_nodes(full, side)] = _train(coarse, torch.arange(laymen), engine, lambda _: None)
+            weights[members, :laymen] = maps
 
 
 def _in_order(members: Sequence[torch.Tensor], parts: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -21,6 +21,12 @@ VARIANTS: list[dict[str, object]] = [
     {"population.network": "ring", "population.committed": 0.25},
     {"population.network": "communities", "population.mixing": 0.3, "population.languages": 2},
 ]
+LEARNING: list[dict[str, object]] = [
+    {"channels.tailor": True},
+    {"channels.autonomy": 1, "channels.allow": False, "game.perception_noise": 0.2},
+    {"channels.autonomy": 0.25, "channels.sigma": 1.5, "game.distractors": 1},
+    {"population.laymen": 0.5, "population.lay_side": 2, "channels.identity": 0},
+]
 
 
 def check_rule(rule: str | os.PathLike[str], games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
@@ -56,6 +62,7 @@ def check_rule(rule: str | os.PathLike[str], games: int = 200, engines: Sequence
 
 def variants(rule: str | os.PathLike[str], games: int) -> Runs:
     """Two small runs under each of VARIANTS."""
-    base = Experiment().replace(SMALL | {"game.rule": rule, "games": games})
-    run = torch.arange(2 * len(VARIANTS))
-    return Runs([base.replace(variant) for variant in VARIANTS], run // 2, run)
+    base = Experiment().replace(SMALL | {"game.rule": rule, "games": games, "channels.word_width": 8})
+    points = [base.replace(variant) for variant in (LEARNING if rule == "learning" else VARIANTS)]
+    run = torch.arange(2 * len(points))
+    return Runs(points, run // 2, run)

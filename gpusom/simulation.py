@@ -11,12 +11,14 @@ from gpusom.concepts import Concepts
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
+from gpusom.games.plasticity import with_given_maps
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
+from gpusom.minds.minds import Minds
 from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
 from gpusom.runs import Runs
@@ -32,15 +34,9 @@ STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
 def shape_key(point: Experiment) -> Hashable:
     """Equal for points whose runs can share a batch."""
     lattice = point.map.rows, point.map.cols, point.map.topology
-    return (
-        point.population.size,
-        lattice,
-        point.stimuli.topics,
-        point.games,
-        point.measures,
-        point.game.rule,
-        point.population.turnover,
-    )
+    widths = point.game.rule == "learning" and (point.channels.word_width, point.agent_width)
+    sizes = point.population.size, lattice, point.stimuli.topics, widths
+    return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
 
 
 class Simulation:
@@ -51,9 +47,12 @@ class Simulation:
     ) -> None:
         runs = experiment if isinstance(experiment, Runs) else Runs.of(experiment or Experiment())
         engine = choose_engine(runs.points[0].device, runs.points[0].engine)
+        if runs.points[0].task != "game":
+            raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         given = None if weights is None else _checked(weights, runs, engine)
         check_inputs(runs.points)
-        self._begin(runs, Concepts.form(runs, engine, progress, given))
+        concepts = Concepts.form(runs, engine, progress, given)
+        self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.rule == "learning" else concepts)
         if len(entries := first_entries(runs, self._concepts)):
             self.lexicon.fill(entries)
 
@@ -111,7 +110,7 @@ class Simulation:
     @property
     def stretch(self) -> int:
         """How many games are played between two looks at the clock or the keyboard."""
-        return max(WINDOW, STRETCH[self.engine.name] // len(self.runs))
+        return max(WINDOW, STRETCH[self.engine.name] // len(self.runs) // (32 if self.games.plasticity else 1))
 
     def advance(self, games: int | None = None) -> Self:
         """Play so many further games in every run; by default, the rest of the experiment's."""
@@ -125,6 +124,22 @@ class Simulation:
         """[run, agent, topic]: the word that each agent would say now, or -1."""
         survey = Survey(self.games)
         return survey.names(survey.answers)
+
+    def minds(self, run: int = 0) -> Minds:
+        """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
+        if not self.games.plasticity:
+            raise GpusomError("only game.rule=learning has maps that can be asked questions")
+        point, entries = self.runs.points[int(self.runs.point[run])], self.lexicon.as_stored()
+        _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
+        (words, place), agents = word.unique(return_inverse=True), point.population.size
+        channels = point.channels.to_dict() | {"agent_width": point.agent_width}
+        options = point.map.to_dict() | {"device": self.engine.device, "engine": self.engine.name}
+        minds = Minds(self.games.plasticity.context, maps=agents, channels=channels, **options)
+        minds.weights, minds.lessons = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous(), 1
+        minds.words.add([self.spell(word, run) for word in words], words)
+        minds.agents.add(list(range(agents)))
+        minds.words.known[agent, place] = minds.agents.known[:] = True
+        return minds
 
     def spell(self, word: int, run: int = 0) -> str:
         return speller(self.runs.points[int(self.runs.point[run])])(int(word))
@@ -168,11 +183,14 @@ class Simulation:
 
     def _replace_oldest(self, newcomer: int) -> None:
         self._concepts.welcome(newcomer % self._concepts.sets.each(lambda point: point.population.free), newcomer)
-        self.lexicon.forget(newcomer % self.runs.each(lambda point: point.population.free))
+        self.lexicon.forget(agent := newcomer % self.runs.each(lambda point: point.population.free))
+        if self.games.plasticity:
+            self.games.plasticity.welcome(agent)
 
     def snapshot(self) -> Snapshot:
         per_run = {"weights": self.weights, "topics": self.topics, "categories": self.categories}
         per_run |= {"recent": self._recent, "status": self.games.status.clone()}
+        per_run |= {"minds": self.games.plasticity.maps.clone()} if self.games.plasticity else {}
         per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
         return Snapshot(
             self.runs, self.played, {n: t.cpu() for n, t in per_run.items()}, self.lexicon.as_stored().cpu()
@@ -184,6 +202,8 @@ class Simulation:
         tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "topics", "categories"))
         self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
         self.games.status.copy_(saved["status"])
+        if self.games.plasticity:
+            self.games.plasticity.maps.copy_(saved["minds"])
         self.games.played, self._recent = snapshot.played, saved["recent"].to(runner.device)
         self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
         self.lexicon.fill(snapshot.entries)

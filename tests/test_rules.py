@@ -19,7 +19,9 @@ def test_the_settings_name_every_rule():
     assert tuple(RULES) == experiment.RULES
 
 
-@pytest.mark.parametrize("rule", [*RULES, EXAMPLE], ids=lambda rule: Path(rule).stem)
+@pytest.mark.parametrize(
+    "rule", [*(name for name in RULES if name != "learning"), EXAMPLE], ids=lambda rule: Path(rule).stem
+)
 def test_conformance(rule):
     assert_equals_plain_model(gpusom.Simulation(variants(rule, 500)), 500)
     assert gpusom.check_rule(rule, 100, ["torch"]) == ["numba", "torch"]

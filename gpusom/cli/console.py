@@ -13,7 +13,7 @@ from gpusom.settings.plan import Plan
 from gpusom.sweeps.folder import new_name
 from gpusom.sweeps.result import Result
 
-MOST_ROWS = 24
+MOST_ROWS = 30
 
 
 def carry_out(plan: Plan, arguments: Sequence[str], launch: Callable[[Plan], None] | None = None) -> None:

@@ -10,6 +10,7 @@ import torch
 
 from gpusom.concepts import Concepts
 from gpusom.games import programs
+from gpusom.games.plasticity import NO_MIND, Plasticity
 from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED
 from gpusom.games.rule import Rule
 from gpusom.games.rules import rule_of
@@ -35,6 +36,8 @@ class Games:
         self.status = torch.zeros(len(runs), 8, dtype=torch.int64, device=self.engine.device)
         self.status[:, CONSENSUS] = -1
         self.record: list[torch.Tensor] | None = None  # if a list, each stretch adds [run, game, 6] to it
+        self.plasticity = Plasticity(runs, concepts) if runs.points[0].game.rule == "learning" else None
+        self._mind = self.plasticity.mind if self.plasticity else NO_MIND
         self._linked: dict[tuple[Function, bool], tuple[Program, Model]] = {}
 
     @cached_property
@@ -63,10 +66,12 @@ class Games:
         self.status[:, PEAK] = self.status[:, PEAK].maximum(lexicon.held)
         while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
             lexicon.prepare(self._reserve, min(4 * end, 8 * lexicon.agents * (lexicon.nodes + 8)), *self._bounds(end))
-            state = model, self._society, lexicon.rows, self.status, span, outcomes, record
+            state = model, self._society, self._mind, lexicon.rows, self.status, span, outcomes, record
             self.engine.launch(program, programs.Stretch(*state, int(recording), self._reserve), lexicon.runs)
             lexicon.check()
         self.played = end
+        if self.plasticity:
+            self.plasticity.refresh()
         if self.record is not None:
             self.record.append(torch.cat([record, outcomes[..., None]], 2))
         return outcomes
@@ -78,7 +83,7 @@ class Games:
         lexicon.prepare(self._reserve, 0, 0, 0)
         firsts = torch.arange(lexicon.runs + 1, device=device) * lexicon.agents * lexicon.nodes
         keys, answers = mix(self.runs.keys(Purpose.POLL).to(device), self.last_game), torch.empty_like(asked)
-        state = model, self._society, lexicon.rows, keys, asked, torch.searchsorted(asked, firsts), answers
+        state = model, self._society, self._mind, lexicon.rows, keys, asked, torch.searchsorted(asked, firsts), answers
         self.engine.launch(program, programs.Poll(*state), lexicon.runs)
         return answers
 

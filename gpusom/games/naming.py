@@ -27,10 +27,10 @@ def play(world: World, game: Lane, live: Mask) -> Played:
     """One game, in the paper's seven steps."""
     # 1. Two agents and a topic are drawn.
     one = below(draw(world, SPEAKER), world.lexicon.agents)
-    other, topic = hearer_for(world, one, live), below(draw(world, TOPIC), world.model.topics)
+    other, topic = hearer_for(world, one, game, live), below(draw(world, TOPIC), world.model.topics)
     # 2. Each finds its BMU.
-    speaker = look(world, one, topic, draw(world, SPEAKERS_DICE), live)
-    hearer = look(world, other, topic, draw(world, HEARERS_DICE), live)
+    speaker = look(world, one, other, live, topic, draw(world, SPEAKERS_DICE), live)
+    hearer = look(world, other, one, ~live, topic, draw(world, HEARERS_DICE), live)
     # 3. The speaker says its best word, or coins one. A word that is new is numbered after this game.
     said, new = choose(world, speaker, live), game + setting(world, FIRST_WORD, live)
     coined = learns(world, one, live & (said < 0))

@@ -7,6 +7,7 @@ from gpusom.games.naming import Played, play
 from gpusom.games.rule import choose
 from gpusom.games.society import OPTIONS
 from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run, setting
+from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
 from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
@@ -18,6 +19,7 @@ STOPS = Knob(lambda experiment: experiment.game.stop_at_consensus)
 class Stretch(NamedTuple):
     model: Model
     society: Society
+    mind: Mind
     lexicon: Rows
     status: Buffer  # [run, 8]
     span: Buffer  # [2]: the number of the first game, and how many there are
@@ -36,7 +38,7 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
     held = load(status, 8 * run + HELD, live) - gained(rows, live)
     going, edited, involved, seen, suspect = live, live, live, edits(rows, live), witness
     while any_lane(going):
-        world = World(stretch.model, stretch.society, rows, run, mix(key, game))
+        world = World(stretch.model, stretch.society, stretch.mind, rows, run, mix(key, game))
         if any_lane(edited):  # nothing below can change unless a word came or went
             peak, seen = where(held + gained(rows, live) > peak, held + gained(rows, live), peak), edits(rows, live)
             in_doubt = edited & involved & (consensus < 0)
@@ -70,6 +72,7 @@ def _note(stretch: Stretch, at: Lane, played: Played, live: Mask) -> None:
 class Poll(NamedTuple):
     model: Model
     society: Society
+    mind: Mind
     lexicon: Rows
     keys: Buffer  # [run]: of the draws that settle ties
     asked: Buffer  # [question]: (run * agents + agent) * nodes + node, in order
@@ -80,7 +83,7 @@ class Poll(NamedTuple):
 def poll(poll: Poll, run: Lane, live: Mask) -> None:
     """The word that each agent would say with each node as its BMU. Nothing changes."""
     rows, question, end = in_pool(poll.lexicon, run), load(poll.starts, run, live), load(poll.starts, run + 1, live)
-    world = World(poll.model, poll.society, rows, run, load(poll.keys, run, live))
+    world = World(poll.model, poll.society, poll.mind, rows, run, load(poll.keys, run, live))
     while any_lane(question < end):
         on = question < end
         place = where(on, load(poll.asked, question, on) - run * rows.agents * rows.nodes, 0)

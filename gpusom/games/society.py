@@ -19,11 +19,12 @@ from gpusom.games.world import (
     bmu_of,
     draw,
     happens,
+    in_role,
     map_of,
     of_run,
     setting,
 )
-from gpusom.kernels.lanes import Lane, Mask, any_lane, load, load_real, real, shift_right, store, where
+from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, load_real, real, shift_right, store, where
 from gpusom.kernels.samples import NOISE_BITS, NOISE_STEPS
 from gpusom.kernels.streams import below, mix
 from gpusom.population.networks import NETWORKS
@@ -36,6 +37,7 @@ COMMUNITIES = Knob(
     lambda experiment: experiment.population.communities * (experiment.population.network == "communities")
 )
 MIXING = Knob(lambda experiment: experiment.population.mixing * CERTAIN)
+CONTACT = Knob(lambda experiment: experiment.population.contact)
 FREE = Knob(lambda experiment: experiment.population.free)
 BLURRED = Knob(lambda experiment: experiment.game.perception_noise > 0)
 MISHEARING = Knob(lambda experiment: experiment.game.transmission_noise * CERTAIN)
@@ -53,7 +55,7 @@ def other_than(one: Lane, count: Lane, bits: Lane) -> Lane:
     return where(other < one, other, other + 1)
 
 
-def hearer_for(world: World, speaker: Lane, live: Mask) -> Lane:
+def hearer_for(world: World, speaker: Lane, game: Lane, live: Mask) -> Lane:
     agents, bits = world.lexicon.agents, draw(world, HEARER)
     hearer = other_than(speaker, agents, bits)
     if OPTIONS:
@@ -68,18 +70,22 @@ def hearer_for(world: World, speaker: Lane, live: Mask) -> Lane:
             members = ((own + 1) * agents + parts - 1) // parts - first
             inside, outside = first + other_than(speaker - first, members, bits), below(bits, agents - members)
             outside = where(outside < first, outside, outside + members)
-            hearer = where(count > 0, where(happens(world, OUTSIDE, MIXING, live), outside, inside), hearer)
+            hearer = where(
+                count > 0,
+                where(happens(world, OUTSIDE, MIXING, live & (game >= setting(world, CONTACT, live))), outside, inside),
+                hearer,
+            )
     return hearer
 
 
-def look(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Agent:
+def look(world: World, agent: Lane, partner: Lane, speaking: Mask, topic: Lane, dice: Lane, live: Mask) -> Agent:
     """Agent number `agent` of this run finds its BMU for the topic."""
     node = bmu_of(world, agent, topic, live)
     if OPTIONS:
         blurred = setting(world, BLURRED, live) != 0
         if any_lane(blurred):
             node = where(blurred, _blurred_bmu(world, agent, topic, dice, blurred), node)
-    return at_node(world, agent, node, dice, live)
+    return in_role(at_node(world, agent, node, dice, live), topic, partner, speaking)
 
 
 def learns(world: World, agent: Lane, live: Mask) -> Mask:
@@ -98,25 +104,28 @@ def points_at_topic(world: World, agent: Lane, hearer: Agent, topic: Lane, word:
     while any_lane(right & (k < setting(world, DISTRACTING, right))):
         k = k + 1
         on, bits = right & (k <= setting(world, DISTRACTING, right)), mix(dice, k)
-        seen = look(world, agent, other_than(topic, world.model.topics, bits), bits, on)
+        seen = look(
+            world, agent, hearer.partner, hearer.speaking, other_than(topic, world.model.topics, bits), bits, on
+        )
         rival = score(world, seen, word, on)
         right = right & ~(on & ((rival > fit) | ((rival == fit) & (mix(bits, k * 0) > mix(dice, k * 0)))))
     return right
 
 
-def _blurred_bmu(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
-    society, features = world.society, world.society.features
-    seen = (of_run(world.model, world.run, MAP_SET, live) * world.model.topics + topic) * features
-    percept, step = world.lexicon.pool * features, load_real(society.noise, world.run, live)
-    for feature in range(features):
+def perceive(world: World, topic: Lane, dice: Lane, out: Buffer, at: Lane, live: Mask) -> None:
+    """Write the topic's features, as seen from the viewpoint that `dice` gives."""
+    society, step = world.society, load_real(world.society.noise, world.run, live)
+    seen = (of_run(world.model, world.run, MAP_SET, live) * world.model.topics + topic) * society.features
+    for feature in range(society.features):
         # Words use the counters from 0 up.
         odd = 2 * shift_right(mix(dice, topic * 0 - 1 - feature), 64 - NOISE_BITS) + 1 - NOISE_STEPS
-        store(
-            society.percepts,
-            percept + feature,
-            load_real(society.topics, seen + feature, live) + step * real(odd),
-            live,
-        )
+        store(out, at + feature, load_real(society.topics, seen + feature, live) + step * real(odd), live)
+
+
+def _blurred_bmu(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
+    society, features = world.society, world.society.features
+    percept = world.lexicon.pool * features
+    perceive(world, topic, dice, society.percepts, percept, live)
     weight, bmu, least = map_of(world, agent, live) * world.lexicon.nodes * features, topic * 0, real(topic * 0)
     for node in range(world.lexicon.nodes):
         distance = real(topic * 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right
 from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, row_of
@@ -43,6 +44,7 @@ class Society(NamedTuple):
 class World(NamedTuple):
     model: Model
     society: Society
+    mind: Mind
     lexicon: Rows
     run: Lane
     dice: Lane  # the key of this game's random draws
@@ -55,6 +57,9 @@ class Agent(NamedTuple):
     bmu: Lane  # the lexicon row of its best-matching unit
     near: Lane  # where the model lists the nodes near that one
     dice: Lane  # the key of its own random draws in this game
+    topic: Lane  # -1 outside a game
+    partner: Lane  # the other player, counted within the run
+    speaking: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +103,11 @@ def at_node(world: World, agent: Lane, node: Lane, dice: Lane, live: Mask) -> Ag
     """Agent number `agent` of this run, with this node as its BMU."""
     number = world.run * world.lexicon.agents + agent
     near = (of_run(world.model, world.run, RADIUS, live) * world.lexicon.nodes + node) * world.model.width
-    return Agent(number, row_of(world.lexicon, number, node), near, dice)
+    return Agent(number, row_of(world.lexicon, number, node), near, dice, node * 0 - 1, node * 0 - 1, live)
+
+
+def in_role(agent: Agent, topic: Lane, partner: Lane, speaking: Mask) -> Agent:
+    return Agent(agent.number, agent.bmu, agent.near, agent.dice, topic, partner, speaking)
 
 
 def map_of(world: World, agent: Lane, live: Mask) -> Lane:

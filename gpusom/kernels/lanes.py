@@ -49,6 +49,11 @@ def real(x: Lane) -> Lane:
     return x.float()
 
 
+def whole(x: Lane) -> Lane:
+    """A float32 as an integer, rounded towards 0."""
+    return x.long()
+
+
 def ratio(above: Lane, below: Lane) -> Lane:
     """An integer that orders like above / below, for above >= 0 and below > 0; 0 when above is.
 

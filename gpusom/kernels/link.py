@@ -10,7 +10,7 @@ from typing import Any
 from gpusom.kernels import lanes
 
 Function = Callable[..., Any]
-OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "real", "ratio")
+OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "real", "whole", "ratio")
 
 
 @dataclass(frozen=True)

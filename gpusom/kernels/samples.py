@@ -20,6 +20,7 @@ class Source(NamedTuple):
     noise: Buffer  # [map, 3] float32: size of one noise step, lowest value, highest value
     rows: int
     features: int
+    in_order: int  # whether to cycle through the rows, instead of drawing them
 
     def select(self, maps: slice) -> "Source":
         return self._replace(picks=self.picks[maps], noise=self.noise[maps])
@@ -32,6 +33,7 @@ def source(
     count: torch.Tensor | int | None = None,
     noise: torch.Tensor | float = 0.0,
     clip: torch.Tensor | bool = False,
+    in_order: bool = False,
 ) -> Source:
     """A stream for each of `keys`, in flat order. The later arguments broadcast against `keys`."""
 
@@ -42,18 +44,29 @@ def source(
     clip = torch.as_tensor(clip)
     low, high = torch.where(clip, 0.0, -math.inf), torch.where(clip, 1.0, math.inf)
     picks = columns(torch.int64, keys, first, len(table) if count is None else count)
-    return Source(table, picks, columns(torch.float32, noise / NOISE_STEPS, low, high), *table.shape)
+    return Source(
+        table,
+        picks,
+        columns(torch.float32, noise / NOISE_STEPS, low, high),
+        table.shape[0],
+        table.shape[1],
+        int(in_order),
+    )
 
 
-def draw_row(source: Source, which: Lane, dice: Lane, live: Mask) -> Lane:
-    row = load(source.picks, 3 * which + 1, live) + below(dice, load(source.picks, 3 * which + 2, live))
+def draw_row(source: Source, which: Lane, step: Lane, dice: Lane, live: Mask) -> Lane:
+    count = load(source.picks, 3 * which + 2, live)
+    row = below(dice, count)
+    if source.in_order != 0:
+        row = step % where(live, count, 1)
+    row = row + load(source.picks, 3 * which + 1, live)
     return where(row >= source.rows, row - source.rows, row)
 
 
 def draw(source: Source, features: int, which: Lane, step: Lane, out: Buffer, at: Lane, live: Mask) -> None:
     """Write sample number `step` of stream `which` to out[at : at + features]."""
     dice = mix(load(source.picks, 3 * which, live), step)
-    row, bits = draw_row(source, which, dice, live), dice
+    row, bits = draw_row(source, which, step, dice, live), dice
     size = load_real(source.noise, 3 * which, live)
     low, high = load_real(source.noise, 3 * which + 1, live), load_real(source.noise, 3 * which + 2, live)
     for feature in range(features):

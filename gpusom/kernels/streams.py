@@ -41,3 +41,8 @@ def stream(seed: torch.Tensor | int, purpose: Purpose, *path: torch.Tensor | int
     for part in (seed, int(purpose), *path):
         key = mix(key, torch.as_tensor(part))
     return key
+
+
+def uniform(keys: torch.Tensor, count: int) -> torch.Tensor:
+    """[..., count] float64 from 0 to 1: the first draws of each stream."""
+    return shift_right(mix(keys[..., None], torch.arange(count)), 11).double() / 2**53

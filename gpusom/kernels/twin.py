@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from gpusom.kernels import lanes, samples
+from gpusom.kernels.channels_twin import SWAPS
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program, link
 from gpusom.kernels.schedule import Pull
@@ -53,7 +54,7 @@ def search(
 
 @cache
 def _linked(program: Program) -> Any:
-    return link(program, vars(lanes), lambda function: function)
+    return link(Program(program.entry, (*program.swaps, *SWAPS)), vars(lanes), lambda function: function)
 
 
 def _gap(x: torch.Tensor, weights: torch.Tensor, missing: bool) -> torch.Tensor:

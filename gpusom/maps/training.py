@@ -23,3 +23,8 @@ def random_start(keys: torch.Tensor, nodes: int, features: int, engine: Engine) 
     """[map, node, feature], uniform in the unit cube."""
     centre = torch.full((1, features), 0.5, dtype=torch.float32, device=engine.device)
     return engine.draw(samples.source(centre, keys, noise=0.5), nodes)
+
+
+def scales_of(sizes: torch.Tensor) -> torch.Tensor:
+    """What to multiply features by, to weigh them. One of size 0 is kept, too small to sway a search."""
+    return sizes.float().clamp(min=float(sizes.max()) * 2**-30)

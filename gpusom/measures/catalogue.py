@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.measures import language
+from gpusom.measures import concepts, language
 from gpusom.measures.survey import Survey
 from gpusom.plugins import load_from
 
@@ -30,6 +30,8 @@ BUILT_IN: dict[str, Callable[[Survey], torch.Tensor]] = {
         language.peak_words,
     )
 }
+ALL = list(BUILT_IN)
+BUILT_IN |= {m.__name__: m for m in (concepts.map_likeness, concepts.lay_vocabulary, concepts.expert_vocabulary)}
 RESERVED = ("all", "cs", "point", "repetition", "game", "runs", *BUILT_IN)
 _added: dict[str, Callable[[Any], Any]] = {}
 
@@ -42,7 +44,7 @@ def add_measure(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def expand(names: Iterable[str]) -> list[str]:
     """Without repeats, with `all` spelt out, and with CS first."""
-    return list(dict.fromkeys(["cs", *(n for name in names for n in (BUILT_IN if name == "all" else [name]))]))
+    return list(dict.fromkeys(["cs", *(n for name in names for n in (ALL if name == "all" else [name]))]))
 
 
 def column_of(name: str) -> str:

@@ -68,7 +68,7 @@ def write_overview(
     _write(out / "tensorboard", events)
     others = curves[curves["point"].isin(_shown(len(plan.points))[FOLDERS:])]
     events = []
-    for point, columns in _by_point(others):
+    for point, columns in _by_point(others) if "cs" in others else ():
         bands = {f"more points/{point}{end}": columns[f"cs{end}"] for end in ("", "_low", "_high")}
         events += _scalars(columns["game"], bands)
     if events:

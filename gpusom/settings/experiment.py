@@ -9,8 +9,9 @@ from typing import Any, Self
 from gpusom.errors import GpusomError
 from gpusom.settings.fields import Group, Own, choice, setting
 
-RULES = ("likelihood", "posterior", "association", "inhibition", "minimal")
+RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
+MOST_LEARNING_NODES = 4096  # the neighbourhood is a table of node by node
 # Where and how an experiment runs. These change no result, so they cannot be swept.
 EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards")
 
@@ -37,6 +38,14 @@ class Population(Group):
     languages: int = setting(0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000)
     committed: float = setting(0.0, "The share of agents who have a language of their own, and never change.", 0, 1)
     lexicon: str | None = setting(None, "A table of words known at the start: agent, word, stimulus, count.", kind=str)
+    contact: int = setting(0, "Communities: they are isolated for this many games.", 0, 10**15)
+    laymen: float = setting(0.0, "The share of agents with a coarser map. They have the lowest numbers.", 0, 1)
+    lay_side: int = setting(3, "A layman's map has at most this many rows and columns.", 1, 4096)
+
+    @property
+    def lay(self) -> int:
+        """How many agents are laymen."""
+        return round(self.laymen * self.size)
 
     @property
     def free(self) -> int:
@@ -124,6 +133,26 @@ class Game(Group):
 
 
 @dataclass(frozen=True, slots=True)
+class Channels(Group):
+    prefix = "channels."
+    context: float = setting(1.0, "Learning rule: the weight of what is seen.", 1e-6, 1000)
+    expression: float = setting(0.3, "The weight of the word.", 0, 1000)
+    identity: float = setting(0.3, "The weight of who says it.", 0, 1000)
+    word_width: int = setting(32, "The length of a word's code: a power of two.", 2, 1024)
+    agent_width: int | None = setting(None, "Of an agent's. The default fits the population, up to 128.", 2, 1024, int)
+    autonomy: float = setting(0.5, "1: words never shape a map. 0.5: they do, in full. 0: all maps are given.", 0, 1)
+    rate: float = setting(0.2, "The learning rate during games.", 0, 1)
+    sigma: float = setting(0.7, "The neighbourhood's σ during games.", 1e-6, 10_000)
+    tailor: bool = setting(False, "The speaker picks the word that the hearer would use.")
+    allow: bool = setting(True, "The hearer allows for who is speaking.")
+
+    def check(self) -> None:
+        for name, width in (("word_width", self.word_width), ("agent_width", self.agent_width or 2)):
+            if width.bit_count() != 1:
+                raise GpusomError(f"channels.{name} must be a power of two, not {width}")
+
+
+@dataclass(frozen=True, slots=True)
 class Measures(Group):
     prefix = "measures."
     times: int = setting(100, "How many times a run is measured. The last is at its end.", 1, 100_000)
@@ -134,6 +163,7 @@ class Measures(Group):
 
 @dataclass(frozen=True, slots=True)
 class Experiment(Group):
+    task: str = choice("The naming game, or a study's own procedure.", "game", "interval")
     seed: int = setting(0, "With the repetition's number, this fixes every random draw.", 0, 2**63 - 1)
     repetitions: int = setting(10, "Independent runs of each point.", 1, 100_000_000)
     first_repetition: int = setting(0, "The number of the first of them.", 0, 10**15)
@@ -155,13 +185,32 @@ class Experiment(Group):
     stimuli: Stimuli = Stimuli()
     map: Map = Map()
     game: Game = Game()
+    channels: Channels = Channels()
     measures: Measures = Measures()
+
+    @property
+    def agent_width(self) -> int:
+        return self.channels.agent_width or min(128, 1 << (self.population.size - 1).bit_length())
 
     def check(self) -> None:
         if self.map.rows * self.map.cols > MOST_NODES:
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
+        if self.game.rule == "learning":
+            if (
+                self.game.success == "any"
+                or self.population.languages
+                or self.population.committed
+                or self.population.lexicon
+            ):
+                raise GpusomError("game.rule=learning takes neither game.success=any nor words given at the start")
+            if self.map.rows * self.map.cols > MOST_LEARNING_NODES:
+                raise GpusomError(
+                    f"with game.rule=learning, map.rows times map.cols is at most {MOST_LEARNING_NODES:,}"
+                )
+        if self.population.laymen and self.population.turnover:
+            raise GpusomError("population.laymen needs population.turnover=0")
         if self.game.distractors and self.stimuli.topics < 2:
             raise GpusomError("game.distractors needs stimuli.topics of at least 2")
         if self.game.stop_at_consensus and self.population.turnover:

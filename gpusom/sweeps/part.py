@@ -18,15 +18,13 @@ class Part:
     portrait: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
     failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
 
-    def record(self, simulation: Simulation, places: torch.Tensor) -> None:
-        """Take the results of a finished simulation as those of the runs at these places in the span."""
-        for kept, found in ((self.finals, simulation.measure()), (self.curves, simulation.curves)):
+    def record(self, places: torch.Tensor, finals: dict[str, torch.Tensor], curves: dict[str, torch.Tensor]) -> None:
+        """Take these results as those of the runs at these places in the span."""
+        for kept, found in ((self.finals, finals), (self.curves, curves)):
             for name, values in found.items():
                 if name not in kept:
                     kept[name] = torch.full((len(self.span), *values.shape[1:]), torch.nan, dtype=torch.float64)
                 kept[name][places] = values.cpu().double()
-        if self.span[int(places[0])] == 0:
-            self.portrait = portrait(simulation)
 
     def save(self, path: Path) -> None:
         groups = {"final": self.finals, "curve": self.curves, "portrait": self.portrait}

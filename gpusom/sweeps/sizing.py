@@ -19,8 +19,12 @@ def training_work(point: Experiment) -> float:
     return point.population.size * point.map.steps * point.map.rows * point.map.cols / 400
 
 
+def game_work(point: Experiment) -> float:
+    return 40 if point.game.rule == "learning" else 1
+
+
 def work(point: Experiment) -> float:
-    return training_work(point) + point.games
+    return training_work(point) + point.games * game_work(point)
 
 
 def budget(experiment: Experiment, engine: Engine) -> int:
@@ -42,6 +46,8 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     agents, nodes, features = point.population.size, point.map.rows * point.map.cols, _features(point)
     topics = point.stimuli.topics
     fixed = agents * (nodes * (4 * features + 16) + 2 * topics + 100) + 8 * topics * features
+    if point.game.rule == "learning" or point.task != "game":
+        fixed += 4 * max(agents * nodes, point.map.steps) * (features + point.channels.word_width + point.agent_width)
     if fixed > allowed:
         raise GpusomError(
             f"one run with population.size={agents} needs {fixed / 1e9:.2f}GB, "

@@ -16,7 +16,8 @@ from gpusom.snapshot import Snapshot
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
-from gpusom.sweeps.part import Part
+from gpusom.sweeps.part import Part, portrait
+from gpusom.tasks import TASKS
 
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state
@@ -70,6 +71,10 @@ class Worker:
 
     def _play(self, part: Part, places: torch.Tensor, runs: Runs) -> None:
         settings = runs.points[0]
+        if settings.task in TASKS:
+            part.record(places, TASKS[settings.task](runs, self.engine), {})
+            self.progress(float(runs.each(sizing.work, torch.float64).sum()))
+            return
         whole = self.folder if len(places) == len(part.span) else None
         checkpoint = whole.file("checkpoint", part.span) if whole else None
         simulation, due = self._start(runs, checkpoint)
@@ -81,8 +86,10 @@ class Worker:
             rest = settings.games - simulation.played
             games = rest if simulation.games.stopped.all() else min(simulation.stretch, rest)
             self.watch(simulation.advance(games))
-            self.progress(games * len(runs))
-        part.record(simulation, places)
+            self.progress(games * len(runs) * sizing.game_work(settings))
+        part.record(places, simulation.measure(), simulation.curves)
+        if part.span[int(places[0])] == 0:
+            part.portrait = portrait(simulation)
         if self.folder and settings.save_state:
             span = range(part.span[int(places[0])], part.span[int(places[-1])] + 1)
             simulation.save(self.folder.file("state", span))
@@ -94,6 +101,6 @@ class Worker:
         if checkpoint and checkpoint.exists():
             simulation = Simulation.restore(Snapshot.load(checkpoint), str(self.engine.device), self.engine.name)
             log.info("Going on from game %s.", f"{simulation.played:,}")
-            self.progress(training + simulation.played * len(runs))
+            self.progress(training + simulation.played * len(runs) * sizing.game_work(runs.points[0]))
             return simulation, due
         return Simulation(runs, progress=lambda done: self.progress(done * training)), due

@@ -2,7 +2,7 @@
 
 from gpusom.errors import GpusomError
 from gpusom.games.rule import Rule
-from gpusom.games.rules import inhibition, likelihood, minimal, posterior
+from gpusom.games.rules import inhibition, learning, likelihood, minimal, posterior
 from gpusom.plugins import load_from
 
 RULES = {
@@ -11,6 +11,7 @@ RULES = {
     "association": inhibition.association,
     "inhibition": inhibition.rule,
     "minimal": minimal.rule,
+    "learning": learning.rule,
 }
 
 

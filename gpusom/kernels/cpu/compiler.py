@@ -35,6 +35,7 @@ SCALAR = {
     "load_real": lambda buffer, index, live: buffer[np.uint64(index)] if live else np.float32(0),
     "store": _store,
     "real": lambda x: np.float32(x),
+    "whole": lambda x: np.int64(x),
     "ratio": lambda above, below: np.float64(np.float64(above) / np.float64(below)).view(np.int64),
 }
 OPERATIONS = {name: inline(operation) for name, operation in SCALAR.items()}

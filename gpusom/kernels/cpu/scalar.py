@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from gpusom.kernels.cpu.channels import SWAPS
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.link import Program
 
@@ -12,7 +13,7 @@ BODY: Any = None  # swapped for the lane function
 
 
 def launch(program: Program, state: Any, count: int, device: torch.device) -> None:
-    kernel = compiled(Program(_each_lane, (("BODY", program.entry), *program.swaps)))
+    kernel = compiled(Program(_each_lane, (("BODY", program.entry), *program.swaps, *SWAPS)))
     spread(partial(kernel, as_arrays(state)), count)
 
 

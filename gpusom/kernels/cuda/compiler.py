@@ -49,6 +49,11 @@ def real(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def whole(x: tl.tensor) -> tl.tensor:
+    return x.to(tl.int64)
+
+
+@triton.jit
 def ratio(above: tl.tensor, below: tl.tensor) -> tl.tensor:
     return (above.to(tl.float64) / below.to(tl.float64)).to(tl.int64, bitcast=True)
 

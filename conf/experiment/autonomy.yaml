@@ -1,0 +1,17 @@
+# @package _global_
+study:
+  title: From given maps to autonomous ones
+  about: >-
+    At 0 all agents have one given map, at 0.5 words and speakers shape each map, and at 1, the control, they do not.
+  show: [cs, map_likeness]
+
+repetitions: 100
+games: 20000
+stimuli: {kind: uniform}
+game: {rule: learning}
+measures: {final: [all, map_likeness]}
+
+hydra:
+  sweeper:
+    params:
+      channels.autonomy: 0,0.25,0.5,0.625,0.75,0.875,1

@@ -1,0 +1,45 @@
+"""`nearest` and `pull` of the three-channel maps, with the nodes in the SIMD lanes."""
+
+import numpy as np
+
+from gpusom.kernels import channels
+from gpusom.kernels.channels import Channels, Mind, Nearest, input_of, of_feature
+from gpusom.kernels.cpu.simd import WIDTH, if_equal, if_less, iota, lowest, read, splat, write
+
+
+def nearest(mind: Mind, lane: int, which: int, weights: Channels, live: bool) -> Nearest:
+    width, x = mind.context + mind.word + mind.agent, input_of(mind, lane)
+    sums = x + width
+    for node in range(0, mind.nodes, WIDTH):
+        write(mind.scratch, sums + node, splat(0))
+    for feature in range(width * live):
+        weight = of_feature(mind, weights, feature)
+        if weight != 0:
+            value, at = splat(mind.scratch[x + feature]), (which * width + feature) * mind.nodes
+            for node in range(0, mind.nodes, WIDTH):
+                gap = value - read(mind.maps, at + node)
+                write(mind.scratch, sums + node, read(mind.scratch, sums + node) + splat(weight) * (gap * gap))
+    best, winner, place = splat(np.inf), splat(0), iota()
+    for node in range(0, mind.nodes, WIDTH):
+        distance = read(mind.scratch, sums + node)
+        best, winner = if_less(distance, best, distance, best), if_less(distance, best, place, winner)
+        place = place + splat(WIDTH)
+    return Nearest(int(lowest(if_equal(best, splat(lowest(best)), winner, splat(np.inf)))), lowest(best))
+
+
+def pull(mind: Mind, lane: int, which: int, row: int, rates: Channels, live: bool) -> None:
+    x = input_of(mind, lane)
+    for node in range(0, mind.nodes * live, WIDTH):
+        reach, first = read(mind.pulls, row * mind.nodes + node), 0
+        if lowest(splat(0) - reach) < 0:  # most nodes are out of reach
+            at = which * (mind.context + mind.word + mind.agent) * mind.nodes + node
+            for width, rate in ((mind.context, rates.context), (mind.word, rates.word), (mind.agent, rates.agent)):
+                step = reach * splat(rate)
+                for feature in range(first, first + width * (rate != 0)):
+                    old = read(mind.maps, at + feature * mind.nodes)
+                    value = splat(mind.scratch[np.uint64(x + feature)])
+                    write(mind.maps, at + feature * mind.nodes, old + step * (value - old))
+                first += width
+
+
+SWAPS = (channels.nearest, nearest), (channels.pull, pull)

@@ -1,0 +1,36 @@
+"""Measures of the maps, and of laymen against experts. They are taken only when named."""
+
+import torch
+
+from gpusom.measures.survey import Survey, tally
+
+
+def map_likeness(survey: Survey) -> torch.Tensor:
+    """Of the pairs of topics that share a BMU for either of two agents, the share that do for both."""
+    bmus = survey.concepts.bmus[survey.concepts.map_set].long()
+    agent = torch.arange(survey.runs * survey.agents, device=survey.device).view(*bmus.shape[:2], 1)
+
+    def pairs(cells: torch.Tensor) -> torch.Tensor:
+        keys, counts = tally((agent * survey.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
+        return survey.per_run(keys // (survey.nodes**2 * survey.agents), counts * (counts - 1))
+
+    both = pairs(bmus * survey.nodes + bmus.roll(1, 1))  # each agent with the next
+    return both / (2 * pairs(bmus) - both)
+
+
+def lay_vocabulary(survey: Survey) -> torch.Tensor:
+    """The active vocabulary of a layman."""
+    return _vocabulary(survey, lay=True)
+
+
+def expert_vocabulary(survey: Survey) -> torch.Tensor:
+    """The active vocabulary of any other agent."""
+    return _vocabulary(survey, lay=False)
+
+
+def _vocabulary(survey: Survey, lay: bool) -> torch.Tensor:
+    laymen = survey.games.runs.each(lambda point: point.population.lay)
+    agent = (survey.own_uses[0] // survey.categories).unique_consecutive() // survey.words
+    run = agent // survey.agents
+    counted = (agent % survey.agents < laymen.to(survey.device)[run]) == lay
+    return survey.per_run(run, counted.long()) / (laymen if lay else survey.agents - laymen)

@@ -1,0 +1,192 @@
+"""Agents that learn from contexts, words and speakers, and answer the six questions."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.kernels import samples
+from gpusom.kernels.streams import Purpose, stream
+from gpusom.maps.arrays import as_batch
+from gpusom.maps.som import SOM
+from gpusom.maps.training import random_start, scales_of, schedule_of
+from gpusom.minds.symbols import Symbols
+from gpusom.settings import Channels
+from gpusom.settings.fields import Spec
+
+LATER_RATE = 0.1  # where the learning rate starts in every lesson after the first
+
+
+class Judgement(NamedTuple):
+    would_say: np.ndarray  # [map, query]
+    acceptance: np.ndarray  # [map, query], from 0 to 1
+
+
+class Minds:
+    """`maps` agents, each with one map over three weighted channels: context, expression and identity.
+
+    Contexts are [feature], [item, feature] or [map, item, feature]. Words and agents are any hashable
+    values: one, a list, or a list per map. Answers are NumPy arrays [map, query], with None where the
+    agent has no answer. Further `options` are those of `gpusom.SOM`.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        rows: int = 12,
+        cols: int = 8,
+        maps: int = 1,
+        channels: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        som = SOM(rows, cols, maps, **options)
+        self.settings, self.lattice, self.engine, self.seed = som.settings, som.lattice, som.engine, som.seed
+        self.channels = Channels(word_width=64, agent_width=128).replace(channels or {})
+        self.features, device = Spec(int, 1, "", 1, 100_000).check("features", features), self.engine.device
+        self.words = Symbols("word", self.channels.word_width, som.maps, device)
+        self.agents = Symbols("agent", self.channels.agent_width or 128, som.maps, device)
+        self._widths, self.lessons = [self.features, self.words.width, self.agents.width], 0
+        self.weights = torch.zeros(som.maps, self.lattice.nodes, sum(self._widths), dtype=torch.float32, device=device)
+        self.start(stream(self.seed, Purpose.START, torch.arange(som.maps)))
+        sizes = torch.tensor([self.channels.context, self.channels.expression, self.channels.identity])
+        self._scales = scales_of(sizes.repeat_interleave(torch.tensor(self._widths))).to(device)
+
+    def start(self, keys: torch.Tensor) -> None:
+        """Draw the context channel from the unit cube, with a random key for each map."""
+        self.weights[..., : self.features] = random_start(keys, self.lattice.nodes, self.features, self.engine)
+
+    def learn(self, contexts: Any = None, words: Any = None, speakers: Any = None) -> Self:
+        """A lesson of `steps` examples: these, shuffled and repeated as needed. Any channel may be None.
+
+        The first lesson orders the map. Later ones adjust it, with the final σ and a low rate.
+        """
+        x = None if contexts is None else self._contexts(contexts)
+        self._input(x, *(torch.full(np.atleast_2d(np.asarray(n, object)).shape, -1) for n in (words, speakers)))
+        if x is None and words is None and speakers is None:
+            raise GpusomError("give at least one of contexts, words and speakers")
+        word, who = self.words.find(words, learn=True), self.agents.find(speakers, learn=True)
+        table = self._input(x, word, who)
+        table = table[:, stream(self.seed, Purpose.TRAINING, self.lessons, torch.arange(table.shape[1])).argsort()]
+        self.words.meet(word)
+        self.agents.meet(who)
+        later = {"sigma_start": self.settings.sigma_end, "rate_start": min(LATER_RATE, self.settings.rate_start)}
+        schedule = schedule_of(self.settings.replace(later if self.lessons else {}))
+        keys, first = torch.zeros(len(self.weights), dtype=torch.int64), torch.arange(len(table)) * table.shape[1]
+        source = samples.source((table * self._scales).flatten(0, 1), keys, first, table.shape[1], in_order=True)
+        scaled = self.weights * self._scales
+        self.engine.train(scaled, source, self.lattice, schedule, missing=True)
+        self.weights, self.lessons = scaled / self._scales, self.lessons + 1
+        return self
+
+    def name(self, contexts: Any) -> np.ndarray:
+        """A word for each context."""
+        return self.name_for(contexts, None)
+
+    def name_for(self, contexts: Any, addressee: Any) -> np.ndarray:
+        """The word that the addressee would use for each context."""
+        return self.words.names(self.words.strongest(self._read(contexts, None, addressee)[1][1]))
+
+    def point_at(self, word: Any, contexts: Any) -> np.ndarray:
+        """[map]: which of the contexts the word means, by its place in the list."""
+        return self.point_as_meant_by(word, None, contexts)
+
+    def point_as_meant_by(self, word: Any, speaker: Any, contexts: Any) -> np.ndarray:
+        """[map]: which of the contexts this speaker means by the word."""
+        query, parts = self._read(contexts, _needed(word), speaker)
+        gaps = ((query - torch.cat(parts, 2)) * self._scales).nan_to_num(0.0)
+        return gaps.double().square().sum(2).argmin(1).cpu().numpy()
+
+    def judge(self, words: Any, contexts: Any, tolerance: float = 0.1) -> Judgement:
+        """Whether the agent would say each word for its context, and how acceptable the word is there.
+
+        Acceptance is the word's strength at the BMU for both. It fades as that node lies farther from the
+        context than the context's own BMU does, on a Gaussian of width `tolerance`.
+        """
+        (query, (seen, held, _)), (_, (own, usual, _)) = self._read(contexts, _needed(words)), self._read(contexts)
+        word = self.words.find(words).expand(held.shape[:2])
+        strength = self.words.strengths(held).gather(2, word.clamp(min=0)[..., None])[..., 0] * (word >= 0)
+        far, near = ((query[..., : self.features] - node).nan_to_num(0.0).square().sum(2) for node in (seen, own))
+        acceptance = strength.clamp(0, 1) * ((far - near).clamp(min=0) / (-2 * tolerance**2)).exp()
+        return Judgement((self.words.strongest(usual) == word).cpu().numpy(), acceptance.cpu().numpy())
+
+    def who_said(self, words: Any, contexts: Any) -> np.ndarray:
+        """Who probably said each word for its context."""
+        return self.agents.names(self.agents.strongest(self._read(contexts, _needed(words))[1][2]))
+
+    def active_vocabulary(self, contexts: Any = None) -> list[set[Hashable]]:
+        """For each map, the words that it would say for some of the contexts; by default, those of its nodes."""
+        return [set(words) - {None} for words in self.name(self._or_own(contexts))]
+
+    def passive_vocabulary(self, contexts: Any = None, least: float = 0.2) -> list[set[Hashable]]:
+        """For each map, those words and all others whose acceptance for some of the contexts reaches `least`."""
+        vocabularies = self.active_vocabulary(contexts)
+        for word in self.words.places:
+            for k in np.flatnonzero(self.judge(word, self._or_own(contexts)).acceptance.max(1) >= least):
+                vocabularies[k].add(word)
+        return vocabularies
+
+    def neighbours_of(self, word: Hashable, count: int = 2) -> list[set[Hashable]]:
+        """For each map, the `count` other words whose typical contexts lie nearest to this word's."""
+        place, (contexts, held, _) = int(self.words.find(_needed(word))), self.weights.split(self._widths, 2)
+        strengths = self.words.strengths(held).clamp(min=0) ** 2  # [map, node, word]
+        centres = strengths.mT @ contexts.double() / strengths.sum(1)[..., None]
+        gaps = (centres - centres[:, place, None]).norm(dim=2).nan_to_num(torch.inf)
+        gaps[:, place] = torch.inf
+        gaps, nearest = gaps.sort(stable=True)
+        return [set(words) - {None} for words in self.words.names(nearest.where(gaps < 1e11, -1)[:, :count])]
+
+    def goes_with(self, word: Hashable, nouns: Mapping[Hashable, Any], least: float = 0.5) -> list[set[Hashable]]:
+        """For each map, the nouns that the word can qualify. `nouns` gives the context that each calls to mind."""
+        fits = self.judge(word, list(nouns.values())).acceptance >= least
+        return [{noun for noun, fit in zip(nouns, row, strict=True) if fit} for row in fits]
+
+    def _or_own(self, contexts: Any) -> Any:
+        return self.weights[..., : self.features] if contexts is None else contexts
+
+    def _contexts(self, contexts: Any) -> torch.Tensor:
+        if contexts is None or 0 in np.shape(contexts):
+            raise GpusomError("there are no contexts")
+        if np.ndim(contexts) < 2:  # one context, or several of one feature each
+            contexts = np.reshape(contexts, (-1, 1) if self.features == 1 else (1, -1))
+        x, _ = as_batch(contexts, "contexts", self.engine.device, gaps=True)
+        if x.shape[2] != self.features or len(x) not in (1, len(self.weights)):
+            raise GpusomError(
+                f"contexts need {self.features} features, for all maps or for each of {len(self.weights)}"
+            )
+        return x
+
+    def _input(self, x: torch.Tensor | None, word: torch.Tensor, who: torch.Tensor) -> torch.Tensor:
+        """[1 or map, item, feature], with NaN for what is left out."""
+        parts = [self.weights.new_full((1, 1, self.features), torch.nan) if x is None else x]
+        parts += [self.words.encode(word), self.agents.encode(who)]
+        try:
+            shape = torch.broadcast_shapes(*(part.shape[:2] for part in parts))
+        except RuntimeError:
+            counts = [part.shape[1] for part in parts]
+            raise GpusomError(
+                "contexts, words and agents must be equally many, not {}, {} and {}".format(*counts)
+            ) from None
+        if shape[1] == 0:
+            raise GpusomError("there are no examples")
+        return torch.cat([part.expand(*shape, -1) for part in parts], 2)
+
+    def _read(self, contexts: Any, words: Any = None, agents: Any = None) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """The query, and the three channels of its BMUs, each [map, query, width]."""
+        query = self._input(self._contexts(contexts), self.words.find(words), self.agents.find(agents))
+        if query.isnan().all(2).any():
+            raise GpusomError("a query needs at least one channel")
+        node = self.engine.search(self.weights * self._scales, query * self._scales, missing=True)
+        return query, list(self.weights.take_along_dim(node[..., None], 1).split(self._widths, 2))
+
+
+def overlap(ones: list[set[Hashable]], others: list[set[Hashable]]) -> np.ndarray:
+    """[map]: the Jaccard index of two agents' answers, such as those of `neighbours_of`; NaN if both are empty."""
+    return np.array([len(a & b) / len(a | b) if a | b else np.nan for a, b in zip(ones, others, strict=True)])
+
+
+def _needed(word: Any) -> Any:
+    if word is None:
+        raise GpusomError("this query needs a word")
+    return word
