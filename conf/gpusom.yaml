@@ -3,6 +3,7 @@ defaults:
   - settings
   - _self_
   - stimuli: corners
+  - map: som
   - experiment: null
   - override hydra/sweeper: fused
   - override hydra/help: gpusom

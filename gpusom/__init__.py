@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpusom.api import sweep as sweep
     from gpusom.conformance import check_rule as check_rule
     from gpusom.lexicon.spelling import spell as spell
+    from gpusom.maps.gtm import GTM as GTM
     from gpusom.maps.search import bmu as bmu
     from gpusom.maps.som import SOM as SOM
     from gpusom.measures.catalogue import add_measure as add_measure
@@ -20,11 +21,14 @@ if TYPE_CHECKING:
     from gpusom.minds.minds import overlap as overlap
     from gpusom.simulation import Simulation as Simulation
     from gpusom.sweeps.result import Result as Result
+    from gpusom.wcs.archive import read_wcs as read_wcs
+    from gpusom.wcs.yardstick import Yardstick as Yardstick
 
 __version__ = "0.1.0"
 
 # These are imported on first use, so that `gpusom --help` does not wait for torch.
 _HOMES = {
+    "GTM": "maps.gtm",
     "SOM": "maps.som",
     "Minds": "minds.minds",
     "overlap": "minds.minds",
@@ -35,6 +39,8 @@ _HOMES = {
     "check_rule": "conformance",
     "list_games": "api",
     "load": "api",
+    "read_wcs": "wcs.archive",
+    "Yardstick": "wcs.yardstick",
     "run": "api",
     "spell": "lexicon.spelling",
     "sweep": "api",

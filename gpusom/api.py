@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -13,6 +14,7 @@ from gpusom.population.start import speller
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan
 from gpusom.simulation import Simulation
+from gpusom.stimuli import palette_of
 from gpusom.sweeps.result import Result
 
 Place = str | os.PathLike[str]
@@ -45,4 +47,7 @@ def list_games(experiment: Experiment, repetition: int = 0) -> pd.DataFrame:
     spell = cache(speller(experiment))
     words = {name: table[name].map(spell) for name in ("said", "heard")}
     category = simulation.categories[0].cpu().numpy()[table["topic"]]
+    names = palette_of(experiment.stimuli).names
+    category = np.array(names)[category] if names and not experiment.stimuli.domains else category
+    table["domain"] = table["topic"] // experiment.stimuli.topics
     return table.assign(**words, success=table["success"] == 1, category=category).reset_index()

@@ -9,13 +9,18 @@ import torch
 
 from gpusom.kernels import samples
 from gpusom.kernels.engine import Engine, Progress
-from gpusom.kernels.streams import Purpose, below
+from gpusom.kernels.streams import Purpose
+from gpusom.maps.batch import train_in_batch
+from gpusom.maps.generative import fit_gtm
+from gpusom.maps.starts import start_from
 from gpusom.maps.training import lattice_of, random_start, schedule_of
 from gpusom.runs import Runs
 from gpusom.settings import Experiment, Map
-from gpusom.stimuli import Palette, palette_of
+from gpusom.stimuli import palette_of
+from gpusom.stimuli.streams import Palettes, topics_of, training_source
 
 FAR = 1e12  # the weights of nodes that an agent does not have
+STORED = 1 << 23  # numbers in the samples of the maps that need them all at once
 
 
 def lay_nodes(settings: Map, side: int) -> torch.Tensor:
@@ -27,7 +32,7 @@ def map_key(point: Experiment) -> Hashable:
     """Equal for points whose agents have the same maps."""
     population = point.population
     density = population.lay and (population.lay, population.lay_side)
-    return point.seed, point.stimuli, point.map, population.maps, density, population.free if population.turnover else 0
+    return point.seed, point.stimuli, _training_key(point), density, population.free if population.turnover else 0
 
 
 @dataclass
@@ -38,7 +43,7 @@ class Concepts:
     sets: Runs  # a run of each map set
     map_set: torch.Tensor  # [run]
     weights: torch.Tensor  # [map set, agent, node, feature]
-    topics: torch.Tensor  # [map set, topic, feature]
+    views: torch.Tensor  # [map set, view, topic, feature]: the topics, and then as the colour-blind see them
     categories: torch.Tensor  # [map set, topic]
 
     @classmethod
@@ -51,80 +56,103 @@ class Concepts:
             sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
             weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
             _coarsen(sets, weights, engine)
-        found = [(members, *_topics(sets[members], palettes, engine)) for members, palettes in _alike(sets)]
-        members, topics, categories = zip(*found, strict=True)
-        return cls(engine, sets, map_set, weights, _in_order(members, topics), _in_order(members, categories))
+        found = [(members, *topics_of(sets[members], palettes, engine)) for members, palettes in _alike(sets)]
+        members, views, categories = zip(*found, strict=True)
+        return cls(engine, sets, map_set, weights, _in_order(members, views), _in_order(members, categories))
+
+    @property
+    def topics(self) -> torch.Tensor:
+        """[map set, topic, feature]"""
+        return self.views[:, 0]
 
     @cached_property
     def bmus(self) -> torch.Tensor:
         """[map set, agent, topic]"""
-        return self._search()
+        return self.search(self.views)
 
-    def _search(self) -> torch.Tensor:
-        found = self.engine.search(self.weights.flatten(0, 1), self.topics, torch.int16)
-        return found.unflatten(0, self.weights.shape[:2])
+    def search(self, views: torch.Tensor) -> torch.Tensor:
+        """[map set, agent, stimulus] for stimuli [map set or 1, view, stimulus, feature]."""
+        maps, shape = self.weights.flatten(0, 1), self.weights.shape[:2]
+        found = [
+            self.engine.search(maps, view.contiguous(), torch.int16).unflatten(0, shape) for view in views.unbind(1)
+        ]
+        if len(found) == 1:
+            return found[0]
+        blind = torch.arange(shape[1]) < self.sets.each(lambda point: point.blind)[:, None]
+        return torch.where(blind[..., None].to(maps.device), found[1], found[0])
 
     def search_again(self) -> None:
         """After the weights have changed."""
         if "bmus" in vars(self):
-            self.bmus.copy_(self._search())
+            self.bmus.copy_(self.search(self.views))
 
-    def welcome(self, agent: torch.Tensor, newcomer: int) -> None:
-        """In each map set, agent [map set] gets the fresh map of the newcomer with this number."""
-        every, size = torch.arange(len(self.sets)), self.weights.shape[1]
-        fresh = _train(self.sets, torch.tensor([size + newcomer]), self.engine, lambda _: None)[:, 0].contiguous()
-        self.bmus[every, agent] = self.engine.search(fresh, self.topics, torch.int16)
-        self.weights[every, agent] = fresh
+    def welcome(self, newcomer: int) -> None:
+        """In each map set, the oldest agent gets the fresh map of the newcomer with this number."""
+        place = newcomer % self.sets.each(lambda point: point.population.free)
+        for agent in place.unique().tolist():
+            members = (place == agent).nonzero()[:, 0]
+            sets, number = self.sets[members], torch.tensor([self.weights.shape[1] + newcomer])
+            fresh = _train(sets, torch.tensor([agent]), self.engine, lambda _: None, number)[:, 0].contiguous()
+            seen = self.views[members, (agent < sets.each(lambda point: point.blind)).long()]
+            self.bmus[members, agent] = self.engine.search(fresh, seen, torch.int16)
+            self.weights[members, agent] = fresh
 
 
-def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, dict[Hashable, Palette]]]:
+def _training_key(point: Experiment) -> Hashable:
+    return point.map, point.population.maps, point.stimuli.split == "community" and point.population.communities
+
+
+def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, Palettes]]:
     """Sets of runs that one kernel call can train: they share a table and a schedule."""
-    palettes: dict[Hashable, Palette] = {stimuli: palette_of(stimuli) for stimuli in runs.kinds(lambda p: p.stimuli)[0]}
-    kinds, kind = runs.kinds(lambda point: (id(palettes[point.stimuli].table), point.map, point.population.maps))
+    palettes = {stimuli: palette_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
+    kinds, kind = runs.kinds(lambda point: (id(palettes[point.stimuli].table), _training_key(point)))
     for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):
         yield members, palettes
 
 
-def _source(
-    runs: Runs, palettes: dict[Hashable, Palette], keys: torch.Tensor, topics: bool, engine: Engine
-) -> samples.Source:
-    """Streams with keys [run, k]: of the run's topics, or of all else."""
-    first = runs.points[0].stimuli
-    table, rows = palettes[first].table.to(engine.device), len(palettes[first].table)
-    noise = runs.each(lambda point: palettes[point.stimuli].noise, torch.float64)[:, None]
-    clip = runs.each(lambda point: palettes[point.stimuli].clip, torch.bool)[:, None]
-    aside = first.topics if palettes[first].observed else 0
-    start = below(runs.keys(Purpose.HOLDOUT), rows)[:, None] * (aside > 0)
-    if topics:
-        return samples.source(table, keys, start, aside or rows, noise, clip)
-    return samples.source(table, keys, (start + aside) % rows, rows - aside, noise, clip)
-
-
-def _topics(runs: Runs, palettes: dict[Hashable, Palette], engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
-    stimuli = runs.points[0].stimuli
-    source = _source(runs, palettes, runs.keys(Purpose.TOPICS)[:, None], True, engine)
-    if palettes[stimuli].observed:
-        topics = source.table[(source.picks[:, 1:2] + torch.arange(stimuli.topics, device=engine.device)) % source.rows]
-    else:
-        topics = engine.draw(source, stimuli.topics)
-    return topics, palettes[stimuli].categorise(topics)
-
-
-def _train(runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
-    """[run, agent, node, feature] for the agents with these numbers."""
+def _train(
+    runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
+) -> torch.Tensor:
+    """[run, agent, node, feature] for these agents. `births` numbers their random draws, if they are newcomers."""
     order, trained = [], []
     for members, palettes in _alike(runs):
-        alike, share = runs[members], len(members) / len(runs)
-        settings = alike.points[0]
-        lattice, own = lattice_of(settings.map), agents[:1] * 0 if settings.population.maps == "shared" else agents
-        seen = _source(alike, palettes, alike.keys(Purpose.TRAINING, own), False, engine)
-        weights = random_start(alike.keys(Purpose.START, own), lattice.nodes, seen.features, engine)
-        engine.train(
-            weights, seen, lattice, schedule_of(settings.map), progress=lambda done, s=share: progress(done * s)
-        )  # type: ignore[misc]
+        alike, own, born = runs[members], agents, agents if births is None else births
+        if alike.points[0].population.maps == "shared":
+            own = born = agents[:1] * 0
+        seen = training_source(alike, palettes, own, alike.keys(Purpose.TRAINING, born), engine)
+        weights = _fit(
+            alike.points[0].map,
+            seen,
+            alike.keys(Purpose.START, born).flatten(),
+            engine,
+            _part_of(progress, len(alike) / len(runs)),
+        )
         order.append(members)
         trained.append(weights.unflatten(0, (len(alike), -1)).expand(-1, len(agents), -1, -1))
     return _in_order(order, trained)
+
+
+def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
+    lattice, online = lattice_of(settings), settings.kind == "som" and settings.training == "online"
+    weights = random_start(keys, lattice.nodes, seen.features, engine)
+    if not online or settings.start != "random":
+        step = max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features))
+        for some in (slice(first, first + step) for first in range(0, len(keys), step)):
+            data = engine.draw(seen.select(some), max(1, settings.steps))
+            if settings.kind == "gtm":
+                weights[some] = fit_gtm(data, settings, engine).weights
+            elif settings.start != "random":
+                weights[some] = start_from(data, settings.start, lattice, keys[some], engine)
+            if settings.kind == "som" and not online:
+                train_in_batch(weights[some], data, settings, engine, False)
+            progress(len(data) / len(keys) * (not online))
+    if online:
+        engine.train(weights, seen, lattice, schedule_of(settings), progress=progress)
+    return weights
+
+
+def _part_of(progress: Progress, share: float) -> Progress:
+    return lambda done: progress(done * share)
 
 
 def _coarsen(runs: Runs, weights: torch.Tensor, engine: Engine) -> None:
@@ -133,7 +161,7 @@ def _coarsen(runs: Runs, weights: torch.Tensor, engine: Engine) -> None:
     for number, (laymen, side, full) in enumerate(kinds):
         if laymen:
             members, scale = (kind == number).nonzero()[:, 0], min(1, side / max(full.rows, full.cols))
-            small = {"rows": min(side, full.rows), "cols": min(side, full.cols)}
+            small = {"rows": min(side, full.rows), "cols": min(side, full.cols), "torus": full.torus and scale == 1}
             small |= {name: max(1e-6, full[name] * scale) for name in ("sigma_start", "sigma_end")}
             coarse = replace(runs[members], points=[point.replace({"map": small}) for point in runs[members].points])
             maps = torch.full_like(weights[members, :laymen], FAR)

@@ -1,5 +1,16 @@
 """Figures to call from Python. Each gives a matplotlib Figure, and the animation the bytes of a GIF."""
 
+from gpusom.reports.munsell import information_plane, mode_maps
+from gpusom.reports.planes import component_planes, hits, u_matrix
 from gpusom.reports.stories import maps_animation, who_says_what, word_shares
 
-__all__ = ["maps_animation", "who_says_what", "word_shares"]
+__all__ = [
+    "component_planes",
+    "hits",
+    "information_plane",
+    "maps_animation",
+    "mode_maps",
+    "u_matrix",
+    "who_says_what",
+    "word_shares",
+]

@@ -7,11 +7,13 @@ from gpusom.games.batch import with_knobs
 from gpusom.games.programs import play_stretch
 from gpusom.games.rules import RULES, rule_of
 from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
+from gpusom.measures.colour import WCS_MEASURES
 from gpusom.plugins import digest_of
 from gpusom.population.networks import edges_of
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import palette_of
+from gpusom.wcs.archive import read_languages
 
 
 def check_inputs(points: Iterable[Experiment]) -> list[str]:
@@ -22,9 +24,16 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
         if population.network in ("file", "given"):
             edges_of(population, 0)
             files |= {str(population.edges)} if population.network == "file" else set()
-    for point in {(point.population, point.stimuli): point for point in points if point.population.lexicon}.values():
+    for point in {
+        (point.population, point.stimuli): point for point in points if point.population.starts_with_words
+    }.values():
         given_of(point)
-        files.add(str(point.population.lexicon))
+        files |= {point.population.lexicon} if point.population.lexicon else set()
+    for measures, stimuli in {(point.measures, point.stimuli) for point in points}:
+        if set(expand((*measures.final, *measures.curves))) & set(WCS_MEASURES):
+            if stimuli.kind != "wcs" or stimuli.domains:
+                raise GpusomError("the wcs_* measures need stimuli=wcs; for other agents, use Simulation.take_survey")
+            read_languages(str(stimuli.path))
     for measures in {point.measures for point in points}:
         for name in set(expand((*measures.final, *measures.curves))) - {"cs", *BUILT_IN}:
             users_measure(name)

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
 import torch
 
 from gpusom.concepts import Concepts
+from gpusom.domains import form_domains
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
@@ -15,6 +17,7 @@ from gpusom.games.plasticity import with_given_maps
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
+from gpusom.measures import colour
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
@@ -22,7 +25,7 @@ from gpusom.minds.minds import Minds
 from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
 from gpusom.runs import Runs
-from gpusom.settings import Experiment
+from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
 from gpusom.snapshot import Snapshot
 from gpusom.stimuli import palette_of
@@ -33,10 +36,16 @@ STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
 
 def shape_key(point: Experiment) -> Hashable:
     """Equal for points whose runs can share a batch."""
-    lattice = point.map.rows, point.map.cols, point.map.topology
+    lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
     widths = point.game.rule == "learning" and (point.channels.word_width, point.agent_width)
-    sizes = point.population.size, lattice, point.stimuli.topics, widths
+    sizes = point.population.size, lattice, point.stimuli.topics, widths, _sight(point.stimuli)
     return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
+
+
+def _sight(stimuli: Stimuli) -> Hashable:
+    """What fixes the number of features and of views."""
+    data = stimuli.kind in ("table", "wcs") and (stimuli.path, stimuli.columns, stimuli.label, stimuli.frequency)
+    return stimuli.domains, stimuli.colour_blind > 0, stimuli.kind == "size", data
 
 
 class Simulation:
@@ -51,7 +60,8 @@ class Simulation:
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         given = None if weights is None else _checked(weights, runs, engine)
         check_inputs(runs.points)
-        concepts = Concepts.form(runs, engine, progress, given)
+        several = runs.points[0].stimuli.domains
+        concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
         self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.rule == "learning" else concepts)
         if len(entries := first_entries(runs, self._concepts)):
             self.lexicon.fill(entries)
@@ -132,14 +142,20 @@ class Simulation:
         point, entries = self.runs.points[int(self.runs.point[run])], self.lexicon.as_stored()
         _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
         (words, place), agents = word.unique(return_inverse=True), point.population.size
-        channels = point.channels.to_dict() | {"agent_width": point.agent_width}
-        options = point.map.to_dict() | {"device": self.engine.device, "engine": self.engine.name}
-        minds = Minds(self.games.plasticity.context, maps=agents, channels=channels, **options)
+        minds = Minds.like(point, self.games.plasticity.context, agents, self.engine)
         minds.weights, minds.lessons = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous(), 1
         minds.words.add([self.spell(word, run) for word in words], words)
         minds.agents.add(list(range(agents)))
         minds.words.known[agent, place] = minds.agents.known[:] = True
         return minds
+
+    def take_survey(self, path: str | os.PathLike[str]) -> pd.DataFrame:
+        """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
+        return colour.take_survey(self.games, path)
+
+    def gloss(self, run: int = 0) -> pd.DataFrame:
+        """A row for each word in use: its share, the mean colour that it is said for, and the nearest XKCD name."""
+        return colour.gloss(self.games, run)
 
     def spell(self, word: int, run: int = 0) -> str:
         return speller(self.runs.points[int(self.runs.point[run])])(int(word))
@@ -182,13 +198,17 @@ class Simulation:
                     self._curves[name][:, due] = values[:, None]
 
     def _replace_oldest(self, newcomer: int) -> None:
-        self._concepts.welcome(newcomer % self._concepts.sets.each(lambda point: point.population.free), newcomer)
+        self._concepts.welcome(newcomer)
         self.lexicon.forget(agent := newcomer % self.runs.each(lambda point: point.population.free))
         if self.games.plasticity:
             self.games.plasticity.welcome(agent)
 
     def snapshot(self) -> Snapshot:
-        per_run = {"weights": self.weights, "topics": self.topics, "categories": self.categories}
+        per_run = {
+            "weights": self.weights,
+            "views": self._concepts.views[self._concepts.map_set],
+            "categories": self.categories,
+        }
         per_run |= {"recent": self._recent, "status": self.games.status.clone()}
         per_run |= {"minds": self.games.plasticity.maps.clone()} if self.games.plasticity else {}
         per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
@@ -199,7 +219,7 @@ class Simulation:
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:
         self, runner, saved = cls.__new__(cls), choose_engine(device, engine), snapshot.per_run
-        tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "topics", "categories"))
+        tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "views", "categories"))
         self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
         self.games.status.copy_(saved["status"])
         if self.games.plasticity:
@@ -221,6 +241,8 @@ class Simulation:
 
 def _checked(weights: Any, runs: Runs, engine: Engine) -> torch.Tensor:
     first, weights = runs.points[0], torch.as_tensor(weights)
+    if first.stimuli.domains:
+        raise GpusomError("weights cannot be given with stimuli.domains")
     features = palette_of(first.stimuli).table.shape[1]
     shape = (len(runs), first.population.size, first.map.rows * first.map.cols, features)
     if weights.shape != shape:

@@ -43,7 +43,7 @@ class Likelihood:
         languages = self.population.languages
         self.first_word = 8 * (languages + (self.free < len(self.bmus)))
         for agent, bmus in enumerate(self.bmus):
-            for bmu, (r, g, b) in zip(bmus, self.topics > 0.5, strict=True):
+            for bmu, (r, g, b) in sorted(zip(bmus, (self.topics > 0.5).tolist(), strict=True)):
                 if agent >= self.free or languages:
                     language = min(agent * languages // self.free, languages) if agent < self.free else languages
                     self.lexicon[agent][bmu][int(8 * language + 4 * r + 2 * g + b)] = 1

@@ -1,7 +1,10 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
+import pytest
 import torch
 
 import gpusom
@@ -13,6 +16,12 @@ SMALL_ARGUMENTS = [f"{key}={value}" for key, value in SMALL.items()]
 
 def small(changes=None):
     return gpusom.Experiment().replace(SMALL | (changes or {}))
+
+
+def public_data(name):
+    if "GPUSOM_DATA" not in os.environ:
+        pytest.skip("GPUSOM_DATA does not name a folder of public data")
+    return Path(os.environ["GPUSOM_DATA"], name)
 
 
 def one_run_each(points):

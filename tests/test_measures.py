@@ -14,7 +14,7 @@ def measured(words_of):
     """Four agents with a node for each of eight topics, one per category. words_of(agent, topic) lists words."""
     changes = {"population.size": 4, "repetitions": 1, "map.rows": 1, "map.cols": 8, "stimuli.topics": 8}
     snapshot = gpusom.Simulation(small(changes | {"game.radius": 0}), CORNERS.expand(1, 4, 8, 3)).snapshot()
-    snapshot.per_run.update(topics=CORNERS[None], categories=torch.arange(8)[None])
+    snapshot.per_run.update(views=CORNERS[None, None], categories=torch.arange(8)[None])
     simulation = gpusom.Simulation.restore(snapshot)
     entries = [[0, a, t, word, 9 - k] for a in range(4) for t in range(8) for k, word in enumerate(words_of(a, t))]
     simulation.lexicon.fill(torch.tensor(entries).view(-1, 5))

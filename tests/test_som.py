@@ -90,7 +90,7 @@ def test_each_map_learns_its_own_data_whatever_the_batch():
 def test_errors_are_the_same_in_blocks(monkeypatch):
     som = SOM(5, 5, maps=2, steps=100).fit(DATA)
     whole = som.quantization_error(DATA), som.topographic_error(DATA)
-    monkeypatch.setattr("gpusom.maps.som.BLOCK", 42)
+    monkeypatch.setattr("gpusom.maps.base.BLOCK", 42)
     torch.testing.assert_close((som.quantization_error(DATA), som.topographic_error(DATA)), whole)
 
 

@@ -51,6 +51,7 @@ def test_no_map_trains_on_a_topic(tmp_path):
     """With a rate of 1, a one-node map becomes its last sample."""
     Image.fromarray(np.arange(30, dtype=np.uint8).reshape(5, 6)).save(tmp_path / "grey.png")
     changes = {"stimuli": "image", "stimuli.path": tmp_path, "stimuli.topics": 20, "population.size": 300}
+    changes |= {"stimuli.holdout": 0.9}
     one_node = {"rows": 1, "cols": 1, "rate_start": 1, "rate_end": 1, "steps": 1}
     simulation = gpusom.Simulation(small(changes | {"map": one_node}))
     for weights, held_out in zip(simulation.weights, simulation.topics, strict=True):
@@ -109,7 +110,7 @@ def test_unusable_pictures_are_refused(tmp_path):
     (tmp_path / "cut.jpg").write_bytes(whole.getvalue()[:5000])
     (tmp_path / "empty.png").touch()
     (tmp_path / "bare").mkdir()
-    Image.new("RGB", (20, 20)).save(tmp_path / "tiny.png")
+    Image.new("RGB", (2, 2)).save(tmp_path / "tiny.png")
     causes = {"cut.jpg": "truncated", "empty.png": "cannot read", "bare": "no pictures", "tiny.png": "too few"}
     for name, cause in (causes | {"absent": "does not exist"}).items():
         with pytest.raises(gpusom.GpusomError, match=cause):

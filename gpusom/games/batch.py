@@ -105,17 +105,19 @@ class Games:
         if self.rule.totals or any(point.game.unknown == "lexicon" for point in self.runs.points):
             self.lexicon.keep_totals()
         radii, radius = self._resolved.kinds(lambda point: point.game.radius)
-        near = _near_tables(lattice_of(self.runs.points[0].map), radii).to(device)
+        near = _near_tables(lattice_of(self.runs.points[0].map), radii, self.runs.points[0].stimuli.domain_count).to(
+            device
+        )
         per_run = torch.stack([self.runs.keys(Purpose.GAMES), self.concepts.map_set, radius, self._neighbours.graph], 1)
         return Model(bmus, near, None, per_run.to(device), bmus.shape[2], near.shape[2], 0)
 
     @cached_property
     def _society(self) -> Society:
-        weights, topics, (starts, lists, _) = self.concepts.weights, self.concepts.topics, self._neighbours
+        weights, views, (starts, lists, _) = self.concepts.weights, self.concepts.views, self._neighbours
         noise = self.runs.each(lambda point: point.game.perception_noise / NOISE_STEPS, torch.float32)
         starts, lists, noise = (table.to(self.engine.device) for table in (starts, lists, noise))
         percepts = weights.new_zeros(len(self.runs), weights.shape[3])
-        return Society(starts, lists, weights, topics, noise, percepts, weights.shape[3])
+        return Society(starts, lists, weights, views, noise, percepts, weights.shape[3], views.shape[1])
 
     @property
     def _reserve(self) -> int:
@@ -147,9 +149,10 @@ def with_knobs(rule: Rule, entry: Function, options: bool) -> tuple[Program, lis
     return replace(program, swaps=(*program.swaps, *flags, *columns)), knobs
 
 
-def _near_tables(lattice: Lattice, radii: Sequence[float]) -> torch.Tensor:
+def _near_tables(lattice: Lattice, radii: Sequence[float], domains: int) -> torch.Tensor:
     tables = [nearby(lattice, radius) for radius in radii]
     near = np.full((len(tables), lattice.nodes, max(table.shape[1] for table in tables)), -1, np.int16)
     for padded, table in zip(near, tables, strict=True):
         padded[:, : table.shape[1]] = table
-    return torch.from_numpy(np.where(near < 0, np.int16(lattice.nodes), near))
+    each = [np.where(near < 0, domains * lattice.nodes, near + domain * lattice.nodes) for domain in range(domains)]
+    return torch.from_numpy(np.concatenate(each, 1).astype(np.int16))

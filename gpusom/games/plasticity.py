@@ -47,9 +47,7 @@ class Plasticity:
 
 def with_given_maps(runs: Runs, concepts: Concepts) -> Concepts:
     """A map set for each run, in which the agents that are not autonomous have the last agent's map."""
-    weights, topics, categories = (
-        t[concepts.map_set] for t in (concepts.weights, concepts.topics, concepts.categories)
-    )
+    weights, views, categories = (t[concepts.map_set] for t in (concepts.weights, concepts.views, concepts.categories))
     given = torch.arange(weights.shape[1]) >= runs.each(first_given)[:, None]
     weights = torch.where(given[..., None, None].to(weights.device), weights[:, -1:], weights)
-    return Concepts(concepts.engine, runs, torch.arange(len(runs)), weights, topics, categories)
+    return Concepts(concepts.engine, runs, torch.arange(len(runs)), weights, views, categories)

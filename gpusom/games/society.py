@@ -37,6 +37,7 @@ COMMUNITIES = Knob(
     lambda experiment: experiment.population.communities * (experiment.population.network == "communities")
 )
 MIXING = Knob(lambda experiment: experiment.population.mixing * CERTAIN)
+BLIND = Knob(lambda experiment: experiment.blind)
 CONTACT = Knob(lambda experiment: experiment.population.contact)
 FREE = Knob(lambda experiment: experiment.population.free)
 BLURRED = Knob(lambda experiment: experiment.game.perception_noise > 0)
@@ -112,20 +113,23 @@ def points_at_topic(world: World, agent: Lane, hearer: Agent, topic: Lane, word:
     return right
 
 
-def perceive(world: World, topic: Lane, dice: Lane, out: Buffer, at: Lane, live: Mask) -> None:
+def perceive(world: World, agent: Lane, topic: Lane, dice: Lane, out: Buffer, at: Lane, live: Mask) -> None:
     """Write the topic's features, as seen from the viewpoint that `dice` gives."""
     society, step = world.society, load_real(world.society.noise, world.run, live)
-    seen = (of_run(world.model, world.run, MAP_SET, live) * world.model.topics + topic) * society.features
+    view = of_run(world.model, world.run, MAP_SET, live) * society.view_count + where(
+        agent < setting(world, BLIND, live), 1, 0
+    )
+    seen = (view * world.model.topics + topic) * society.features
     for feature in range(society.features):
         # Words use the counters from 0 up.
         odd = 2 * shift_right(mix(dice, topic * 0 - 1 - feature), 64 - NOISE_BITS) + 1 - NOISE_STEPS
-        store(out, at + feature, load_real(society.topics, seen + feature, live) + step * real(odd), live)
+        store(out, at + feature, load_real(society.views, seen + feature, live) + step * real(odd), live)
 
 
 def _blurred_bmu(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
     society, features = world.society, world.society.features
     percept = world.lexicon.pool * features
-    perceive(world, topic, dice, society.percepts, percept, live)
+    perceive(world, agent, topic, dice, society.percepts, percept, live)
     weight, bmu, least = map_of(world, agent, live) * world.lexicon.nodes * features, topic * 0, real(topic * 0)
     for node in range(world.lexicon.nodes):
         distance = real(topic * 0)

@@ -35,10 +35,11 @@ class Society(NamedTuple):
     starts: Buffer  # [graph * agent + 1]: where each agent's neighbours start
     neighbours: Buffer
     weights: Buffer  # [map set, agent, node, feature]
-    topics: Buffer  # [map set, topic, feature]
+    views: Buffer  # [map set, view, topic, feature]
     noise: Buffer  # [run]: one step of the noise in perception
     percepts: Buffer  # [pool, feature]: scratch space
     features: int
+    view_count: int
 
 
 class World(NamedTuple):

@@ -51,18 +51,20 @@ class Engine:
         schedule: Schedule,
         missing: bool = False,
         progress: Progress = lambda _: None,
+        steps: range | None = None,
     ) -> None:
         """Train weights [map, node, feature] online, in place. `missing` skips NaNs in the samples."""
+        steps = range(schedule.steps) if steps is None else steps
         call_size = CALL_SIZE.get(self.device.type, CALL_SIZE["cpu"]) // weights[0].numel()
         stretch = max(1, min(TABLE_SIZE // (2 * lattice.cols + lattice.rows), call_size))
-        for first in range(0, schedule.steps, stretch):
-            last = min(first + stretch, schedule.steps)
+        for first in steps[::stretch]:
+            last = min(first + stretch, steps.stop)
             pull = schedule.pull(lattice, first, last, self.device)
             block = max(call_size // (last - first), torch.get_num_threads())
             for start in range(0, len(weights), block):
                 maps = slice(start, start + block)
                 self._backend.train(weights[maps], source.select(maps), lattice, pull, missing)
-                progress(len(weights[maps]) / len(weights) * (last - first) / schedule.steps)
+                progress(len(weights[maps]) / len(weights) * (last - first) / len(steps))
 
     def search(
         self,
@@ -80,6 +82,17 @@ class Engine:
         if out.numel():
             self._backend.search(weights, queries, out, skip, missing)
         return out
+
+    def expect(
+        self, centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The expectation step for equal Gaussians [map, node, feature] on data [1 or map, sample, feature].
+
+        Gives, in float64, each node's responsibility-weighted sum of (sample, 1), and each map's sum
+        over the samples of log Σ exp(-precision * distance² / 2).
+        """
+        backend = self._backend if self.name == "numba" else importlib.import_module(BACKENDS["torch"])
+        return backend.expect(centres.contiguous(), data.contiguous(), precision)
 
 
 def choose_engine(device: str | torch.device = "auto", engine: str = "auto") -> Engine:

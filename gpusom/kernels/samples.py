@@ -16,9 +16,8 @@ class Source(NamedTuple):
     """One endless stream of samples per map."""
 
     table: Buffer  # [row, feature] float32
-    picks: Buffer  # [map, 3] int64: key, first row, number of rows (wrapping round the table)
+    picks: Buffer  # [map, 5] int64: its key, then `base`, `length`, `first` and `count` as `source` has them
     noise: Buffer  # [map, 3] float32: size of one noise step, lowest value, highest value
-    rows: int
     features: int
     in_order: int  # whether to cycle through the rows, instead of drawing them
 
@@ -34,38 +33,44 @@ def source(
     noise: torch.Tensor | float = 0.0,
     clip: torch.Tensor | bool = False,
     in_order: bool = False,
+    base: torch.Tensor | int = 0,
+    length: torch.Tensor | None = None,
 ) -> Source:
-    """A stream for each of `keys`, in flat order. The later arguments broadcast against `keys`."""
+    """A stream for each of `keys`, in flat order. The later arguments broadcast against `keys`.
+
+    It draws from `count` rows, starting at `first`, of a ring of `length` rows that starts at `base`.
+    """
 
     def columns(dtype: torch.dtype, *values: torch.Tensor | float) -> torch.Tensor:
         spread = [torch.as_tensor(value, dtype=dtype).expand(keys.shape) for value in values]
-        return torch.stack(spread, -1).view(-1, 3).to(table.device)
+        return torch.stack(spread, -1).view(-1, len(values)).to(table.device)
 
     clip = torch.as_tensor(clip)
     low, high = torch.where(clip, 0.0, -math.inf), torch.where(clip, 1.0, math.inf)
-    picks = columns(torch.int64, keys, first, len(table) if count is None else count)
+    picks = columns(
+        torch.int64, keys, base, len(table) if length is None else length, first, len(table) if count is None else count
+    )
     return Source(
         table,
         picks,
         columns(torch.float32, noise / NOISE_STEPS, low, high),
-        table.shape[0],
         table.shape[1],
         int(in_order),
     )
 
 
 def draw_row(source: Source, which: Lane, step: Lane, dice: Lane, live: Mask) -> Lane:
-    count = load(source.picks, 3 * which + 2, live)
+    count = load(source.picks, 5 * which + 4, live)
     row = below(dice, count)
     if source.in_order != 0:
         row = step % where(live, count, 1)
-    row = row + load(source.picks, 3 * which + 1, live)
-    return where(row >= source.rows, row - source.rows, row)
+    row, length = row + load(source.picks, 5 * which + 3, live), load(source.picks, 5 * which + 2, live)
+    return load(source.picks, 5 * which + 1, live) + where(row >= length, row - length, row)
 
 
 def draw(source: Source, features: int, which: Lane, step: Lane, out: Buffer, at: Lane, live: Mask) -> None:
     """Write sample number `step` of stream `which` to out[at : at + features]."""
-    dice = mix(load(source.picks, 3 * which, live), step)
+    dice = mix(load(source.picks, 5 * which, live), step)
     row, bits = draw_row(source, which, step, dice, live), dice
     size = load_real(source.noise, 3 * which, live)
     low, high = load_real(source.noise, 3 * which + 1, live), load_real(source.noise, 3 * which + 2, live)

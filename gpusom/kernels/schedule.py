@@ -48,16 +48,27 @@ class Schedule:
     @lru_cache(maxsize=2)  # noqa: B019 (newcomers train on one schedule again and again)
     def pull(self, lattice: Lattice, first: int, last: int, device: torch.device) -> Pull:
         """The tables for steps `first` to `last - 1`."""
-        progress = np.arange(first, last)[:, None] / max(self.steps - 1, 1)
+        progress = (np.arange(first, last) / max(self.steps - 1, 1)).clip(max=1)
         sigma, rate = self.sigma.at(progress), self.rate.at(progress)
-        # Four times the squared gaps.
-        across, down = np.arange(2 * lattice.cols) ** 2, lattice.row_weight * np.arange(lattice.rows) ** 2
+        across, down = lattice.across(np.arange(2 * lattice.cols)), lattice.down(np.arange(lattice.rows))
         if self.bubble:
             # Each row's reach in half columns. The margin absorbs rounding in a whole-number radius.
-            spare = 4 * sigma**2 * (1 + 1e-12) - down
-            tables = [np.sqrt(across) + 0 * sigma, np.where(spare < 0, -1, np.floor(np.sqrt(abs(spare))))]
+            spare = 4 * sigma[:, None] ** 2 * (1 + 1e-12) - lattice.row_weight * down**2
+            tables = [across + 0 * spare[:, :1], np.where(spare < 0, -1, np.floor(np.sqrt(abs(spare))))]
         else:
-            tables = [np.exp(across / (-8 * sigma**2)), rate * np.exp(down / (-8 * sigma**2))]
-            tables = [np.where(table < NEGLIGIBLE, 0, table) for table in tables]
-        a, d, r = (torch.from_numpy(t.astype(np.float32)).to(device) for t in (*tables, rate[:, 0]))
+            tables = [_bell(-0.125 / sigma**2, 1, across), _bell(-0.125 * lattice.row_weight / sigma**2, rate, down)]
+        a, d, r = (torch.from_numpy(np.ascontiguousarray(t, np.float32)).to(device) for t in (*tables, rate))
         return Pull(a, d, r, first, self.bubble)
+
+
+def _bell(slope: np.ndarray, height: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
+    """[step, gap]: height * exp(slope * gap²). One gap follows from the last by two products, which beats exp."""
+    table, ratio = np.zeros((gaps.max() + 1, len(slope)), np.float32), np.exp(np.maximum(slope, -100))
+    value, square = height + 0 * slope, ratio**2
+    for row in table:
+        alive = value >= NEGLIGIBLE
+        if not alive.any():
+            break
+        row[:] = value = value * alive
+        value, ratio = value * ratio, ratio * square * alive
+    return table[gaps].T

@@ -52,6 +52,17 @@ def search(
         out.view(-1)[at] = distance.argmin(1).to(out.dtype)
 
 
+def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    maps, nodes, features = centres.shape
+    centres, sums, evidence = centres.double(), precision.new_zeros(maps, nodes, features + 1), precision * 0
+    for x in data.split(max(1, ELEMENTS * (64 if data.is_cuda else 1) // (maps * nodes)), 1):
+        x = x.double().expand(maps, -1, -1)
+        exponents = torch.cdist(centres, x).square_().mul_(-precision[:, None, None] / 2)  # [map, node, sample]
+        sums += exponents.softmax(1) @ torch.nn.functional.pad(x, (0, 1), value=1)
+        evidence += exponents.logsumexp(1).sum(1)
+    return sums, evidence
+
+
 @cache
 def _linked(program: Program) -> Any:
     return link(Program(program.entry, (*program.swaps, *SWAPS)), vars(lanes), lambda function: function)

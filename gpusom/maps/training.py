@@ -10,7 +10,7 @@ from gpusom.settings import Map
 
 
 def lattice_of(settings: Map) -> Lattice:
-    return Lattice(settings.rows, settings.cols, settings.topology == "hex")
+    return Lattice(settings.rows, settings.cols, settings.topology == "hex", settings.torus)
 
 
 def schedule_of(settings: Map) -> Schedule:

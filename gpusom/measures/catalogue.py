@@ -7,6 +7,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.measures import concepts, language
+from gpusom.measures.colour import WCS_MEASURES, wcs_measure
 from gpusom.measures.survey import Survey
 from gpusom.plugins import load_from
 
@@ -31,8 +32,10 @@ BUILT_IN: dict[str, Callable[[Survey], torch.Tensor]] = {
     )
 }
 ALL = list(BUILT_IN)
-BUILT_IN |= {m.__name__: m for m in (concepts.map_likeness, concepts.lay_vocabulary, concepts.expert_vocabulary)}
-RESERVED = ("all", "cs", "point", "repetition", "game", "runs", *BUILT_IN)
+BUILT_IN |= {measure.__name__: measure for measure in concepts.MEASURES}
+BUILT_IN |= {name: wcs_measure(name) for name in WCS_MEASURES}
+GROUPS = {"all": ALL, "wcs": WCS_MEASURES}
+RESERVED = (*GROUPS, "cs", "point", "repetition", "game", "runs", *BUILT_IN)
 _added: dict[str, Callable[[Any], Any]] = {}
 
 
@@ -43,8 +46,8 @@ def add_measure(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def expand(names: Iterable[str]) -> list[str]:
-    """Without repeats, with `all` spelt out, and with CS first."""
-    return list(dict.fromkeys(["cs", *(n for name in names for n in (ALL if name == "all" else [name]))]))
+    """Without repeats, with `all` and `wcs` spelt out, and with CS first."""
+    return list(dict.fromkeys(["cs", *(n for name in names for n in GROUPS.get(name, [name]))]))
 
 
 def column_of(name: str) -> str:

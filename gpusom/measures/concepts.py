@@ -1,4 +1,4 @@
-"""Measures of the maps, and of laymen against experts. They are taken only when named."""
+"""Measures of the maps, of laymen against experts, and of domains. They are taken only when named."""
 
 import torch
 
@@ -26,6 +26,23 @@ def lay_vocabulary(survey: Survey) -> torch.Tensor:
 def expert_vocabulary(survey: Survey) -> torch.Tensor:
     """The active vocabulary of any other agent."""
     return _vocabulary(survey, lay=False)
+
+
+def first_domain_coherence(survey: Survey) -> torch.Tensor:
+    """Coherence on the topics of the first domain."""
+    return _coherence(survey, range(survey.games.runs.points[0].stimuli.topics))
+
+
+def other_domains_coherence(survey: Survey) -> torch.Tensor:
+    """Coherence on all other topics."""
+    return _coherence(survey, range(survey.games.runs.points[0].stimuli.topics, survey.topics))
+
+
+MEASURES = map_likeness, lay_vocabulary, expert_vocabulary, first_domain_coherence, other_domains_coherence
+
+
+def _coherence(survey: Survey, topics: range) -> torch.Tensor:
+    return survey.agreements_on(topics)[0] / (len(topics) * survey.agents * (survey.agents - 1))
 
 
 def _vocabulary(survey: Survey, lay: bool) -> torch.Tensor:

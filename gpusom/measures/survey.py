@@ -131,14 +131,17 @@ class Survey:
 
     @cached_property
     def agreements(self) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.agreements_on(range(self.topics))
+
+    def agreements_on(self, topics: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run] each: the (topic, ordered pair of agents) that agree, in all and within a community."""
         communities = self.games.runs.each(lambda point: point.population.communities).to(self.device)
         community = torch.arange(self.agents, device=self.device) * communities[:, None] // self.agents
         overall, within = torch.zeros(2, self.runs, dtype=torch.int64, device=self.device)
         bins = self.words + 1
         step = max(1, CELLS // (self.runs * max(self.agents, bins * int(communities.max()))))
-        for first in range(0, self.topics, step):
-            word = self.names(self.said, slice(first, first + step)).long() + 1
+        for first in topics[::step]:
+            word = self.names(self.said, slice(first, min(first + step, topics.stop))).long() + 1
             counts = word.new_zeros(self.runs, int(communities.max()), bins, word.shape[2], dtype=torch.int32)
             cell = community[..., None] * bins + word
             counts.flatten(1, 2).scatter_add_(1, cell, counts.new_ones(1).expand_as(cell))

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.kernels import samples
+from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.som import SOM
+from gpusom.maps.starts import source_of
 from gpusom.maps.training import random_start, scales_of, schedule_of
 from gpusom.minds.symbols import Symbols
-from gpusom.settings import Channels
+from gpusom.runs import Runs
+from gpusom.settings import Channels, Experiment
 from gpusom.settings.fields import Spec
 
 LATER_RATE = 0.1  # where the learning rate starts in every lesson after the first
@@ -49,12 +51,26 @@ class Minds:
         self.agents = Symbols("agent", self.channels.agent_width or 128, som.maps, device)
         self._widths, self.lessons = [self.features, self.words.width, self.agents.width], 0
         self.weights = torch.zeros(som.maps, self.lattice.nodes, sum(self._widths), dtype=torch.float32, device=device)
-        self.start(stream(self.seed, Purpose.START, torch.arange(som.maps)))
+        self._start(stream(self.seed, Purpose.START, torch.arange(som.maps)))
         sizes = torch.tensor([self.channels.context, self.channels.expression, self.channels.identity])
         self._scales = scales_of(sizes.repeat_interleave(torch.tensor(self._widths))).to(device)
 
-    def start(self, keys: torch.Tensor) -> None:
-        """Draw the context channel from the unit cube, with a random key for each map."""
+    @classmethod
+    def like(cls, point: Experiment, features: int, maps: int, engine: Engine) -> Self:
+        """With the settings of an experiment."""
+        options = point.map.to_dict() | {"seed": point.seed, "device": engine.device, "engine": engine.name}
+        return cls(
+            features, maps=maps, channels=point.channels.to_dict() | {"agent_width": point.agent_width}, **options
+        )
+
+    @classmethod
+    def for_runs(cls, features: int, runs: Runs, engine: Engine) -> Self:
+        """One for each run of a point, which starts the same in any batch."""
+        self = cls.like(runs.points[0], features, len(runs), engine)
+        self._start(runs.keys(Purpose.START))
+        return self
+
+    def _start(self, keys: torch.Tensor) -> None:
         self.weights[..., : self.features] = random_start(keys, self.lattice.nodes, self.features, self.engine)
 
     def learn(self, contexts: Any = None, words: Any = None, speakers: Any = None) -> Self:
@@ -73,8 +89,7 @@ class Minds:
         self.agents.meet(who)
         later = {"sigma_start": self.settings.sigma_end, "rate_start": min(LATER_RATE, self.settings.rate_start)}
         schedule = schedule_of(self.settings.replace(later if self.lessons else {}))
-        keys, first = torch.zeros(len(self.weights), dtype=torch.int64), torch.arange(len(table)) * table.shape[1]
-        source = samples.source((table * self._scales).flatten(0, 1), keys, first, table.shape[1], in_order=True)
+        source = source_of(table * self._scales, torch.zeros(len(self.weights), dtype=torch.int64), in_order=True)
         scaled = self.weights * self._scales
         self.engine.train(scaled, source, self.lattice, schedule, missing=True)
         self.weights, self.lessons = scaled / self._scales, self.lessons + 1

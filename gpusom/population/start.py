@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from gpusom import colours
 from gpusom.errors import GpusomError
 from gpusom.lexicon.spelling import spell
 from gpusom.plugins import digest_of
-from gpusom.settings import Experiment
+from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
 
 
@@ -26,21 +27,24 @@ class Given(NamedTuple):
 
 
 def given_of(point: Experiment) -> Given | None:
+    if point.population.wcs_language:
+        return _speakers(point.stimuli, point.population.wcs_language, point.population.size)
     if point.population.lexicon is None:
         return None
-    path, features = point.population.lexicon, palette_of(point.stimuli).table.shape[1]
+    path, palette = point.population.lexicon, palette_of(point.stimuli)
+    features = palette.table.shape[1]
     given = _read(Path(path).expanduser(), digest_of(path))
     if given.stimulus.shape[1] != features:
         raise GpusomError(f"{path} needs {features} columns for the stimulus, and has {given.stimulus.shape[1]}")
     if given.agent.max() >= point.population.size:
         raise GpusomError(f"{path} names agent {int(given.agent.max())}, but population.size={point.population.size}")
-    return given
+    return given._replace(stimulus=torch.from_numpy(palette.from_own_units(given.stimulus.numpy())))
 
 
 def languages_of(point: Experiment) -> torch.Tensor:
     """[agent]: which of the ready-made languages each starts with, or -1. Each has a word per category."""
     population, agent = point.population, torch.arange(point.population.size)
-    if population.lexicon is not None:
+    if population.lexicon or population.wcs_language:
         return agent * 0 - 1
     language = agent * population.languages // population.free if population.languages else agent * 0 - 1
     return torch.where(agent < population.free, language, population.languages)
@@ -86,4 +90,22 @@ def _read(path: Path, digest: str) -> Given:
     if not np.isfinite(stimulus).all() or "" in spellings:
         raise GpusomError(f"{path} has a row without its word or its whole stimulus")
     agent, count = torch.from_numpy(whole).long().unbind(1)
-    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus).float(), spellings.tolist())
+    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus), spellings.tolist())
+
+
+@lru_cache(maxsize=128)
+def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
+    """Agents take the speakers' answers in turn."""
+    from gpusom.wcs.archive import LAB, read_chips, read_wcs
+
+    answers = read_wcs(str(stimuli.path)).query(f"language == {language}").dropna()
+    if answers.empty:
+        raise GpusomError(f"population.wcs_language={language} has no answers in {stimuli.path}")
+    speakers, speaker = np.unique(answers["speaker"], return_inverse=True)
+    agent, row = np.nonzero(np.arange(agents)[:, None] % len(speakers) == speaker)
+    spellings, word = np.unique(answers["term"].to_numpy(str), return_inverse=True)
+    chips = colours.in_cube(colours.to_rgb(read_chips(str(stimuli.path))[LAB].to_numpy(), "lab"), stimuli.colour_space)
+    said = torch.from_numpy(np.stack([agent, word[row], np.ones_like(row)]))
+    return Given(
+        said[0], said[1], said[2], torch.from_numpy(chips[answers["chip"].to_numpy()[row] - 1]), spellings.tolist()
+    )

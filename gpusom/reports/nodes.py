@@ -31,6 +31,11 @@ def draw_cells(axes: Any, lattice: Lattice, **options: Any) -> PolyCollection:
 def draw_words(axes: Any, lattice: Lattice, colours: np.ndarray, words: Sequence[str]) -> None:
     """Each node in its colour, with its word on it."""
     draw_cells(axes, lattice, facecolors=colours)
+    draw_labels(axes, lattice, colours, words)
+
+
+def draw_labels(axes: Any, lattice: Lattice, colours: np.ndarray, words: Sequence[str]) -> None:
+    """In black or white, whichever shows on the node's colour."""
     if lattice.nodes <= MOST_LABELS:
         size = min(11, 64 / max(lattice.cols, lattice.rows * 0.66))
         for (x, y), word, light in zip(lattice.positions(), words, colours @ LUMINANCE > 0.45, strict=True):
@@ -44,6 +49,6 @@ def maps_figure(maps: pd.DataFrame, lattice: Lattice) -> Figure:
     height = float(np.clip(4.6 * lattice.rows / lattice.cols * 0.87, 1.5, 6))
     with panels(2, 2, 4.6, height) as (figure, both):
         for axes, (agent, nodes) in zip(both, maps.groupby("agent"), strict=True):
-            draw_words(axes, lattice, nodes.filter(like="weight_").to_numpy().clip(0, 1), list(nodes["word"]))
+            draw_words(axes, lattice, nodes[["red", "green", "blue"]].to_numpy(), list(nodes["word"]))
             axes.set_title(f"Agent {agent}")
     return figure

@@ -19,9 +19,10 @@ MOST_ROWS = 50
 
 
 def write_stories(result: Result, out: Path) -> None:
-    """These play the first run again, so `gpusom report`, which only reads, keeps them as they are."""
+    """These play runs again, so `gpusom report`, which only reads, keeps them as they are."""
     for file, _, make in (STORIES[name] for name in result.plan.study.figures if 0 not in result.failures):
-        files.write(out / "figures" / file, make(result.plan.base))
+        made = make(result)
+        files.write(out / "figures" / file, made if isinstance(made, bytes) else as_png(made))
 
 
 def write_report(result: Result, out: Path) -> None:
@@ -32,9 +33,7 @@ def write_report(result: Result, out: Path) -> None:
         figures.append((caption, "png", base64.b64encode(images[name]).decode()))
     for file, caption, _ in (STORIES[name] for name in plan.study.figures):
         if (path := out / "figures" / file).exists():
-            figures.append(
-                (f"{caption} From the first run.", path.suffix[1:], base64.b64encode(path.read_bytes()).decode())
-            )
+            figures.append((caption, path.suffix[1:], base64.b64encode(path.read_bytes()).decode()))
     if plan.study.rank and len(result.summary):
         write_csv(out / "ranking.csv", tables.ranking(result))
     tensorboard.write_overview(out, plan, result.summary, result.curves, images)

@@ -17,12 +17,15 @@ from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
 from gpusom.population.networks import NETWORKS, edges_of
+from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.style import as_png, panels, shorten
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 from gpusom.sweeps.collector import maps_table
 from gpusom.sweeps.part import portrait
+from gpusom.sweeps.result import Result
+from gpusom.wcs.yardstick import yardstick_at
 
 MOST_WORDS, MOST_AGENTS, FRAMES = 18, 2500, 24
 
@@ -83,15 +86,35 @@ def maps_animation(experiment: Experiment) -> bytes:
     return gif.getvalue()
 
 
+def _modes(result: Result) -> Figure:
+    plan, path = result.plan, str(result.plan.base.stimuli.path)
+    answers = {
+        plan.label(k): _first_run(plan.points[k]).advance().take_survey(path) for k in result.summary["point"][:8]
+    }
+    return mode_maps(yardstick_at(path), answers)
+
+
+def _plane(result: Result) -> Figure:
+    runs = result.runs.rename(columns=lambda name: name.removeprefix("wcs_"))
+    systems = {result.plan.label(k): runs[runs["point"] == k] for k in result.summary["point"][:10]}
+    return information_plane(yardstick_at(str(result.plan.base.stimuli.path)), systems)
+
+
 # What `study.figures` can name: the file, its caption, and how to make it.
-STORIES: dict[str, tuple[str, str, Callable[[Experiment], bytes]]] = {
-    "shares": ("shares.png", "The words' shares over time.", lambda point: as_png(word_shares(point))),
+STORIES: dict[str, tuple[str, str, Callable[[Result], Figure | bytes]]] = {
+    "shares": ("shares.png", "The words' shares in the first run.", lambda result: word_shares(result.plan.base)),
     "network": (
         "network.png",
-        "Who says what at the end.",
-        lambda point: as_png(who_says_what(_first_run(point).advance())),
+        "Who says what at the end of the first run.",
+        lambda result: who_says_what(_first_run(result.plan.base).advance()),
     ),
-    "animation": ("animation.gif", "Two agents' maps as their words settle.", maps_animation),
+    "animation": (
+        "animation.gif",
+        "Two agents' maps in the first run.",
+        lambda result: maps_animation(result.plan.base),
+    ),
+    "modes": ("modes.png", "Each point's first run, beside its nearest human language.", _modes),
+    "plane": ("plane.png", "Every run and every human language on the information plane.", _plane),
 }
 
 

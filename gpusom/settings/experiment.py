@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from gpusom.errors import GpusomError
+from gpusom.held_data import hold
 from gpusom.settings.fields import Group, Own, choice, setting
 
 RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 MOST_LEARNING_NODES = 4096  # the neighbourhood is a table of node by node
+GENERATED = ("corners", "uniform", "size")
 # Where and how an experiment runs. These change no result, so they cannot be swept.
 EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards")
 
@@ -38,9 +40,14 @@ class Population(Group):
     languages: int = setting(0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000)
     committed: float = setting(0.0, "The share of agents who have a language of their own, and never change.", 0, 1)
     lexicon: str | None = setting(None, "A table of words known at the start: agent, word, stimulus, count.", kind=str)
+    wcs_language: int | None = setting(None, "With stimuli=wcs: agents start as this language's speakers.", 1, 110, int)
     contact: int = setting(0, "Communities: they are isolated for this many games.", 0, 10**15)
     laymen: float = setting(0.0, "The share of agents with a coarser map. They have the lowest numbers.", 0, 1)
     lay_side: int = setting(3, "A layman's map has at most this many rows and columns.", 1, 4096)
+
+    @property
+    def starts_with_words(self) -> bool:
+        return bool(self.languages or self.lexicon or self.wcs_language or self.committed)
 
     @property
     def lay(self) -> int:
@@ -64,30 +71,69 @@ class Population(Group):
             raise GpusomError(f"population.network={self.network} needs population.edges")
         if self.free == 0:
             raise GpusomError("population.committed must leave at least one agent free to learn")
-        if self.languages and self.lexicon:
-            raise GpusomError("population.languages and population.lexicon both give words at the start: use one")
+        if sum(map(bool, (self.languages, self.lexicon, self.wcs_language))) > 1:
+            raise GpusomError("population.languages, lexicon and wcs_language all give words at the start: use one")
 
 
 @dataclass(frozen=True, slots=True)
 class Stimuli(Group):
     prefix = "stimuli."
-    kind: str = choice("What agents see. Set it as `stimuli=image`.", "corners", "uniform", "image")
-    noise: float = setting(0.2, "Corners only: each channel moves by up to this much either way.", 0, 100)
-    clip: bool = setting(True, "Corners only: keep noisy colours within 0 and 1.")
-    path: str | None = setting(None, "Image only: a picture, or a folder of pictures.", kind=str)
-    topics: int = setting(400, "Stimuli that a run's games are about. No map trains on them.", 1, 1_000_000)
+    kind: str = choice("What agents see. Set it as `stimuli=image`.", *GENERATED, "image", "table", "wcs")
+    noise: float = setting(0.2, "Corners: each channel moves by up to this much either way.", 0, 100)
+    clip: bool = setting(True, "Corners in RGB: keep noisy colours within 0 and 1.")
+    path: str | None = setting(None, "A picture or a folder of them, a table, or the survey's folder.", kind=str)
+    topics: int = setting(400, "Stimuli that a run's games are about, in each domain.", 1, 1_000_000)
+    holdout: float = setting(0.2, "Pictures and tables: the most that is kept from training, for topics.", 0, 0.9)
+    space: str = choice(
+        "The space that maps see colours in. auto is lab for wcs.", "auto", "rgb", "lab", "oklab", "hsv"
+    )
+    colour_blind: float = setting(0.0, "The share of colour-blind agents. They have the lowest numbers.", 0, 1)
+    deficiency: str = choice("Which cones they lack.", "deuteranopia", "protanopia", "tritanopia")
+    split: str = choice(
+        "Pictures: deal the folder's entries out to agents or communities.", "none", "agent", "community"
+    )
+    columns: tuple[str, ...] = setting((), "Tables: the features. The default is every numeric column but an index.")
+    label: str | None = setting(None, "The column of categories. The default is one named label.", kind=str)
+    frequency: str | None = setting(None, "The column of weights. The default is one named frequency.", kind=str)
+    scale: str = choice(
+        "Give features equal deviations or ranges, or keep their proportions.", "standard", "range", "none"
+    )
+    missing: str = choice("What to do about a row with a missing value.", "refuse", "drop")
+    domains: tuple[str, ...] = setting((), "Further things that agents have a map for: corners, uniform or size.")
+
+    @property
+    def colour_space(self) -> str:
+        return self.space if self.space != "auto" else "lab" if self.kind == "wcs" else "rgb"
+
+    @property
+    def domain_count(self) -> int:
+        return 1 + len(self.domains)
 
     def check(self) -> None:
-        if self.kind == "image" and not self.path:
-            raise GpusomError("stimuli=image needs stimuli.path: a picture or a folder of pictures")
+        if self.kind not in GENERATED and not self.path:
+            raise GpusomError(f"stimuli={self.kind} needs stimuli.path")
+        if self.kind == "size" and (self.space != "auto" or self.colour_blind):
+            raise GpusomError("stimuli.space and stimuli.colour_blind need colours, not stimuli=size")
+        if self.split != "none" and self.kind != "image":
+            raise GpusomError("stimuli.split needs stimuli=image")
+        if not set(self.domains) <= set(GENERATED) or len(self.domains) > 63 or (self.domains and self.colour_blind):
+            raise GpusomError(
+                f"stimuli.domains can list up to 63 of {', '.join(GENERATED)}, without stimuli.colour_blind"
+            )
 
 
 @dataclass(frozen=True, slots=True)
 class Map(Group):
     prefix = "map."
+    kind: str = choice("A self-organizing or a generative topographic map. Set it as `map=gtm`.", "som", "gtm")
     rows: int = setting(12, "Rows of nodes.", 1, 4096)
     cols: int = setting(8, "Nodes in each row.", 1, 4096)
     topology: str = choice("Six or four adjacent nodes.", "hex", "rect")
+    torus: bool = setting(False, "Opposite edges are joined.")
+    start: str = choice("Uniform at random, at random samples, or on the data's main plane.", "random", "sample", "pca")
+    training: str = choice("A sample at a time, or all samples in each of some epochs.", "online", "batch")
+    order: str = choice("Online, on stored data: draw the samples, or cycle through them.", "random", "cycle")
+    epochs: int = setting(20, "Of batch training, or of a GTM's EM.", 0, 1_000_000)
     neighbourhood: str = choice("The pull on a node: exp(-d²/2σ²), or all within σ alike.", "gaussian", "bubble")
     steps: int = setting(10_000, "Samples that each map trains on.", 0, 10**12)
     sigma_start: float = setting(4.0, "The neighbourhood's σ at the first step, in nodes.", 1e-6, 10_000)
@@ -96,6 +142,13 @@ class Map(Group):
     rate_start: float = setting(0.5, "The learning rate at the first step.", 1e-9, 1)
     rate_end: float = setting(0.01, "The rate at the last step.", 1e-9, 1)
     rate_decay: str = choice("How the rate moves between the two.", "geometric", "linear", "inverse")
+    basis: int = setting(4, "GTM: its radial basis functions form a square with this side.", 2, 32)
+    basis_width: float = setting(0.6, "Their σ, in gaps between them.", 0.01, 100)
+    penalty: float = setting(0.1, "The precision of the prior on their coefficients.", 1e-9, 1e9)
+
+    def check(self) -> None:
+        if self.torus and (self.kind == "gtm" or (self.topology == "hex" and self.rows % 2)):
+            raise GpusomError("map.torus needs a SOM, and on hexagons an even number of map.rows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +206,15 @@ class Channels(Group):
 
 
 @dataclass(frozen=True, slots=True)
+class Lesson(Group):
+    prefix = "lesson."
+    learner: str = choice("For task=learners: who is taught.", "som", "tenenbaum", "dowman")
+    terms: int = setting(5, "How many colour terms share the hue circle.", 2, 16)
+    examples: int = setting(10, "Of each term.", 1, 10_000)
+    errors: float = setting(0.0, "The share of examples that come from anywhere on the circle.", 0, 1)
+
+
+@dataclass(frozen=True, slots=True)
 class Measures(Group):
     prefix = "measures."
     times: int = setting(100, "How many times a run is measured. The last is at its end.", 1, 100_000)
@@ -163,7 +225,7 @@ class Measures(Group):
 
 @dataclass(frozen=True, slots=True)
 class Experiment(Group):
-    task: str = choice("The naming game, or a study's own procedure.", "game", "interval")
+    task: str = choice("The naming game, or a study's own procedure.", "game", "interval", "learners")
     seed: int = setting(0, "With the repetition's number, this fixes every random draw.", 0, 2**63 - 1)
     repetitions: int = setting(10, "Independent runs of each point.", 1, 100_000_000)
     first_repetition: int = setting(0, "The number of the first of them.", 0, 10**15)
@@ -186,29 +248,38 @@ class Experiment(Group):
     map: Map = Map()
     game: Game = Game()
     channels: Channels = Channels()
+    lesson: Lesson = Lesson()
     measures: Measures = Measures()
+
+    @property
+    def blind(self) -> int:
+        """How many agents are colour-blind."""
+        return round(self.stimuli.colour_blind * self.population.size)
 
     @property
     def agent_width(self) -> int:
         return self.channels.agent_width or min(128, 1 << (self.population.size - 1).bit_length())
 
     def check(self) -> None:
-        if self.map.rows * self.map.cols > MOST_NODES:
-            raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES:,}")
+        if self.map.rows * self.map.cols * self.stimuli.domain_count > MOST_NODES:
+            raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES // self.stimuli.domain_count:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
         if self.game.rule == "learning":
-            if (
-                self.game.success == "any"
-                or self.population.languages
-                or self.population.committed
-                or self.population.lexicon
-            ):
+            if self.game.success == "any" or self.population.starts_with_words:
                 raise GpusomError("game.rule=learning takes neither game.success=any nor words given at the start")
             if self.map.rows * self.map.cols > MOST_LEARNING_NODES:
                 raise GpusomError(
                     f"with game.rule=learning, map.rows times map.cols is at most {MOST_LEARNING_NODES:,}"
                 )
+        if self.stimuli.domains and (
+            self.game.rule == "learning" or self.population.turnover or self.population.starts_with_words
+        ):
+            raise GpusomError("stimuli.domains takes neither game.rule=learning, turnover nor words given at the start")
+        if self.population.wcs_language and self.stimuli.kind != "wcs":
+            raise GpusomError("population.wcs_language needs stimuli=wcs")
+        if self.population.maps == "shared" and (self.blind or self.stimuli.split != "none"):
+            raise GpusomError("population.maps=shared needs agents who all see the same: no colour_blind or split")
         if self.population.laymen and self.population.turnover:
             raise GpusomError("population.laymen needs population.turnover=0")
         if self.game.distractors and self.stimuli.topics < 2:
@@ -217,9 +288,11 @@ class Experiment(Group):
             raise GpusomError("game.stop_at_consensus needs population.turnover=0, as newcomers end any consensus")
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with other values, such as `{"population.size": 4}`. A graph also sets the population's size."""
+        """A copy with other values, such as `{"population.size": 4}`. `stimuli` can be an array, the network a graph."""
         if hasattr(graph := changes.get("population.network"), "adjacency"):
             changes = {"population.size": len(graph), **changes, **_as_settings(graph)}  # type: ignore[arg-type]
+        if getattr(values := changes.get("stimuli"), "ndim", 0):
+            changes = {**changes, "stimuli": {"kind": "table", "path": hold(values)}}
         return Group.replace(self, changes)
 
 

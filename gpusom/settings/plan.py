@@ -9,9 +9,10 @@ from operator import attrgetter
 from typing import Any, Self
 
 from gpusom.errors import GpusomError
-from gpusom.settings.experiment import EXECUTION, Experiment
+from gpusom.settings.experiment import EXECUTION, GENERATED, Experiment
 
 MOST_POINTS, MOST_RUNS = 1_000_000, 100_000_000
+FIGURES = ("shares", "network", "animation", "modes", "plane")
 Grid = Mapping[str, Iterable[Any]]
 
 
@@ -24,7 +25,7 @@ class Study:
     show: Sequence[str] = ("cs",)  # the measures to print and draw
     # Values from the literature, each beside the settings that it holds for.
     published: Sequence[Mapping[str, Any]] = ()
-    # Further figures of the first run, which is played again for them: shares, network, animation.
+    # Any of FIGURES. Runs are played again for them.
     figures: Sequence[str] = ()
     rank: bool = False  # whether to order the other swept settings by their distance from those
 
@@ -33,10 +34,8 @@ class Study:
         if unknown := set(values) - set(cls.__dataclass_fields__):
             raise GpusomError(f"study.{unknown.pop()} is not one of {', '.join(cls.__dataclass_fields__)}")
         study = cls(**values)
-        if isinstance(study.show, str) or not set(study.figures) <= {"shares", "network", "animation"}:
-            raise GpusomError(
-                "study.show must be a list of measures, and study.figures of shares, network or animation"
-            )
+        if isinstance(study.show, str) or not set(study.figures) <= set(FIGURES):
+            raise GpusomError(f"study.show must be a list of measures, and study.figures of {FIGURES}")
         return study
 
 
@@ -57,8 +56,10 @@ class Plan:
             raise GpusomError("population.edges is read only with population.network=file")
         if any(key in self.swept for key in ("measures.curves", "measures.final")):
             raise GpusomError("measures cannot be swept: list all that you need")
-        if self.base.stimuli.path and not any(point.stimuli.kind == "image" for point in self.points):
-            raise GpusomError(f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image")
+        if self.base.stimuli.path and all(point.stimuli.kind in GENERATED for point in self.points):
+            raise GpusomError(
+                f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image, table or wcs"
+            )
 
     @property
     def base(self) -> Experiment:
@@ -86,7 +87,9 @@ class Plan:
         """`labels` holds what was swept to reach each point."""
         keys = dict.fromkeys(key for label in labels for key in label)
         swept = {
-            key: [point[key] for point in points] if Experiment.knows(key) else [label.get(key) for label in labels]
+            key: [_label(point[key]) for point in points]
+            if Experiment.knows(key)
+            else [label.get(key) for label in labels]
             for key in keys
         }
         return cls(points, swept, study)
@@ -102,7 +105,10 @@ class Plan:
         """The first point's settings, each swept key's values, and columns for what a full grid leaves out."""
         axes = {key: list(dict.fromkeys(column)) for key, column in self.swept.items()}
         full = _grid_columns(axes, len(self.points))
-        columns = {key: list(column) for key, column in {**self.varied, **self.swept}.items()}
+        columns = {
+            key: [list(v) if isinstance(v, tuple) else v for v in column]
+            for key, column in {**self.swept, **self.varied}.items()
+        }
         listed = {key: column for key, column in columns.items() if full.get(key) != column}
         return self.base.to_dict() | {"sweep": axes, "points": listed, "study": asdict(self.study)}
 
@@ -114,7 +120,9 @@ class Plan:
         columns, base = _grid_columns(axes, count) | listed, Experiment().replace(settings)
         keys = [key for key in columns if Experiment.knows(key)]
         points = [base.replace({key: columns[key][k] for key in keys}) for k in range(count)]
-        return cls(points, {key: columns[key] for key in axes}, study)
+        return cls(
+            points, {key: [_label(p[key]) for p in points] if key in keys else columns[key] for key in axes}, study
+        )
 
     def ordered_by(self, keys: Sequence[str]) -> "Plan":
         """The same points, with these swept keys first, and the last of them varying fastest."""
@@ -166,6 +174,10 @@ def combinations(grid: Grid) -> list[dict[str, Any]]:
 def check_size(points: int) -> None:
     if points > MOST_POINTS:
         raise GpusomError(f"a sweep can hold {MOST_POINTS:,} points, and this one has more")
+
+
+def _label(value: Any) -> Any:
+    return show(value) if isinstance(value, tuple) else value
 
 
 def _grid_columns(axes: Mapping[str, Sequence[Any]], points: int) -> dict[str, list[Any]]:

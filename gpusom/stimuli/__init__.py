@@ -1,14 +1,13 @@
 """What agents see. Each source is a function from the `stimuli` settings to a `Palette`."""
 
-from collections.abc import Callable
+import importlib
 
 from gpusom.settings import Stimuli
-from gpusom.stimuli.cube import corners, uniform
 from gpusom.stimuli.palette import Palette
-from gpusom.stimuli.pictures import image
 
-SOURCES: dict[str, Callable[[Stimuli], Palette]] = {"corners": corners, "uniform": uniform, "image": image}
+# Each is the function of its own name in this module, which is imported when it is needed.
+SOURCES = {"corners": "cube", "uniform": "cube", "size": "cube", "image": "pictures", "table": "tables", "wcs": "chips"}
 
 
 def palette_of(settings: Stimuli) -> Palette:
-    return SOURCES[settings.kind](settings)
+    return getattr(importlib.import_module(f"gpusom.stimuli.{SOURCES[settings.kind]}"), settings.kind)(settings)

@@ -1,10 +1,11 @@
 """The pixels of a user's pictures."""
 
-import hashlib
 import io
+import itertools
 import logging
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -16,9 +17,10 @@ from PIL import Image, ImageCms
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, below, stream
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette
+from gpusom.stimuli.palette import Palette, digest_of_rows, of_colours, shuffled
 
 log = logging.getLogger("gpusom")
+FEWEST_PIXELS = 8
 MOST_PIXELS = 1 << 21  # beyond this, all pictures are thinned alike
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".ppm", ".pgm"}
 
@@ -28,13 +30,25 @@ def image(settings: Stimuli) -> Palette:
     if not path.exists():
         raise GpusomError(f"stimuli.path: {path} does not exist")
     files = [path] if path.is_file() else sorted(_visible_files(path))
-    palette = _read(path, tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files))
-    if len(palette.table) <= settings.topics:
+    return _seen(settings, path, tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files))
+
+
+@lru_cache(maxsize=8)
+def _seen(settings: Stimuli, path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
+    """With `split`, each picture or subfolder directly in the folder is a place of its own."""
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        pictures = _read(path, stamps)
+    places: dict[object, list[torch.Tensor]] = {}
+    for file, pixels in pictures.items():
+        places.setdefault(settings.split != "none" and file.relative_to(path).parts[:1], []).append(pixels)
+    parts = [torch.cat(pixels) for pixels in places.values()]
+    if (fewest := min(map(len, parts))) < FEWEST_PIXELS:
         raise GpusomError(
-            f"stimuli.path: {path} has {len(palette.table):,} visible pixels, "
-            f"too few to train on beside stimuli.topics={settings.topics}"
+            f"stimuli.path: {path} has too few visible pixels: {fewest}, where {FEWEST_PIXELS} are needed"
         )
-    return palette
+    rgb = torch.cat([part[shuffled(len(part))] for part in parts])
+    starts = list(itertools.accumulate(map(len, parts[:-1]), initial=0))
+    return of_colours(rgb, settings, places=starts, digest=digest_of_rows(rgb))
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
@@ -43,8 +57,8 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield file
 
 
-@lru_cache(maxsize=8)
-def _read(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
+@lru_cache(maxsize=4)
+def _read(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> dict[Path, torch.Tensor]:
     files = [file for file, *_ in stamps if file == path or file.suffix.lower() in SUFFIXES]
     if not files:
         raise GpusomError(f"stimuli.path: {path} holds no pictures ({', '.join(sorted(SUFFIXES))})")
@@ -55,18 +69,14 @@ def _read(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
         with _opened(file) as picture:
             areas.append(picture.width * picture.height)
     share = min(1, MOST_PIXELS / sum(areas))
-    pixels = torch.cat([_sample(file, number, share) for number, file in enumerate(files)])
-    pixels = pixels[stream(0, Purpose.PIXELS, torch.arange(len(pixels))).argsort(stable=True)]
-    return Palette(pixels, observed=True, digest=hashlib.sha256(pixels.numpy().tobytes()).hexdigest()[:16])
+    with ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool:  # decoding releases the GIL
+        return dict(zip(files, pool.map(_sample, files, itertools.count(), itertools.repeat(share)), strict=True))
 
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(file) as picture,
-        ):
+        with Image.open(file) as picture:
             yield picture
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
         raise GpusomError(f"stimuli.path: cannot read {file} as a picture: {error}") from error
@@ -76,7 +86,7 @@ def _sample(file: Path, number: int, share: float) -> torch.Tensor:
     """[pixel, 3] in sRGB from 0 to 1: one pixel from each of some equal stretches, if it is visible."""
     with _opened(file) as picture:
         area = picture.width * picture.height
-        count = max(1, int(area * share))
+        count = max(min(area, FEWEST_PIXELS), int(area * share))
         edges = torch.arange(count + 1) * area // count
         chosen = (edges[:-1] + below(stream(0, Purpose.PIXELS, number, edges[:-1]), edges.diff())).numpy()
         if picture.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip

@@ -11,6 +11,7 @@ from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
 from gpusom.population.start import speller
 from gpusom.settings import Experiment
+from gpusom.stimuli import palette_of
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
 
@@ -107,9 +108,11 @@ def maps_table(portrait: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
     if not portrait:
         return pd.DataFrame()
     weights, words = portrait["weights"].numpy(), portrait["words"].numpy()
+    palette = palette_of(point.stimuli)
     agent, node = np.indices(words.shape).reshape(2, -1)
     x, y = lattice_of(point.map).positions()[node].T
-    features = {f"weight_{k}": column for k, column in enumerate(weights[agent, node].T)}
+    features = {f"weight_{k}": column for k, column in enumerate(palette.in_own_units(weights[agent, node]).T)}
+    features |= zip(("red", "green", "blue"), palette.shown(weights[agent, node]).T, strict=True)
     spelt = list(map(speller(point), words.ravel()))
     return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})
 

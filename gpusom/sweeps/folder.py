@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 import yaml
 
-from gpusom import files
+from gpusom import files, held_data
 from gpusom.errors import GpusomError
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.fields import flatten
@@ -44,6 +44,7 @@ class Folder:
             raise GpusomError(f"{self.path} holds no gpusom result: {' '.join(str(error).split())}") from error
         files.check_format(stored.pop("format", None) if isinstance(stored, dict) else None, self.config)
         record = stored.pop("record")
+        held_data.remember_stored(self.path / "data")
         return Plan.from_dict(stored), record
 
     @contextmanager
@@ -69,6 +70,10 @@ class Folder:
                 packages = {name: version(name) for name in ("gpusom", "torch", "numba", "numpy")}
                 stored = {"format": files.FORMAT, **plan.to_dict(), "record": {**record, "versions": packages}}
                 files.write(self.config, yaml.dump(stored, Dumper=_Writer, sort_keys=False, allow_unicode=True))
+            for name in filter(held_data.is_held, {str(point.stimuli.path) for point in plan.points}):
+                if not (copy := self.path / "data" / f"{name}.parquet").exists():
+                    with files.replacing(copy) as partial:
+                        held_data.held(name).to_parquet(partial)
             if not self.finished:
                 self.unfinished.mkdir(exist_ok=True)
             for leftover in list(self.path.rglob(f"{files.PARTIAL}*")):

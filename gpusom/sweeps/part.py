@@ -8,6 +8,7 @@ import torch
 
 from gpusom import files
 from gpusom.simulation import Simulation
+from gpusom.stimuli import palette_of
 
 
 @dataclass
@@ -50,4 +51,6 @@ def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
     entries = simulation.lexicon.as_stored(1, 2).tolist()
     for _, agent, node, word, _ in sorted(entries, key=lambda entry: (entry[4], -entry[3])):
         words[agent, node] = word
-    return {"weights": weights, "words": words}
+    first = simulation.runs.points[0]
+    nodes, features = first.map.rows * first.map.cols, palette_of(first.stimuli).table.shape[1]  # of the first domain
+    return {"weights": weights[:, :nodes, :features], "words": words[:, :nodes]}

@@ -16,7 +16,8 @@ CPU_WORK_PER_THREAD = 20_000_000
 
 def training_work(point: Experiment) -> float:
     """In games that would take as long."""
-    return point.population.size * point.map.steps * point.map.rows * point.map.cols / 400
+    passes = 1 if point.map.kind == "som" and point.map.training == "online" else point.map.epochs
+    return passes * point.population.size * point.map.steps * point.map.rows * point.map.cols / 400
 
 
 def game_work(point: Experiment) -> float:
@@ -44,8 +45,8 @@ def budget(experiment: Experiment, engine: Engine) -> int:
 def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     """Runs per batch, for points of this shape. Refuses a run whose fixed state alone is too large."""
     agents, nodes, features = point.population.size, point.map.rows * point.map.cols, _features(point)
-    topics = point.stimuli.topics
-    fixed = agents * (nodes * (4 * features + 16) + 2 * topics + 100) + 8 * topics * features
+    nodes, topics = nodes * point.stimuli.domain_count, point.stimuli.topics * point.stimuli.domain_count
+    fixed = agents * (nodes * (4 * features + 24) + 2 * topics + 100) + 8 * topics * features
     if point.game.rule == "learning" or point.task != "game":
         fixed += 4 * max(agents * nodes, point.map.steps) * (features + point.channels.word_width + point.agent_width)
     if fixed > allowed:

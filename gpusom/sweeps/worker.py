@@ -17,7 +17,7 @@ from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part, portrait
-from gpusom.tasks import TASKS
+from gpusom.tasks import TASKS, perform
 
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state
@@ -72,7 +72,7 @@ class Worker:
     def _play(self, part: Part, places: torch.Tensor, runs: Runs) -> None:
         settings = runs.points[0]
         if settings.task in TASKS:
-            part.record(places, TASKS[settings.task](runs, self.engine), {})
+            part.record(places, perform(runs, self.engine), {})
             self.progress(float(runs.each(sizing.work, torch.float64).sum()))
             return
         whole = self.folder if len(places) == len(part.span) else None

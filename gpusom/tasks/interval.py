@@ -14,26 +14,17 @@ PROBES = 1000
 
 def interval(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
     """The listener hears `map.steps` examples, once each, and is then tested on an even grid."""
-    found = {name: torch.empty(len(runs), dtype=torch.float64) for name in ("naming_accuracy", "speaker_accuracy")}
+    minds, examples = Minds.for_runs(1, runs, engine), max(1, runs.points[0].map.steps)
+    minds.words.add([0, 1, 2])
+    minds.agents.add([0, 1])
+    x, dice = (uniform(runs.keys(purpose), examples).numpy() for purpose in (Purpose.TRAINING, Purpose.GAMES))
+    speaker = (dice < 0.5).astype(int)
+    minds.learn(x[..., None], _word(x, speaker), speaker)
     probe, who = np.tile((np.arange(PROBES) + 0.5) / PROBES, 2), np.arange(2).repeat(PROBES)
-    for number, point in enumerate(runs.points):
-        own = runs[runs.point == number]
-        options = point.map.to_dict() | {"device": engine.device, "engine": engine.name, "seed": point.seed}
-        minds = Minds(
-            1, maps=len(own), channels=point.channels.to_dict() | {"agent_width": point.agent_width}, **options
-        )
-        minds.start(own.keys(Purpose.START))
-        minds.words.add([0, 1, 2])
-        minds.agents.add([0, 1])
-        x, dice = (
-            uniform(own.keys(purpose), max(1, point.map.steps)).numpy() for purpose in (Purpose.TRAINING, Purpose.GAMES)
-        )
-        speaker = (dice < 0.5).astype(int)
-        minds.learn(x[..., None], _word(x, speaker), speaker)
-        hits = minds.name_for(probe, who) == _word(probe, who), minds.who_said(_word(probe, who), probe) == who
-        for values, hit in zip(found.values(), hits, strict=True):
-            values[runs.point == number] = torch.from_numpy(hit.mean(1))
-    return found
+    return {
+        "naming_accuracy": torch.from_numpy((minds.name_for(probe, who) == _word(probe, who)).mean(1)),
+        "speaker_accuracy": torch.from_numpy((minds.who_said(_word(probe, who), probe) == who).mean(1)),
+    }
 
 
 def _word(x: np.ndarray, speaker: np.ndarray) -> np.ndarray:

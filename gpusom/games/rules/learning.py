@@ -81,7 +81,7 @@ def _search(world: World, agent: Agent, word: Lane, who: Lane, openness: Lane, l
     """Set the input, and search on it. A word or an agent of -1 is left out."""
     mind, lane, none = world.mind, world.lexicon.pool, real(word * 0)
     x = input_of(mind, lane)
-    perceive(world, agent.topic, agent.dice, mind.scratch, x, live)
+    perceive(world, agent.number % world.lexicon.agents, agent.topic, agent.dice, mind.scratch, x, live)
     if any_lane(live & (word >= 0)):
         encode(mind, x + mind.context, word, mind.word, _number(world, WORD_ENTRY, live), live & (word >= 0))
     if any_lane(live & (who >= 0)):

@@ -1,7 +1,8 @@
 """The Numba engine."""
 
+from gpusom.kernels.cpu.mixture import expect
 from gpusom.kernels.cpu.scalar import launch
 from gpusom.kernels.cpu.searching import search
 from gpusom.kernels.cpu.training import train
 
-__all__ = ["launch", "search", "train"]
+__all__ = ["expect", "launch", "search", "train"]

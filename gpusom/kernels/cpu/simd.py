@@ -88,6 +88,16 @@ def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
     return cgutils.voidptr_t(None)
 
 
+@_operation(types.none(_array, types.intp))
+def prefetch(builder: Any, data: Any, index: Any) -> Any:
+    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, _INT(0), _INT(2), _INT(1)]
+    )
+    return cgutils.voidptr_t(None)
+
+
 @_operation(vector(vector, vector, vector))
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c rounded once, as on a GPU."""
@@ -97,6 +107,13 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 @_operation(types.float32(vector))
 def lowest(builder: Any, values: Any) -> Any:
     return _call(builder, "vector.reduce.fmin", ir.FloatType(), values, fastmath=("nnan", "nsz"))
+
+
+@_operation(vector(vector))
+def to_exponent(builder: Any, values: Any) -> Any:
+    """The float whose exponent field holds the low bits of this one."""
+    integers = ir.VectorType(_INT, WIDTH)
+    return builder.bitcast(builder.shl(builder.bitcast(values, integers), integers([23] * WIDTH)), _FLOATS)
 
 
 def _choice(comparison: str) -> Any:
@@ -119,3 +136,4 @@ def _arithmetic(symbol: Any, instruction: str) -> None:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

@@ -12,15 +12,17 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.distance import feature_count, gap, specialised
-from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, iota, lowest, read, splat, write
+from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, iota, lowest, prefetch, read, splat, write
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
-from gpusom.kernels.samples import Source, draw
+from gpusom.kernels.samples import Source, draw, draw_row
 from gpusom.kernels.schedule import Pull
+from gpusom.kernels.streams import mix
 
 BUBBLE = False  # swapped when the kernel is compiled
 AHEAD = 128  # samples drawn at a time
 ROW_BITS = 12  # a node's place is (row << ROW_BITS) + column, which float32 holds exactly
+IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
 IN_CACHE = 4096  # weights of the maps that take turns
 
 
@@ -69,10 +71,17 @@ def _train(job: Job, start: int, stop: int) -> None:
             for k in range(count + 1):
                 now, then = max(k - 1, 0), min(k, count - 1)
                 for m in range(maps):
+                    if len(job.source.table) > IN_FAR_CACHE:
+                        _fetch_early(job.source, base + m, job.first + begin + AHEAD + k)
                     x, ahead = (m * AHEAD + now) * features, (m * AHEAD + then) * features
                     bmus[m] = _pass(job, tiles, m * size, drawn, x, ahead, begin + now, bmus[m], k > 0)
         for m in range(maps):
             _copy(job, base + m, tiles, m * size, False)
+
+
+def _fetch_early(source: Source, which: int, step: int) -> None:
+    row = draw_row(source, which, step, mix(source.picks[5 * which], step), True)
+    prefetch(source.table, row * source.features)
 
 
 def _copy(job: Job, which: int, tiles: Any, at: int, inwards: bool) -> None:

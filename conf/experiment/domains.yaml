@@ -1,0 +1,15 @@
+# @package _global_
+study:
+  title: Colour and size
+  about: Each agent has a map for colour and another for size, and half of the games are about each.
+  show: [first_domain_coherence, other_domains_coherence]
+
+repetitions: 100
+games: 20000
+stimuli: {domains: [size]}
+measures: {curves: [first_domain_coherence, other_domains_coherence]}
+
+hydra:
+  sweeper:
+    params:
+      game.rule: likelihood,inhibition

@@ -1,0 +1,2 @@
+kind: wcs
+topics: 330

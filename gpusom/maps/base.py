@@ -1,0 +1,194 @@
+"""What every kind of map can do once it has weights."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from gpusom import files
+from gpusom.errors import GpusomError
+from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.lattice import nearby
+from gpusom.maps.arrays import as_batch, as_queries
+from gpusom.maps.training import lattice_of, scales_of
+from gpusom.settings import Experiment, Map
+from gpusom.settings.fields import Spec
+
+BLOCK = 1 << 22  # numbers in the largest temporary of a measure
+SHARED = ("topology", "torus")  # settings that all maps of a batch have in common
+
+
+class Maps:
+    """`maps` maps of one shape, which train together.
+
+    `settings` are any further `map.*` settings, such as `topology="rect"` or `steps=50_000`. A list gives
+    each map its own value. σ starts at a third of the longer side unless it is given.
+    `feature_weights` multiply each feature's squared difference in every distance.
+    """
+
+    kind: ClassVar[str]
+    _kept: ClassVar[tuple[str, ...]] = ("_weights",)  # the tensors that `save` writes
+
+    def __init__(
+        self,
+        rows: int = 12,
+        cols: int = 8,
+        maps: int = 1,
+        *,
+        seed: int = 0,
+        feature_weights: Any = None,
+        device: str | torch.device = "auto",
+        engine: str = "auto",
+        **settings: Any,
+    ) -> None:
+        self.maps: int = Spec(int, 1, "", 1, 2**31 - 1).check("maps", maps)
+        self.seed, self.engine = Experiment(seed=seed).seed, choose_engine(device, engine)
+        shape = Map(kind=self.kind, rows=rows, cols=cols)
+        lists = {name: list(values) for name, values in settings.items() if np.ndim(values)}
+        for name, values in lists.items():
+            if len(values) != self.maps or name in SHARED:
+                raise GpusomError(
+                    f"{name} needs one value" + f", or one for each of {self.maps} maps" * (name not in SHARED)
+                )
+        common = {"sigma_start": max(shape.rows / 3, shape.cols / 3, 1)} | settings
+        each = [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)] or [{}]
+        self._settings = [shape.replace(common | own) for own in each]
+        self.settings, self.lattice = self._settings[0], lattice_of(self._settings[0])
+        self._options = {
+            name: [own[name] for own in self._settings] if name in lists else self.settings[name] for name in settings
+        }
+        self.feature_weights = None if feature_weights is None else [float(weight) for weight in feature_weights]
+        if self.feature_weights is not None and not (
+            np.min(self.feature_weights) >= 0 < sum(self.feature_weights) < 1e12
+        ):
+            raise GpusomError("feature_weights must be finite, at least 0, and not all 0")
+        self._weights: torch.Tensor | None = None
+
+    @classmethod
+    def from_weights(cls, weights: Any, rows: int, cols: int, **options: Any) -> Self:
+        """Maps with a copy of these weights, [map, node, feature] or [node, feature]."""
+        device = options.pop("device", weights.device if isinstance(weights, torch.Tensor) else "auto")
+        given, _ = as_batch(weights, "weights", choose_engine(device).device)
+        self = cls(rows, cols, len(given), device=device, **options)
+        if given.shape[1] != self.lattice.nodes:
+            raise GpusomError(f"weights has {given.shape[1]} nodes, but {rows} rows of {cols} make {rows * cols}")
+        self._weights = given.clone()
+        return self
+
+    @property
+    def weights(self) -> torch.Tensor:
+        """[map, node, feature]"""
+        if self._weights is None:
+            raise GpusomError("these maps have no weights yet: call fit, or make them with from_weights")
+        return self._weights
+
+    def bmu(self, x: Any) -> torch.Tensor:
+        """[map, sample]: the nearest nodes, as `gpusom.bmu` finds them."""
+        queries, missing = as_queries(x, "x", self.weights)
+        return self.engine.search(self._scaled(self.weights), self._scaled(queries), missing=missing)
+
+    def quantization_error(self, x: Any) -> torch.Tensor:
+        """[map]: the mean distance from a sample to its BMU."""
+        sums, count = torch.zeros(self.maps, dtype=torch.float64), 0
+        for weights, queries, best, _ in self._blocks(x):
+            gaps = weights.take_along_dim(best[..., None], 1) - queries
+            sums += gaps.nan_to_num(0.0).norm(dim=2).cpu().sum(1, dtype=torch.float64)
+            count += queries.shape[1]
+        return (sums / count).float().to(self.engine.device)
+
+    def topographic_error(self, x: Any) -> torch.Tensor:
+        """[map]: the share of samples whose two nearest nodes are not adjacent."""
+        errors, count = np.zeros(self.maps), 0
+        for weights, queries, best, missing in self._blocks(x):
+            second = self.engine.search(weights, queries, skip=best, missing=missing)
+            errors += (self.lattice.distance(best.cpu().numpy(), second.cpu().numpy()) > 1).sum(1)
+            count += queries.shape[1]
+        return torch.from_numpy(errors / count).float().to(self.engine.device)
+
+    def u_matrix(self) -> torch.Tensor:
+        """[map, row, col]: the mean distance from a node's weights to those of its adjacent nodes."""
+        adjacent, weights = (
+            torch.from_numpy(nearby(self.lattice, 1)[:, 1:]).to(self.engine.device),
+            self._scaled(self.weights),
+        )
+        sums = torch.zeros_like(weights[..., 0])
+        for other in adjacent.T:
+            sums += (weights[:, other] - weights).norm(dim=2) * (other >= 0)
+        return (sums / (adjacent >= 0).sum(1).clamp(min=1)).view(-1, self.lattice.rows, self.lattice.cols)
+
+    def hits(self, x: Any) -> torch.Tensor:
+        """[map, row, col]: how many samples have each node as their BMU."""
+        hits = torch.zeros(self.maps, self.lattice.nodes, dtype=torch.int64, device=self.engine.device)
+        for _, _, best, _ in self._blocks(x):
+            hits.scatter_add_(1, best, torch.ones_like(best))
+        return hits.view(-1, self.lattice.rows, self.lattice.cols)
+
+    def labels(self, x: Any, labels: Any) -> np.ndarray:
+        """[map, node]: the commonest label among each node's samples, the earliest on a tie, or None."""
+        node, given = self.bmu(x).cpu().numpy(), np.asarray(labels, object)
+        if given.shape not in (node.shape, node.shape[1:]):
+            raise GpusomError(f"labels needs one for each of the {node.shape[1]} samples, not shape {given.shape}")
+        which, names = pd.factorize(np.broadcast_to(given, node.shape).ravel())
+        cell = (node + np.arange(self.maps)[:, None] * self.lattice.nodes).ravel()
+        pairs, counts = np.unique((cell * len(names) + which)[which >= 0], return_counts=True)
+        cell, which = np.divmod(pairs[np.argsort(-counts, kind="stable")], max(1, len(names)))
+        cells, first = np.unique(cell, return_index=True)
+        found = np.full(self.maps * self.lattice.nodes, None)
+        found[cells] = names[which[first]]
+        return found.reshape(self.maps, -1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings and the weights to a safetensors file."""
+        shape = {"rows": self.lattice.rows, "cols": self.lattice.cols, "maps": len(self.weights)}
+        options = shape | {"seed": self.seed, "feature_weights": self.feature_weights} | self._options
+        tensors = {name: tensor for name in self._kept if (tensor := getattr(self, name)) is not None}
+        files.save_tensors(
+            Path(path), self.kind, {name.lstrip("_"): t for name, t in tensors.items()}, {"options": options}
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], device: str = "auto", engine: str = "auto") -> Self:
+        tensors, notes = files.load_tensors(Path(path), cls.kind)
+        self = cls(**notes["options"], device=device, engine=engine)
+        for name in cls._kept:
+            if name.lstrip("_") in tensors:
+                setattr(self, name, tensors[name.lstrip("_")].to(self.engine.device))
+        return self
+
+    def _data(self, data: Any) -> tuple[torch.Tensor, bool]:
+        """[1 or map, sample, feature], scaled; and whether it holds NaNs."""
+        table, missing = as_batch(data, "data", self.engine.device, gaps=True)
+        if table.numel() == 0:
+            raise GpusomError("data has no samples")
+        if len(table) not in (1, self.maps):
+            raise GpusomError(f"data has samples for {len(table)} maps, but there are {self.maps}")
+        return self._scaled(table), missing
+
+    def _groups(self, table: torch.Tensor) -> Iterator[tuple[Map, Any, torch.Tensor]]:
+        """Each distinct setting, the maps that have it, and their data."""
+        members: dict[Map, list[int]] = {}
+        for number, settings in enumerate(self._settings):
+            members.setdefault(settings, []).append(number)
+        for settings, numbers in members.items():
+            which = numbers if len(members) > 1 else slice(None)
+            yield settings, which, table if len(table) == 1 else table[which]
+
+    def _scaled(self, values: torch.Tensor, power: int = 1) -> torch.Tensor:
+        if self.feature_weights is None:
+            return values
+        if len(self.feature_weights) != values.shape[2]:
+            raise GpusomError(f"there are {len(self.feature_weights)} feature_weights for {values.shape[2]} features")
+        return values * scales_of(torch.tensor(self.feature_weights).sqrt()).to(values.device) ** power
+
+    def _blocks(self, x: Any) -> Iterator[tuple[torch.Tensor, torch.Tensor, torch.Tensor, bool]]:
+        """The scaled weights, some scaled samples, their BMUs, and whether there are NaNs."""
+        (queries, missing), weights = as_queries(x, "x", self.weights), self._scaled(self.weights)
+        if queries.numel() == 0:
+            raise GpusomError("x has no samples")
+        for block in queries.split(max(1, BLOCK // (self.maps * queries.shape[2])), 1):
+            block = self._scaled(block).contiguous()
+            yield weights, block, self.engine.search(weights, block, missing=missing), missing

@@ -1,0 +1,55 @@
+"""A batch of generative topographic maps."""
+
+import math
+from typing import Any, Self
+
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.maps.arrays import as_queries
+from gpusom.maps.base import Maps
+from gpusom.maps.generative import fit_gtm
+
+
+class GTM(Maps):
+    """As `SOM`, with the settings `epochs`, `basis`, `basis_width` and `penalty`.
+
+    All nodes have the same noise, so the BMU is also the node of highest responsibility.
+    """
+
+    kind, _kept = "gtm", ("_weights", "variance", "objective")
+    variance: torch.Tensor | None = None  # [map]: of the noise around each node
+    objective: torch.Tensor | None = None  # [map, epoch + 1]: the penalised log-likelihood per sample
+
+    def fit(self, data: Any) -> Self:
+        """Fit by EM to [sample, feature] or [map, sample, feature]. Nothing in it is random."""
+        table, missing = self._data(data)
+        if missing:
+            raise GpusomError("a GTM takes no missing values: fill them in, or use a SOM")
+        weights = table.new_empty(self.maps, self.lattice.nodes, table.shape[2])
+        variance = table.new_empty(self.maps, dtype=torch.float64)
+        objective = variance.new_full((self.maps, max(own.epochs for own in self._settings) + 1), torch.nan)
+        for settings, which, own in self._groups(table):
+            weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
+                own, settings, self.engine
+            )
+        self._weights, self.variance, self.objective = self._scaled(weights, -1), variance, objective
+        return self
+
+    def responsibilities(self, x: Any) -> torch.Tensor:
+        """[map, sample, node]: the chance that each node gave rise to each sample."""
+        queries, variance = self._given(x)
+        distances = torch.cdist(queries.double(), self._scaled(self.weights).double())
+        return (distances.square() / (-2 * variance[:, None, None])).softmax(2).float()
+
+    def log_likelihood(self, x: Any) -> torch.Tensor:
+        """[map]: its mean over the samples."""
+        queries, variance = self._given(x)
+        evidence = self.engine.expect(self._scaled(self.weights), queries, 1 / variance)[1] / queries.shape[1]
+        return evidence - math.log(self.lattice.nodes) - queries.shape[2] / 2 * (2 * math.pi * variance).log()
+
+    def _given(self, x: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        queries, missing = as_queries(x, "x", self.weights)
+        if self.variance is None or missing:
+            raise GpusomError("densities need a fitted GTM, and samples without missing values")
+        return self._scaled(queries), self.variance

@@ -1,0 +1,83 @@
+"""Put the World Color Survey to agents, and say what colour their words mean."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import torch
+
+from gpusom import colours
+from gpusom.errors import GpusomError
+from gpusom.games.batch import Games
+from gpusom.measures.survey import Survey
+from gpusom.population.start import speller
+from gpusom.stimuli import palette_of
+from gpusom.stimuli.palette import of_colours
+from gpusom.wcs.archive import CHIPS, LAB, Place, read_chips
+
+WCS_MEASURES = [
+    f"wcs_{name}"
+    for name in (
+        *("agreement", "terms", "complexity", "accuracy", "shortfall", "nearest_language", "distance"),
+        *("rotated_shortfall", "rotated_distance", "kmeans_shortfall", "kmeans_distance"),
+    )
+]
+
+
+def name_chips(games: Games, path: Place) -> torch.Tensor:
+    """[run, agent, chip]: each agent's word, or -1."""
+    concepts, rgb = games.concepts, torch.from_numpy(colours.to_rgb(read_chips(path)[LAB].to_numpy(), "lab"))
+    kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
+    if any(palette_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
+        raise GpusomError("only agents who see colours, and nothing else, can take the survey")
+    views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in kinds])[kind]
+    node = concepts.search(views.to(games.engine.device))[concepts.map_set]
+    agent = torch.arange(node.shape[0] * node.shape[1], device=node.device).view(*node.shape[:2], 1)
+    asked, which = (agent * games.lexicon.nodes + node).unique(return_inverse=True)
+    return games.ask(asked)[which].cpu()
+
+
+def take_survey(games: Games, path: Place) -> pd.DataFrame:
+    words, terms = name_chips(games, path), []
+    for point, answers in zip(games.runs.point.tolist(), words, strict=True):
+        distinct, which = answers.flatten().unique(return_inverse=True)
+        spell = speller(games.runs.points[point])
+        terms.append(np.array([spell(word) or None for word in distinct.tolist()], object)[which.numpy()])
+    language, speaker, chip = np.indices(words.shape).reshape(3, -1) + 1
+    return pd.DataFrame({"language": language, "speaker": speaker, "chip": chip, "term": np.concatenate(terms)})
+
+
+def gloss(games: Games, run: int) -> pd.DataFrame:
+    point, survey = games.runs.points[int(games.runs.point[run])], Survey(games)
+    if (palette := palette_of(point.stimuli)).space is None or point.stimuli.domains:
+        raise GpusomError("only words for colours can be glossed")
+    words, topics = survey.names(survey.answers)[run].cpu().numpy(), games.concepts.topics[games.concepts.map_set[run]]
+    uses = pd.DataFrame(np.tile(topics.cpu().numpy(), (len(words), 1))).groupby(words.ravel())
+    share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
+    rgb = palette.shown(uses.mean().loc[share.index].to_numpy())
+    columns = {
+        "word": list(map(speller(point), share.index)),
+        "share": share.to_numpy(),
+        "gloss": colours.nearest_names(rgb),
+    }
+    return pd.DataFrame(columns | dict(zip(("red", "green", "blue"), rgb.T, strict=True)))
+
+
+def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:
+    return lambda survey: torch.tensor(
+        [run[name.removeprefix("wcs_")] for run in _measured(survey)], dtype=torch.float64
+    )
+
+
+@lru_cache(maxsize=1)
+def _measured(survey: Survey) -> list[dict[str, float]]:
+    from gpusom.wcs.yardstick import counts_of, yardstick_at
+
+    path = str(survey.games.runs.points[0].stimuli.path)
+    chip, rows = np.tile(np.arange(CHIPS), survey.agents), []
+    for words in name_chips(survey.games, path).flatten(1).numpy():
+        counts = counts_of(chip[words >= 0], words[words >= 0]) if (words >= 0).any() else np.zeros((CHIPS, 1))
+        # Rounded, as the last bits of a matrix product depend on the number of threads.
+        rows.append({name: round(value, 8) for name, value in yardstick_at(path).of_counts(counts, True).items()})
+    return rows

@@ -1,0 +1,81 @@
+"""The files of SOM_PAK: `.dat` for data and `.cod` for a map."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import torch
+
+from gpusom import files
+from gpusom.errors import GpusomError
+from gpusom.maps.arrays import as_batch
+from gpusom.maps.base import Maps
+from gpusom.maps.som import SOM
+
+Place = str | os.PathLike[str]
+Labels = Sequence[Any] | None
+
+
+def read_dat(path: Place) -> tuple[np.ndarray, list[str | None]]:
+    """[sample, feature] with NaN for `x`, and each row's labels, joined by spaces, or None."""
+    return _read(Path(path))[1:]
+
+
+def read_cod(path: Place, **options: Any) -> tuple[SOM, list[str | None]]:
+    """The map, and its nodes' labels. `options` are those of `gpusom.SOM`."""
+    header, weights, labels = _read(Path(path))
+    try:
+        topology, cols, rows = {"hexa": "hex", "rect": "rect"}[header[1]], int(header[2]), int(header[3])
+    except (IndexError, KeyError, ValueError):
+        raise GpusomError(f"{path} must start like `3 hexa 12 8 bubble`, not `{' '.join(header)}`") from None
+    settings = {"topology": topology, "neighbourhood": header[4] if len(header) > 4 else "bubble"}
+    return SOM.from_weights(weights, rows, cols, **settings | options), labels
+
+
+def write_dat(path: Place, data: Any, labels: Labels = None) -> None:
+    table = as_batch(data, "data", torch.device("cpu"), gaps=True)[0]
+    _write(Path(path), "", table.flatten(0, 1).numpy(), labels)
+
+
+def write_cod(path: Place, maps: Maps, labels: Labels = None, which: int = 0) -> None:
+    """Write map number `which` of the batch."""
+    lattice = maps.lattice
+    if lattice.torus:
+        raise GpusomError("SOM_PAK's files cannot describe a torus")
+    shape = f" {'hexa' if lattice.hexagonal else 'rect'} {lattice.cols} {lattice.rows} {maps.settings.neighbourhood}"
+    _write(Path(path), shape, maps.weights[which].cpu().numpy(), labels)
+
+
+def _read(path: Path) -> tuple[list[str], np.ndarray, list[str | None]]:
+    text = str(charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    lines = [
+        (k, cells) for k, line in enumerate(text.splitlines(), 1) if (cells := line.split()) and cells[0][0] != "#"
+    ]
+    if not lines or not lines[0][1][0].isdecimal():
+        raise GpusomError(f"{path} must start with the number of features")
+    header, features = [cell.lower() for cell in lines[0][1]], int(lines[0][1][0])
+    rows, labels = [], []
+    for number, cells in lines[1:]:
+        try:
+            rows.append([np.nan if cells[k].lower() == "x" else float(cells[k]) for k in range(features)])
+        except (IndexError, ValueError):
+            raise GpusomError(f"{path}, line {number}: it needs {features} numbers, with x for a missing one") from None
+        labels.append(" ".join(cells[features:]).partition("#")[0].strip() or None)
+    return header, np.array(rows, np.float32).reshape(len(rows), features), labels
+
+
+def _write(path: Path, shape: str, table: np.ndarray, labels: Labels) -> None:
+    texts = [
+        " ".join(str(label).split()) if label is not None else ""
+        for label in ([None] * len(table) if labels is None else labels)
+    ]
+    if len(texts) != len(table) or any("#" in text for text in texts):
+        raise GpusomError(f"labels needs one for each of the {len(table)} rows, and none with a #")
+    rows = (
+        " ".join([*("x" if value != value else str(value) for value in row), text]).rstrip()
+        for row, text in zip(table, texts, strict=True)
+    )
+    files.write(path, "\n".join([f"{table.shape[1]}{shape}", *rows, ""]))

@@ -1,0 +1,63 @@
+"""Naming systems as channels, after Zaslavsky, Kemp, Regier and Tishby (2018). An encoder is p(word | chip)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax, xlogy
+
+BETAS = 1 + np.geomspace(1000, 0.02, 60)  # the trade-offs along the bound
+
+
+def information(joint: np.ndarray) -> float:
+    """In bits, between the two axes."""
+    rows, columns = joint.sum(1), joint.sum(0)
+    return float(xlogy(joint, joint).sum() - xlogy(rows, rows).sum() - xlogy(columns, columns).sum()) / np.log(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Bottleneck:
+    lab: np.ndarray  # [chip, 3]
+    prior: np.ndarray  # [chip]
+
+    @cached_property
+    def meanings(self) -> np.ndarray:
+        """[chip, chip]: what a speaker who sees a chip has in mind."""
+        return softmax(((self.lab[:, None] - self.lab) ** 2).sum(2) / -128, 1)
+
+    def complexity(self, encoder: np.ndarray) -> float:
+        """I(M;W)"""
+        return information(self.prior[:, None] * encoder)
+
+    def accuracy(self, encoder: np.ndarray) -> float:
+        """I(W;U)"""
+        return information((self.prior[:, None] * encoder).T @ self.meanings)
+
+    @cached_property
+    def bound(self) -> np.ndarray:
+        """[point, 2]: the highest accuracy found for each complexity, by annealing from a word for each chip."""
+        encoder, points = np.eye(len(self.prior)), [(0.0, 0.0)]
+        points.append((self.complexity(encoder), self.accuracy(encoder)))
+        for beta in BETAS:
+            for _ in range(300):
+                joint, before = self.prior[:, None] * encoder, encoder
+                decoder = joint.T @ self.meanings / joint.sum(0)[:, None] + 1e-200  # [word, chip]
+                encoder = softmax(np.log(joint.sum(0)) + beta * self.meanings @ np.log(decoder).T, 1).clip(min=1e-30)
+                if abs(encoder - before).max() < 1e-3:
+                    break
+            encoder = _merged(encoder, decoder, self.prior)
+            points.append((self.complexity(encoder), self.accuracy(encoder)))
+        complexity, accuracy = np.array(sorted(points)).T
+        return np.stack([complexity, np.maximum.accumulate(accuracy)], 1)
+
+    def shortfall(self, complexity: float, accuracy: float) -> float:
+        """How many bits of accuracy lie between a system and the bound at its complexity."""
+        return float(np.interp(complexity, *self.bound.T)) - accuracy
+
+
+def _merged(encoder: np.ndarray, decoder: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Words that mean the same become one, and unused ones go, which makes the later steps cheap."""
+    roots = np.sqrt(decoder)
+    twin = (roots @ roots.T > 1 - 1e-5).argmax(1)
+    encoder = encoder @ (twin[:, None] == np.unique(twin))
+    return encoder[:, prior @ encoder > 1e-9]

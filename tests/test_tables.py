@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import assert_same_tables, small
+
+import gpusom
+from gpusom import GpusomError, held_data
+from gpusom.settings import Stimuli
+from gpusom.stimuli import palette_of
+
+RANDOM = np.random.default_rng(0)
+LABELS = ["<b>", "=1+1", "$x^$", "Grün", "NA"]
+CLEAN = pd.DataFrame(
+    {"Länge": RANDOM.random(40).round(2), "mass": RANDOM.normal(5000, 900, 40).round(1), "label": LABELS * 8}
+)
+TEXT = CLEAN.to_csv(index=False)
+
+
+def read(path, **settings):
+    return palette_of(Stimuli(kind="table", path=path, **settings))
+
+
+def saved(encoding="utf-8", before="", **options):
+    return lambda path: path.write_bytes((before + CLEAN.to_csv(**{"index": False} | options)).encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.csv", saved(sep=";", decimal=",")),
+        ("a.csv", saved(decimal=",")),
+        ("a.csv", saved("utf-8-sig", lineterminator="\r\n")),
+        ("a.csv", saved("cp1252", sep=";")),
+        ("a.txt", saved("utf-16", sep="\t")),
+        ("a.csv", saved(before="Measurements, spring\n\n")),
+        ("a.csv", saved(before="Measurements;;\n;;\n", sep=";", decimal=",")),
+        ("a.csv", saved(before="sep=;\n", sep=";")),
+        ("a.csv", saved(lineterminator="\n\n")),
+        ("a.csv", saved(lineterminator="\r")),
+        ("a.csv", saved(index=True)),
+        ("a.csv", saved(quoting=1)),
+        ("a.CSV", lambda path: path.write_text(TEXT.replace("label", " LABEL ") + ",,\n \n")),
+        ("a.csv", lambda path: CLEAN.assign(note="a, b").rename_axis("specimen").to_csv(path)),
+        ("a.xlsx", lambda path: CLEAN.to_excel(path, startrow=2, startcol=1)),
+        ("a.parquet", CLEAN.to_parquet),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, name, write):
+    (tmp_path / "clean.csv").write_text(TEXT)
+    write(tmp_path / name)
+    clean, found = read(tmp_path / "clean.csv"), read(tmp_path / name)
+    assert torch.equal(found.table, clean.table) and torch.equal(found.labels, clean.labels)
+    assert found.names == sorted(LABELS) and found.table.shape == (40, 2)
+
+
+def test_bare_numbers_in_any_form(tmp_path):
+    values = CLEAN.iloc[:, :2].to_numpy()
+    np.save(tmp_path / "a.npy", values)
+    np.savetxt(tmp_path / "a.txt", values, header="a b")
+    pd.DataFrame(values).to_csv(tmp_path / "a.csv", index=False)
+    expected = palette_of(small().replace({"stimuli": torch.tensor(values)}).stimuli).table
+    assert all(torch.equal(read(tmp_path / name).table, expected) for name in ("a.npy", "a.txt", "a.csv"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no rows"),
+        ("a,b\n", "no rows|columns of numbers"),
+        ("a,b\n1,2\n3,4\n", "too few rows"),
+        ("a,b\n" + "5,2\n" * 9 + "5,\n", "column 'b', data row 10, is missing"),
+        ("a,b\n" + "5,2\n" * 9 + "5,two\n", "'two' in column 'b'"),
+        ("a,b\n" + "5,2\n" * 9 + "5,2,3\n", "Expected 2 columns"),
+        ("a;b\n" + "5;1,234\n" * 9, "decimals or thousands"),
+        ("a;b\n" + "5.5;1,5\n" * 9, "decimals or thousands"),
+        ("a;b\n" + "5;1.234,5\n" * 9, "not a plain number"),
+        ("a;b\n" + "5;12%\n" * 9, "not a plain number"),
+        ("a,frequency\n" + "5,-1\n" * 9, "negative"),
+        ("r,g,b\n" + "5,300,1\n" * 9, "whole numbers to 255"),
+    ],
+)
+def test_bad_tables_are_refused_before_any_work(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(GpusomError, match=cause):
+        gpusom.run(small({"stimuli": "table", "stimuli.path": tmp_path / "a.csv"}), out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_rows_with_gaps_can_be_dropped(tmp_path):
+    (tmp_path / "clean.csv").write_text(TEXT)
+    (tmp_path / "a.csv").write_text(TEXT + ",7,NA\nn/a,7,NA\n")
+    assert torch.equal(read(tmp_path / "a.csv", missing="drop").table, read(tmp_path / "clean.csv").table)
+
+
+def test_no_feature_swamps_another():
+    def run(table):
+        return gpusom.run(small().replace({"stimuli": table}))
+
+    result = run(CLEAN)
+    assert result.runs.equals(run(CLEAN.assign(mass=CLEAN["mass"] * 1024)).runs)
+    assert result.maps["weight_1"].between(2000, 8000).all()
+
+
+def test_frequencies_weigh_training_and_topics():
+    table = pd.DataFrame(
+        {"x": np.arange(200.0) + 5, "frequency": [9] * 100 + [1] * 99 + [0], "label": [0] * 100 + [1] * 100}
+    )
+    one_node = {"rows": 1, "cols": 1, "rate_start": 1, "rate_end": 1, "steps": 1}
+    simulation = gpusom.Simulation(
+        small({"map": one_node, "repetitions": 50, "population.size": 60}).replace({"stimuli": table})
+    )
+    assert simulation.categories.float().mean() == pytest.approx(0.1, abs=0.02)
+    assert (simulation.weights > 0.5).float().mean() == pytest.approx(0.1, abs=0.02)
+    assert all(torch.cdist(w[:, 0], t).min() > 1e-3 for w, t in zip(simulation.weights, simulation.topics, strict=True))
+
+
+def test_an_array_is_stored_with_its_result(tmp_path, monkeypatch):
+    experiment = small().replace({"stimuli": CLEAN})
+    result = gpusom.run(experiment, out=tmp_path / "a")
+    assert set(gpusom.list_games(experiment)["category"]) <= set(LABELS)
+    monkeypatch.setattr(held_data, "_held", {})
+    assert_same_tables(gpusom.run(gpusom.load(tmp_path / "a").plan.base, out=tmp_path / "b"), result)
+
+
+def test_given_words_stay_text_in_the_report(tmp_path):
+    pd.DataFrame({"agent": [0, 1, 1], "word": LABELS[:3], "r": [0, 1, 0], "g": 1, "b": 0}).to_csv(tmp_path / "<b>.csv")
+    result = gpusom.run(small({"population.lexicon": tmp_path / "<b>.csv", "games": 1}), out=tmp_path / "out")
+    assert set(LABELS[:3]) <= set(result.maps["word"]) and "<b>" not in (tmp_path / "out/report.html").read_text()
