@@ -1,12 +1,23 @@
 """Time whole commands, and follow their memory. Run: python benchmarks/commands.py [NAME ...]"""
 
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 import psutil
+import pyarrow.csv
+import torch
+from matplotlib.cbook import get_sample_data
+from PIL import Image
+
+import gpusom
 
 GPUSOM = [sys.executable, "-m", "gpusom", "run"]
 
@@ -28,8 +39,8 @@ def paper() -> None:
     """The paper's experiment with a warm cache, against importing torch."""
     lines = [[sys.executable, "-c", "import torch"], [*GPUSOM, "experiment=paper"]]
     rounds = [[measure(*line)[0] for line in lines] for _ in range(4)][1:]
-    torch, whole = map(statistics.median, zip(*rounds, strict=True))
-    print(f"import torch {torch:.2f} s, experiment=paper {whole:.2f} s, ratio {whole / torch:.2f}")
+    bare, whole = map(statistics.median, zip(*rounds, strict=True))
+    print(f"import torch {bare:.2f} s, experiment=paper {whole:.2f} s, ratio {whole / bare:.2f}")
 
 
 def scaling() -> None:
@@ -43,7 +54,65 @@ def scaling() -> None:
         )
 
 
+def inputs() -> None:
+    """1,000 agents on a table of 10 million rows, and on 100 photographs of 12 megapixels."""
+    with tempfile.TemporaryDirectory() as place:
+        values = np.random.default_rng(0).normal(size=(4, 10_000_000)).round(4)
+        pyarrow.csv.write_csv(pyarrow.table(dict(zip("wxyz", values, strict=True))), f"{place}/table.csv")
+        Path(place, "photos").mkdir()
+        Image.open(get_sample_data("grace_hopper.jpg")).resize((4000, 3000)).save(f"{place}/photo.jpg")
+        for k in range(100):
+            shutil.copy(f"{place}/photo.jpg", f"{place}/photos/{k}.jpg")
+        for kind, path in (("table", "table.csv"), ("image", "photos")):
+            seconds, memory = measure(
+                *GPUSOM, f"stimuli={kind}", f"stimuli.path={place}/{path}", "population.size=1000", "repetitions=1"
+            )
+            print(f"{path}: {seconds:.1f} s, peak {max(memory):.2f} GB")
+    base = gpusom.Experiment().replace({"population.size": 1000, "repetitions": 4})
+    experiments = base, base.replace({"stimuli": values[:3].T})
+    own, users = (min(timeit.repeat(partial(gpusom.Simulation, each), number=1, repeat=4)) for each in experiments)
+    print(f"training 4,000 maps: corners {own:.2f} s, 10 million rows {users:.2f} s, ratio {users / own:.2f}")
+
+
+def crowd() -> None:
+    """One run of 100,000 agents, who play 100 games each."""
+    seconds, memory = measure(*GPUSOM, "population.size=100000", "games=5e6", "repetitions=1")
+    print(f"100,000 agents: {seconds:.1f} s, peak {max(memory):.2f} GB")
+
+
+def threads() -> None:
+    """Two threads against one."""
+    many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 600})).snapshot()
+    huge = {"population.size": 100_000, "repetitions": 1, "games": 5_000_000, "map.steps": 300}
+    huge = gpusom.Simulation(gpusom.Experiment().replace(huge)).snapshot()
+    weights, queries = torch.rand(1024, 16), torch.rand(1_000_000, 16)
+    jobs = {
+        "training": lambda: partial(gpusom.SOM(maps=2048).fit, queries[:10_000, :3]),
+        "bmu 1024x16": lambda: partial(gpusom.bmu, weights, queries),
+        "games, 600 runs": lambda: gpusom.Simulation.restore(many).advance,
+        "games, one run of 100,000 agents": lambda: gpusom.Simulation.restore(huge).advance,
+    }
+    for name, prepare in jobs.items():
+        seconds: dict[int, list[float]] = {1: [], 2: []}
+        for count in (1, 2) * 3:
+            torch.set_num_threads(count)
+            seconds[count].append(timeit.timeit(prepare(), number=1))
+        print(
+            f"{name}: {min(seconds[1]):.2f} s and {min(seconds[2]):.2f} s, ratio {min(seconds[1]) / min(seconds[2]):.2f}"
+        )
+
+
+def overheads() -> None:
+    """What the default measures add to a run."""
+    experiment = gpusom.Experiment().replace({"repetitions": 500})
+    bare, measured = (
+        min(timeit.repeat(partial(gpusom.run, experiment.replace({"measures.final": final})), number=1, repeat=4))
+        for final in ([], ["all"])
+    )
+    print(f"CS only {bare:.2f} s, default measures {measured:.2f} s: {1 - bare / measured:.0%} of the run")
+
+
 if __name__ == "__main__":
-    for job in (paper, scaling):
+    for job in (paper, scaling, inputs, crowd, threads, overheads):
         if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             job()

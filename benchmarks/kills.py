@@ -11,21 +11,30 @@ import pandas as pd
 
 import gpusom
 
-SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(4)", "games=2e6", "checkpoint_seconds=0.2"]
+SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(3)", "games=3e6", "checkpoint_seconds=0.2"]
 KILLS = 20
 
 with tempfile.TemporaryDirectory() as place:
     line, chance = [sys.executable, "-m", "gpusom", "run", "-m", *SWEEP], random.Random(0)
-    start = time.perf_counter()
+    start, unfinished = time.perf_counter(), Path(place, "killed/unfinished")
     subprocess.run([*line, "out=alone"], cwd=place, check=True, capture_output=True)
-    longest = (time.perf_counter() - start) / KILLS * 1.2
+    longest = (time.perf_counter() - start) / KILLS
     for kill in range(KILLS):
-        with subprocess.Popen([*line, "out=killed"], cwd=place, stderr=subprocess.PIPE) as process:
-            process.stderr.readline()  # the plan is printed, so work has begun
-            time.sleep(chance.uniform(0, longest))
+        before = unfinished.exists() and unfinished.stat().st_mtime_ns
+        with subprocess.Popen([*line, "out=killed"], cwd=place, stderr=subprocess.DEVNULL) as process:
+            # Most kills wait for the first write, or they would all fall in the start-up.
+            while (
+                kill % 4
+                and process.poll() is None
+                and (unfinished.exists() and unfinished.stat().st_mtime_ns) == before
+            ):
+                time.sleep(0.001)
+            time.sleep(chance.uniform(0, longest if kill % 4 else 4))
             assert process.poll() is None, "the sweep ended before it was killed"
             process.kill()
-        print(f"kill {kill + 1}:", *sorted(file.stem for file in Path(place, "killed/unfinished").iterdir())[:2])
+        print(
+            f"kill {kill + 1}: {len(list(unfinished.glob('part-*')))} parts, {len(list(unfinished.glob('check*')))} checkpoints"
+        )
     subprocess.run([*line, "out=killed"], cwd=place, check=True, capture_output=True)
     alone, killed = gpusom.load(Path(place, "alone")), gpusom.load(Path(place, "killed"))
     for table in ("runs", "curves", "summary", "maps"):

@@ -46,9 +46,9 @@ def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launc
         if folder and folder.finished:
             log.info("%s is finished already.", folder.path)
             return Result.load(folder.path)
-        games = sum(point.repetitions * point.games for point in plan.points)
+        games = sum(point.repetitions * point.games for point in plan.points if point.task == "game")
         counts = {"point": len(plan.points), "run": plan.runs, "game": games}
-        size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
         log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 

@@ -167,7 +167,7 @@ def _headed(cells: pd.DataFrame, known: Sequence[str]) -> pd.DataFrame:
     is_text = ~top.str.fullmatch(NUMBER) & ~top.str.lower().isin(MISSING)
     text_over_numbers = any(is_text[k] and is_numeric(rest[k]) for k in cells)
     # What pandas writes over unnamed columns.
-    counted = list(top[top != ""]) == [str(k) for k in range((top != "").sum())] and not known
+    counted = list(top[top != ""]) == [str(k) for k in range((top != "").sum())]
     counted = counted and (top.iloc[0] == "" or rest.head(SAMPLE).stack().str.contains("[.,]").any())
     if top.str.lower().isin(known).any() or text_over_numbers or counted:
         return rest.set_axis([name or f"unnamed {k}" for k, name in enumerate(top)], axis=1)

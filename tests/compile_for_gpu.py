@@ -5,7 +5,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 import gpusom
-from gpusom.games.rules import RULES
+from gpusom.games import waves
 from gpusom.kernels import engine
 from gpusom.kernels.cuda import compiler
 
@@ -53,11 +53,13 @@ for method in ("launch", "train", "search"):
 
 base = gpusom.Experiment().replace({"device": "cpu", "map.steps": 10, "games": 10})
 gpusom.run(base.replace({"stimuli": "uniform"}))
+base = base.replace({"measures.final": []})
+for rule in ("posterior", "inhibition", "learning"):  # association is part of inhibition
+    gpusom.run(base.replace({"game.rule": rule}))
 # Triton turns an argument that equals 1 into a constant, which takes other paths through it.
-ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 1}
-gpusom.run(base.replace(ones | {"game.unknown": "lexicon"}))
-for rule in RULES:
-    gpusom.run(base.replace({"game.rule": rule, "population.network": "ring"}))
+ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 100}
+waves.lanes_for = lambda *_: 2
+gpusom.run(base.replace(ones | {"game.rule": "minimal", "population.network": "ring", "population.size": 100}))
 for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
     data = torch.rand(9, features)
     data[0, 0] = torch.nan

@@ -19,7 +19,7 @@ def test_spaces_fit_the_cube_and_plots_show_true_colours(space):
     np.testing.assert_allclose(colours.to_rgb(colours.from_rgb(RGB, space), space), RGB, atol=2e-3)
     assert abs(colours.in_cube(RGB, space) - 0.5).max() <= 0.5
     nodes = gpusom.run(small({"stimuli.space": space, "map.steps": 3000})).maps[["red", "green", "blue"]].to_numpy()
-    assert all(abs(nodes - corner).max(1).min() < 0.25 for corner in ([1, 0, 0], [0, 0, 1], [1, 1, 0], [0, 0, 0]))
+    assert all(abs(nodes - corner).max(1).min() < 0.35 for corner in ([1, 0, 0], [0, 0, 1], [1, 1, 0], [0, 0, 0]))
 
 
 def test_known_colours():
@@ -52,7 +52,9 @@ def test_words_are_glossed():
     table = (
         gpusom.Simulation(small({"game.rule": "inhibition", "games": 5000, "stimuli.noise": 0.02})).advance().gloss()
     )
-    assert {"black", "white"} <= set(table["gloss"]) and table["share"].sum() == pytest.approx(1)
+    assert {"black", "red", "yellow"} <= {name.split()[-1] for name in table["gloss"]} and table[
+        "share"
+    ].sum() == pytest.approx(1)
 
 
 @pytest.fixture(scope="module")

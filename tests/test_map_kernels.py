@@ -9,6 +9,7 @@ from plain_model import positions
 
 import gpusom
 from gpusom.kernels import samples
+from gpusom.kernels.cpu import filtering, gridding, scanning
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of
@@ -118,3 +119,31 @@ def test_search_agrees_with_its_twin(maps, nodes, features, count, seed):
 def test_search_is_exact_far_from_the_origin(on):
     weights = (10_000 + 0.01 * torch.arange(50.0))[None, :, None].expand(1, 50, 3).to(on["device"])
     assert gpusom.bmu(weights, weights[0] + 0.002, on["engine"]).tolist() == [list(range(50))]
+
+
+def awkward(kind, count, features, generator):
+    values = torch.rand(count, features, generator=generator)
+    return {
+        "plain": values,
+        "tied": (values * 3).floor(),
+        "offset": 10_000 + values / 10,
+        "outliers": values / values[:, :1].clamp(min=1e-6) ** 2,
+        "tiny": values * 1e-22,
+        "flat": values[:, :1].expand(-1, features) * (torch.arange(features) == 0),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["plain", "tied", "offset", "outliers", "tiny", "flat"])
+@pytest.mark.parametrize(
+    ("nodes", "features", "count"), [(96, 3, 150_000), (33, 1, 100_000), (131, 9, 3001), (300, 64, 999)]
+)
+def test_shortcuts_find_what_a_full_scan_finds(kind, nodes, features, count):
+    assert gridding.pays(nodes, features, count) or filtering.pays(nodes, features, count)
+    generator = torch.Generator().manual_seed(2)
+    weights = awkward(kind, 2 * nodes, features, generator).view(2, nodes, features)
+    queries = awkward(kind, 2 * count, features, generator).view(2, count, features)
+    queries[:, :nodes] = (weights + weights.roll(1, 1)) / 2  # halfway between two nodes
+    queries[:, -50:] *= 1000
+    scanned = torch.empty(2, count, dtype=torch.int64)
+    scanning.search(weights, queries, scanned, None, False)
+    assert torch.equal(NUMBA.search(weights, queries), scanned)

@@ -125,7 +125,8 @@ def test_feature_weights_scale_distances():
 def test_hits_labels_and_plots():
     som, x = SOM.from_weights([[0.0], [1], [2]], 1, 3), [[0], [0.1], [0.2], [2]]
     assert som.hits(x).tolist() == [[[3, 0, 1]]]
-    assert (labels := som.labels(x, ["b", "a", "a", "$x^$"])).tolist() == [["a", None, "$x^$"]]
+    labels = som.labels(x, ["b", "a", "a", "$x^$"])
+    assert labels.tolist() == [["a", None, "$x^$"]]
     for figure in (
         plots.u_matrix(som, labels=labels[0]),
         plots.hits(som, x),

@@ -25,6 +25,14 @@ def saved(encoding="utf-8", before="", **options):
     return lambda path: path.write_bytes((before + CLEAN.to_csv(**{"index": False} | options)).encode(encoding))
 
 
+def as_workbook(path):
+    with pd.ExcelWriter(path) as book:
+        CLEAN.to_excel(book, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["B1"] = "Measurements"
+        for cell in book.sheets["Sheet1"]["E"][2:]:
+            cell.data_type = "s"  # text, not a formula
+
+
 @pytest.mark.parametrize(
     ("name", "write"),
     [
@@ -42,7 +50,7 @@ def saved(encoding="utf-8", before="", **options):
         ("a.csv", saved(quoting=1)),
         ("a.CSV", lambda path: path.write_text(TEXT.replace("label", " LABEL ") + ",,\n \n")),
         ("a.csv", lambda path: CLEAN.assign(note="a, b").rename_axis("specimen").to_csv(path)),
-        ("a.xlsx", lambda path: CLEAN.to_excel(path, startrow=2, startcol=1)),
+        ("a.xlsx", as_workbook),
         ("a.parquet", CLEAN.to_parquet),
     ],
 )

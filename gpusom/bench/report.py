@@ -12,7 +12,7 @@ import threadpoolctl
 import torch
 
 from gpusom import __version__, files
-from gpusom.bench import minimal, playing, searching, sweeping, training
+from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
 from gpusom.bench.race import Row, arithmetic_limit, peer, run_race
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
@@ -20,15 +20,24 @@ from gpusom.reports.style import as_png, panels
 from gpusom.sweeps.folder import new_name
 
 log = logging.getLogger("gpusom")
-JOBS = {"bmu": searching, "train": training, "games": playing, "minimal": minimal, "sweep": sweeping}
-PEERS = ("faiss", "mesa", "numbasom")
+JOBS = {
+    "bmu": searching,
+    "train": training,
+    "games": playing,
+    "minimal": minimal,
+    "learning": learning,
+    "batch": batch,
+    "gtm": generative,
+    "sweep": sweeping,
+}
+PEERS = ("faiss", "fastersom", "mesa", "numbasom", "sparse_som", "ugtm")
 
 
 def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out: str | None) -> None:
     if threads < 1:
         raise GpusomError("--threads must be at least 1")
     if shapes and job == "all":
-        raise GpusomError("--shape needs one job: bmu, train, games or sweep")
+        raise GpusomError("--shape needs one job, not all")
     names = list(JOBS) if job == "all" else [job]
     engine = choose_engine(device)
     wanted = [(name, _numbers(shape, JOBS[name].SHAPES[0])) for name in names for shape in shapes or JOBS[name].SHAPES]

@@ -1,4 +1,4 @@
-"""Online training of many maps, sample drawing included, against numbasom and batched torch."""
+"""Online training of one map or many, sample drawing included, against numbasom, sparse-som and batched torch."""
 
 import contextlib
 import io
@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 import torch
 
 from gpusom.bench.race import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
+from gpusom.kernels.schedule import Schedule
 from gpusom.maps.som import SOM
 from gpusom.maps.training import schedule_of
 
-SHAPES = ["12x8x3x1024"]
+SHAPES = ["12x8x3x1024", "12x8x3x1", "32x32x16x1", "50x50x128x1"]
 STEPS = 10_000
 
 
@@ -33,16 +35,28 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
             error(ours) <= 1.05 * error(theirs), f"quantization error {error(ours):.4f}, theirs {error(theirs):.4f}"
         )
 
-    contenders = [Contender("gpusom", lambda _: som.fit(data).weights, maps), _batched(som, data)]
+    # No table of the schedule is kept from the round before.
+    contenders = [Contender("gpusom", lambda _: som.fit(data).weights, maps, Schedule.pull.cache_clear)]
+    contenders += [_batched(som, data)] if maps > 1 else []
+    few, credit = max(1, maps // 32), min(maps, torch.get_num_threads())  # as if processes scaled perfectly
+    if engine.device.type == "cpu" and (sparse_som := peer("sparse_som")):
+        matrix = scipy.sparse.csr_matrix(data.numpy())
+
+        def sparsely(_: None) -> np.ndarray:
+            nets = [sparse_som.Som(rows, cols, features) for _ in range(few)]
+            for net in nets:
+                net.train(matrix, tmax=STEPS)
+            return np.stack([net.codebook for net in nets])
+
+        contenders.append(Contender("sparse-som", sparsely, few * credit))
     if engine.device.type == "cpu" and (numbasom := peer("numbasom")):
-        table, few = data.double().numpy(), max(1, maps // 32)
+        table = data.double().numpy()
 
         def one_by_one(_: None) -> np.ndarray:
             with contextlib.redirect_stdout(io.StringIO()):
                 return np.stack([numbasom.SOM((rows, cols)).train(table, STEPS) for _ in range(few)])
 
-        # It has no threads, so it is credited with perfect scaling over processes.
-        contenders.append(Contender("numbasom", one_by_one, few * torch.get_num_threads()))
+        contenders.append(Contender("numbasom", one_by_one, few * credit))
     yield Race(
         f"train {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement, 4 * STEPS * rows * cols * features
     )

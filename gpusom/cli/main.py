@@ -48,11 +48,18 @@ def _parser() -> argparse.ArgumentParser:
     repeat.add_argument("settings", nargs="*", metavar="KEY=VALUE", help="out, device, engine or memory")
     repeat.set_defaults(command=_repeat)
     bench = commands.add_parser("bench", help="time gpusom beside whichever other libraries are installed")
-    bench.add_argument("job", nargs="?", default="all", choices=["bmu", "train", "games", "minimal", "sweep", "all"])
+    bench.add_argument(
+        "job",
+        nargs="?",
+        default="all",
+        choices=["bmu", "train", "batch", "gtm", "games", "minimal", "learning", "sweep", "all"],
+    )
     bench.add_argument("--device", default="auto")
     bench.add_argument("--threads", type=int, default=1, help="CPU threads for every contender (default: 1)")
     bench.add_argument(
-        "--shape", action="append", help="bmu: NODESxFEATURES; train: ROWSxCOLSxFEATURESxMAPS; games: AGENTSxRUNS"
+        "--shape",
+        action="append",
+        help="bmu: NODESxFEATURES; train, batch, gtm: ROWSxCOLSxFEATURESxCOUNT; the games: AGENTSxRUNS",
     )
     bench.add_argument("--out", help="a folder for bench.json and bench.png (default: a new one in results/)")
     bench.set_defaults(command=_bench)

@@ -9,19 +9,20 @@ import numpy as np
 import torch
 
 from gpusom.concepts import Concepts
-from gpusom.games import programs
+from gpusom.games import programs, waves
 from gpusom.games.plasticity import NO_MIND, Plasticity
-from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED
+from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, WITNESS
 from gpusom.games.rule import Rule
 from gpusom.games.rules import rule_of
 from gpusom.games.society import has_options
 from gpusom.games.world import Knob, Model, Society
+from gpusom.kernels.channels import Mind
 from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
-from gpusom.lexicon.rows import lead
+from gpusom.lexicon.rows import Rows, lead
 from gpusom.maps.training import lattice_of
 from gpusom.population.networks import neighbours_of
 from gpusom.runs import Runs
@@ -32,7 +33,10 @@ class Games:
 
     def __init__(self, runs: Runs, concepts: Concepts) -> None:
         self.runs, self.concepts, self.engine, self.played = runs, concepts, concepts.engine, 0
-        self.lexicon = Lexicon(len(runs), *concepts.weights.shape[1:3], self.engine.device)
+        lanes = waves.lanes_for(runs.points[0], self.engine) if len(runs) == 1 else 1
+        self.lexicon = Lexicon(
+            len(runs), concepts.weights.shape[1], concepts.weights.shape[2], self.engine.device, lanes=lanes
+        )
         self.status = torch.zeros(len(runs), 8, dtype=torch.int64, device=self.engine.device)
         self.status[:, CONSENSUS] = -1
         self.record: list[torch.Tensor] | None = None  # if a list, each stretch adds [run, game, 6] to it
@@ -56,24 +60,13 @@ class Games:
 
     def play(self, games: int) -> torch.Tensor:
         """[run, game]: which of the next games succeed."""
-        lexicon, device, end = self.lexicon, self.engine.device, self.played + games
-        recording = self.record is not None
-        program, model = self._link(programs.play_stretch, recording or any(map(has_options, self.runs.points)))
-        outcomes = torch.zeros(lexicon.runs, games, dtype=torch.uint8, device=device)
-        record = torch.zeros((lexicon.runs, games, 5) if recording else 1, dtype=torch.int64, device=device)
-        span = torch.tensor([self.played, games], device=device)
-        self.status[:, PLAYED], self.status[:, HELD] = self.played, lexicon.held
-        self.status[:, PEAK] = self.status[:, PEAK].maximum(lexicon.held)
-        while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
-            lexicon.prepare(self._reserve, min(4 * end, 8 * lexicon.agents * (lexicon.nodes + 8)), *self._bounds(end))
-            state = model, self._society, self._mind, lexicon.rows, self.status, span, outcomes, record
-            self.engine.launch(program, programs.Stretch(*state, int(recording), self._reserve), lexicon.runs)
-            lexicon.check()
-        self.played = end
+        outcomes = torch.zeros(len(self.runs), games, dtype=torch.uint8, device=self.engine.device)
+        if self.lexicon.lanes > 1 and self.record is None:
+            self._play_in_waves(outcomes)
+        else:
+            self._play_in_order(outcomes)
         if self.plasticity:
             self.plasticity.refresh()
-        if self.record is not None:
-            self.record.append(torch.cat([record, outcomes[..., None]], 2))
         return outcomes
 
     def ask(self, asked: torch.Tensor) -> torch.Tensor:
@@ -81,11 +74,77 @@ class Games:
         lexicon, device = self.lexicon, self.engine.device
         program, model = self._link(programs.poll, False)
         lexicon.prepare(self._reserve, 0, 0, 0)
-        firsts = torch.arange(lexicon.runs + 1, device=device) * lexicon.agents * lexicon.nodes
+        firsts = torch.arange(lexicon.pools + 1, device=device) * lexicon.agents // lexicon.lanes * lexicon.nodes
         keys, answers = mix(self.runs.keys(Purpose.POLL).to(device), self.last_game), torch.empty_like(asked)
-        state = model, self._society, self._mind, lexicon.rows, keys, asked, torch.searchsorted(asked, firsts), answers
-        self.engine.launch(program, programs.Poll(*state), lexicon.runs)
+        questions = keys, asked, torch.searchsorted(asked, firsts), answers, lexicon.lanes
+        self.engine.launch(program, programs.Poll(*self._world(model), *questions), lexicon.pools)
         return answers
+
+    def _play_in_order(self, outcomes: torch.Tensor) -> None:
+        device, recording, end = self.engine.device, self.record is not None, self.played + outcomes.shape[1]
+        program, model = self._link(programs.play_stretch, recording or self._has_options)
+        record = torch.zeros((*outcomes.shape, 5) if recording else 1, dtype=torch.int64, device=device)
+        span, held = torch.tensor([self.played, outcomes.shape[1]], device=device), self.lexicon.held
+        self.status[:, PLAYED], self.status[:, HELD], self.status[:, PEAK] = (
+            self.played,
+            held,
+            self.status[:, PEAK].maximum(held),
+        )
+        while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
+            self._prepare(end)
+            stretch = programs.Stretch(
+                *self._world(model), self.status, span, outcomes, record, int(recording), self._reserve
+            )
+            self.engine.launch(program, stretch, len(self.runs))
+            self.lexicon.check()
+        self.played = end
+        if self.record is not None:
+            self.record.append(torch.cat([record, outcomes[..., None]], 2))
+
+    def _play_in_waves(self, outcomes: torch.Tensor) -> None:
+        """Consensus can begin only in a game of agent 0 or of the witness, so those are played in order."""
+        (program, model), device = self._link(waves.cast, self._has_options), self.engine.device
+        first, games, agents = self.played, outcomes.shape[1], self.lexicon.agents
+        pairs = torch.empty(games, 2, dtype=torch.int64, device=device)
+        self.engine.launch(
+            program, waves.Casting(*self._world(model), torch.tensor([first], device=device), pairs), games
+        )
+        earliest = torch.empty(agents, dtype=torch.int64, device=device)
+        while (at := self.played - first) < games and not self.stopped.all():
+            self._play_in_order(outcomes[:, at : at + 1])
+            window = pairs[at + 1 : at + 1 + agents // 2]
+            if self.status[0, CONSENSUS] < 0:
+                telling = ((window == 0) | (window == self.status[0, WITNESS] % agents)).flatten().nonzero()
+                window = window[: int(telling[0]) // 2] if len(telling) else window
+            if len(window) and not self.stopped.all():
+                self._play_window(window, earliest, outcomes[0, at + 1 : at + 1 + len(window)])
+        self.played = first + games
+
+    def _play_window(self, pairs: torch.Tensor, earliest: torch.Tensor, outcomes: torch.Tensor) -> None:
+        (program, model), lanes, held = (
+            self._link(waves.play_wave, self._has_options),
+            self.lexicon.lanes,
+            self.lexicon.held,
+        )
+        first, gains = pairs.new_tensor([self.played]), pairs.new_zeros(len(pairs))
+        for places in waves.waves_of(pairs, earliest):
+            # Lanes take turns at what does not divide evenly, so that their pools fill alike.
+            edges = (torch.arange(lanes + 1, device=pairs.device) * len(places) + self.played % lanes) // lanes
+            shares = torch.stack([edges[:-1], edges[1:]])
+            while not torch.equal(shares[0], shares[1]):
+                self._prepare(self.played + len(pairs))
+                wave = waves.Wave(*self._world(model), first, places, shares, outcomes, gains, lanes, self._reserve)
+                self.engine.launch(program, wave, lanes)
+        self.lexicon.check()
+        self.status[:, PEAK] = self.status[:, PEAK].maximum(held + gains.cumsum(0).max())
+        self.played += len(pairs)
+
+    def _world(self, model: Model) -> tuple[Model, Society, Mind, Rows]:
+        return model, self._society, self._mind, self.lexicon.rows
+
+    @cached_property
+    def _has_options(self) -> bool:
+        return any(map(has_options, self.runs.points))
 
     @cached_property
     def _stops(self) -> torch.Tensor:
@@ -116,7 +175,7 @@ class Games:
         weights, views, (starts, lists, _) = self.concepts.weights, self.concepts.views, self._neighbours
         noise = self.runs.each(lambda point: point.game.perception_noise / NOISE_STEPS, torch.float32)
         starts, lists, noise = (table.to(self.engine.device) for table in (starts, lists, noise))
-        percepts = weights.new_zeros(len(self.runs), weights.shape[3])
+        percepts = weights.new_zeros(self.lexicon.pools, weights.shape[3])
         return Society(starts, lists, weights, views, noise, percepts, weights.shape[3], views.shape[1])
 
     @property
@@ -124,10 +183,14 @@ class Games:
         """In rows of the greatest length: each stored word may double a row, and pooling needs a tally."""
         return 2 * self.rule.stores * (1 + self.lexicon.totals) + 2 * self._model.width
 
-    def _bounds(self, end: int) -> tuple[int, int]:
-        """On a word's number after `end` games, and on what they can add to an agent's counts."""
-        scores = max(max(point.game.first_score, point.game.gain) for point in self.runs.points)
-        return end + (1 << 27), end * (self.rule.step or scores)
+    @cached_property
+    def _step(self) -> int:
+        return self.rule.step or max(max(point.game.first_score, point.game.gain) for point in self.runs.points)
+
+    def _prepare(self, end: int) -> None:
+        """For games up to number `end`. Given words, which come first, are far fewer than 2**27."""
+        expected = min(4 * end, 8 * self.lexicon.agents * (self.lexicon.nodes + 8))
+        self.lexicon.prepare(self._reserve, expected, end + (1 << 27), end * self._step)
 
     def _link(self, entry: Function, options: bool) -> tuple[Program, Model]:
         if (entry, options) not in self._linked:

@@ -26,8 +26,8 @@ class Played(NamedTuple):
 def play(world: World, game: Lane, live: Mask) -> Played:
     """One game, in the paper's seven steps."""
     # 1. Two agents and a topic are drawn.
-    one = below(draw(world, SPEAKER), world.lexicon.agents)
-    other, topic = hearer_for(world, one, game, live), below(draw(world, TOPIC), world.model.topics)
+    one, other = players(world, game, live)
+    topic = below(draw(world, TOPIC), world.model.topics)
     # 2. Each finds its BMU.
     speaker = look(world, one, other, live, topic, draw(world, SPEAKERS_DICE), live)
     hearer = look(world, other, one, ~live, topic, draw(world, HEARERS_DICE), live)
@@ -49,6 +49,11 @@ def play(world: World, game: Lane, live: Mask) -> Played:
         speaker_fails(world, speaker, said, learns(world, one, spoken & ~success))
         hearer_fails(world, hearer, heard, learns(world, other, spoken & ~success))
     return Played(one, other, topic, said, heard, success)
+
+
+def players(world: World, game: Lane, live: Mask) -> tuple[Lane, Lane]:
+    speaker = below(draw(world, SPEAKER), world.lexicon.agents)
+    return speaker, hearer_for(world, speaker, game, live)
 
 
 def understands(world: World, agent: Lane, hearer: Agent, topic: Lane, word: Lane, live: Mask) -> Mask:

@@ -76,13 +76,15 @@ class Poll(NamedTuple):
     lexicon: Rows
     keys: Buffer  # [run]: of the draws that settle ties
     asked: Buffer  # [question]: (run * agents + agent) * nodes + node, in order
-    starts: Buffer  # [run + 1]: each run's first question
+    starts: Buffer  # [lane + 1]: each one's first question
     answers: Buffer  # [question]
+    lanes: int  # per run
 
 
-def poll(poll: Poll, run: Lane, live: Mask) -> None:
+def poll(poll: Poll, lane: Lane, live: Mask) -> None:
     """The word that each agent would say with each node as its BMU. Nothing changes."""
-    rows, question, end = in_pool(poll.lexicon, run), load(poll.starts, run, live), load(poll.starts, run + 1, live)
+    rows, run = in_pool(poll.lexicon, lane), lane // poll.lanes
+    question, end = load(poll.starts, lane, live), load(poll.starts, lane + 1, live)
     world = World(poll.model, poll.society, poll.mind, rows, run, load(poll.keys, run, live))
     while any_lane(question < end):
         on = question < end

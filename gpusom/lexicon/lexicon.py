@@ -4,7 +4,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.lexicon import rows
-from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, ROOM, SIZE, START, TOTAL, USED, WIDEST
+from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 NARROW = torch.iinfo(torch.int32).max
@@ -13,8 +13,11 @@ NARROW = torch.iinfo(torch.int32).max
 class Lexicon:
     """A word is a number: given words come first, and others follow in the order of their coining."""
 
-    def __init__(self, runs: int, agents: int, nodes: int, device: torch.device, totals: bool = False) -> None:
+    def __init__(
+        self, runs: int, agents: int, nodes: int, device: torch.device, totals: bool = False, lanes: int = 1
+    ) -> None:
         self.runs, self.agents, self.nodes, self.device, self.totals = runs, agents, nodes, device, totals
+        self.lanes, self.pools = lanes, runs * lanes  # a run that plays in waves has a pool for each lane
         self.fill(torch.zeros(0, 5, dtype=torch.int64))
 
     @property
@@ -26,7 +29,7 @@ class Lexicon:
     @property
     def held(self) -> torch.Tensor:
         """[run]: the number of (agent, node, word) entries."""
-        return self._ledger[:, GAINED].clone()
+        return self._ledger[:, GAINED].view(self.runs, -1).sum(1)
 
     def entries(self) -> torch.Tensor:
         """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables."""
@@ -83,9 +86,9 @@ class Lexicon:
         row, word, count = _by_row_and_count(row, word, count)
 
         filled, size = row.unique_consecutive(return_counts=True)
-        owner, room = filled // (self.agents * width), size.clamp(min=FIRST_ROOM)
+        owner, room = filled // width * self.lanes // self.agents, size.clamp(min=FIRST_ROOM)
         which, within = spread(size)
-        self._ledger = torch.zeros(self.runs, 8, dtype=torch.int64, device=self.device)
+        self._ledger = torch.zeros(self.pools, 8, dtype=torch.int64, device=self.device)
         used = self._ledger[:, USED].index_add_(0, owner, room)
         offset = room.cumsum(0) - room - (used.cumsum(0) - used)[owner] + FIRST_ROOM
         used += FIRST_ROOM
@@ -95,10 +98,10 @@ class Lexicon:
         capacity = int(used.max())
         start, total = owner * capacity + offset, torch.zeros_like(size).index_add_(0, which, count)
         self._largest = int(max(word.max(), total.max())) if len(word) else 0
-        dtype = _fitting(max(self._largest, self.runs * capacity))
+        dtype = _fitting(max(self._largest, self.pools * capacity))
         self._heads = torch.zeros(self.runs, self.agents, width, 4, dtype=dtype, device=self.device)
         self._heads.view(-1, 4)[filled] = torch.stack([start, size, total, room], 1).to(dtype)
-        self._entries = torch.zeros(self.runs, capacity, 2, dtype=dtype, device=self.device)
+        self._entries = torch.zeros(self.pools, capacity, 2, dtype=dtype, device=self.device)
         self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
         (top_word, top), (_, second) = (self._entries.view(-1, 2)[start + place].long().unbind(1) for place in (0, 1))
         self._leads = torch.zeros(self.runs, self.agents, width, dtype=torch.int64, device=self.device)
@@ -114,7 +117,7 @@ class Lexicon:
         """In each run, agent [run] loses all its words."""
         every = torch.arange(self.runs)
         heads = self._heads[every, agent]
-        self._ledger[:, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
+        self._ledger[:: self.lanes, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
         for place in range(FIRST_ROOM):
             self._entries.view(-1, 2)[heads[..., START].long() + place] = 0
         heads[..., SIZE] = heads[..., TOTAL] = self._leads[every, agent] = 0
@@ -127,17 +130,19 @@ class Lexicon:
         and no total will have risen by more than `rise` since the content was set.
         """
         old = self._entries.shape[1]
+        if self.lanes > 1:  # any lane may meet the longest row
+            self._ledger[:, WIDEST] = self._ledger[:, WIDEST].max()
         wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
-        capacity = old if wanted <= old else max(2 * wanted, expected)
-        dtype = _fitting(max(self._largest + rise, word, self.runs * capacity))
+        capacity = old if wanted <= old else max(2 * wanted, expected // self.lanes)
+        dtype = _fitting(max(self._largest + rise, word, self.pools * capacity))
         dtype = torch.promote_types(dtype, self._heads.dtype)
         if (capacity, dtype) == (old, self._heads.dtype):
             return
-        entries = self._entries.new_empty(self.runs, capacity, 2, dtype=dtype)
+        entries = self._entries.new_empty(self.pools, capacity, 2, dtype=dtype)
         entries[:, :old] = self._entries
         self._entries, self._heads = entries, self._heads.to(dtype)
-        shift = (capacity - old) * torch.arange(self.runs, device=self.device, dtype=dtype)
-        self._heads[..., START] += shift[:, None, None] * (self._heads[..., ROOM] > 0)
+        start = self._heads[..., START]
+        start += start // old * (capacity - old)
 
     def check(self) -> None:
         if self._ledger[:, OVERFLOW].any():

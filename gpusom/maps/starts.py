@@ -45,5 +45,5 @@ def principal_plane(data: torch.Tensor, lattice: Lattice) -> tuple[torch.Tensor,
     axes = axes * axes.gather(2, axes.abs().argmax(2, keepdim=True)).sign()
     places = torch.from_numpy(lattice.positions())
     sides = places.amax(0)
-    places = ((2 * places - sides) / sides.clamp(min=1))[:, sides.argsort(descending=True, stable=True)]
+    places = (2 * (places - places.mean(0)) / sides.clamp(min=1))[:, sides.argsort(descending=True, stable=True)]
     return mean + places[:, :features] @ (variances.sqrt()[..., None] * axes)[:, :2], variances

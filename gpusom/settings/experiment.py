@@ -288,7 +288,7 @@ class Experiment(Group):
             raise GpusomError("game.stop_at_consensus needs population.turnover=0, as newcomers end any consensus")
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with other values, such as `{"population.size": 4}`. `stimuli` can be an array, the network a graph."""
+        """A copy with other values, like `{"games": 500}`. `stimuli` can be an array, the network a graph."""
         if hasattr(graph := changes.get("population.network"), "adjacency"):
             changes = {"population.size": len(graph), **changes, **_as_settings(graph)}  # type: ignore[arg-type]
         if getattr(values := changes.get("stimuli"), "ndim", 0):

@@ -4,6 +4,7 @@ import psutil
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.waves import lanes_for
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
@@ -60,6 +61,8 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     if engine.name == "numba":
         threads = torch.get_num_threads()
         count = min(count, threads * max(4, int(CPU_WORK_PER_THREAD / work(point))))
+    elif lanes_for(point, engine) > min(count, point.repetitions):
+        count = 1  # one run in waves keeps more of the device busy
     return max(1, count)
 
 

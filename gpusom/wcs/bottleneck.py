@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax, xlogy
 
-BETAS = 1 + np.geomspace(1000, 0.02, 60)  # the trade-offs along the bound
+BETAS = 1 + np.concatenate([np.geomspace(50, 0.6, 8), np.geomspace(0.5, 0.03, 32)])  # the trade-offs along the bound
 
 
 def information(joint: np.ndarray) -> float:
@@ -23,7 +23,7 @@ class Bottleneck:
     @cached_property
     def meanings(self) -> np.ndarray:
         """[chip, chip]: what a speaker who sees a chip has in mind."""
-        return softmax(((self.lab[:, None] - self.lab) ** 2).sum(2) / -128, 1)
+        return softmax(((self.lab[:, None] - self.lab) ** 2).sum(2) / -128, 1).clip(min=1e-100)  # not denormal
 
     def complexity(self, encoder: np.ndarray) -> float:
         """I(M;W)"""
@@ -39,12 +39,18 @@ class Bottleneck:
         encoder, points = np.eye(len(self.prior)), [(0.0, 0.0)]
         points.append((self.complexity(encoder), self.accuracy(encoder)))
         for beta in BETAS:
-            for _ in range(300):
-                joint, before = self.prior[:, None] * encoder, encoder
+            before = -np.inf
+            for _ in range(500):
+                joint = self.prior[:, None] * encoder
                 decoder = joint.T @ self.meanings / joint.sum(0)[:, None] + 1e-200  # [word, chip]
-                encoder = softmax(np.log(joint.sum(0)) + beta * self.meanings @ np.log(decoder).T, 1).clip(min=1e-30)
-                if abs(encoder - before).max() < 1e-3:
+                merit = np.log(joint.sum(0)) + beta * self.meanings @ np.log(decoder).T
+                top = merit.max(1, keepdims=True)
+                encoder = np.exp((merit - top).clip(min=-60))
+                totals = encoder.sum(1, keepdims=True)
+                encoder /= totals
+                if (gain := self.prior @ (top + np.log(totals))[:, 0]) - before < 2e-5:  # the objective, in nats
                     break
+                before = gain
             encoder = _merged(encoder, decoder, self.prior)
             points.append((self.complexity(encoder), self.accuracy(encoder)))
         complexity, accuracy = np.array(sorted(points)).T
@@ -58,6 +64,6 @@ class Bottleneck:
 def _merged(encoder: np.ndarray, decoder: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Words that mean the same become one, and unused ones go, which makes the later steps cheap."""
     roots = np.sqrt(decoder)
-    twin = (roots @ roots.T > 1 - 1e-5).argmax(1)
+    twin = (roots @ roots.T > 1 - 1e-3).argmax(1)
     encoder = encoder @ (twin[:, None] == np.unique(twin))
     return encoder[:, prior @ encoder > 1e-9]

@@ -4,7 +4,8 @@ import numpy as np
 
 from gpusom.kernels import channels
 from gpusom.kernels.channels import Channels, Mind, Nearest, input_of, of_feature
-from gpusom.kernels.cpu.simd import WIDTH, if_equal, if_less, iota, lowest, read, splat, write
+from gpusom.kernels.cpu.simd import WIDTH, if_less, iota, lowest, read, splat, write
+from gpusom.kernels.cpu.tiles import winner_of
 
 
 def nearest(mind: Mind, lane: int, which: int, weights: Channels, live: bool) -> Nearest:
@@ -24,7 +25,7 @@ def nearest(mind: Mind, lane: int, which: int, weights: Channels, live: bool) ->
         distance = read(mind.scratch, sums + node)
         best, winner = if_less(distance, best, distance, best), if_less(distance, best, place, winner)
         place = place + splat(WIDTH)
-    return Nearest(int(lowest(if_equal(best, splat(lowest(best)), winner, splat(np.inf)))), lowest(best))
+    return Nearest(winner_of((best, winner)), lowest(best))
 
 
 def pull(mind: Mind, lane: int, which: int, row: int, rates: Channels, live: bool) -> None:

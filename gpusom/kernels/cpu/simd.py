@@ -13,6 +13,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 8
 _FLOATS, _INT = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(32)
+_WHOLES = ir.VectorType(_INT, WIDTH)
 
 
 class Vector(types.Type):
@@ -60,7 +61,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any)
 
 def _splat(builder: Any, value: Any) -> Any:
     one = builder.insert_element(_FLOATS(None), value, _INT(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(_INT, WIDTH)(None))
+    return builder.shuffle_vector(one, one, _WHOLES(None))
 
 
 splat = _operation(vector(types.float32))(_splat)
@@ -112,8 +113,35 @@ def lowest(builder: Any, values: Any) -> Any:
 @_operation(vector(vector))
 def to_exponent(builder: Any, values: Any) -> Any:
     """The float whose exponent field holds the low bits of this one."""
-    integers = ir.VectorType(_INT, WIDTH)
-    return builder.bitcast(builder.shl(builder.bitcast(values, integers), integers([23] * WIDTH)), _FLOATS)
+    return builder.bitcast(builder.shl(builder.bitcast(values, _WHOLES), _WHOLES([23] * WIDTH)), _FLOATS)
+
+
+@_operation(vector(vector, vector, vector))
+def add_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """Each lane of `a` and `b` holds two int16. Add both products to the int32 in `total`."""
+    shorts, wide = ir.VectorType(ir.IntType(16), 2 * WIDTH), ir.VectorType(_INT, 2 * WIDTH)
+    products = builder.mul(*(builder.sext(builder.bitcast(value, shorts), wide) for value in (a, b)))
+    even, odd = (builder.shuffle_vector(products, products, _WHOLES(list(range(k, 2 * WIDTH, 2)))) for k in (0, 1))
+    return builder.bitcast(builder.add(builder.bitcast(total, _WHOLES), builder.add(even, odd)), _FLOATS)
+
+
+@_operation(vector(vector, vector))
+def least_whole(builder: Any, a: Any, b: Any) -> Any:
+    """Each lane as an int32. Floats from 0 up order the same way, and more of a CPU's units can do this."""
+    a, b = builder.bitcast(a, _WHOLES), builder.bitcast(b, _WHOLES)
+    return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _FLOATS)
+
+
+@_operation(types.int64(vector, vector))
+def at_most(builder: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane whose int32 in `a` is at most that in `b`."""
+    holds = builder.icmp_signed("<=", builder.bitcast(a, _WHOLES), builder.bitcast(b, _WHOLES))
+    return builder.zext(builder.bitcast(holds, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@_operation(types.int64(types.int64))
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(1))
 
 
 def _choice(comparison: str) -> Any:

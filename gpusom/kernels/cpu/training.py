@@ -12,14 +12,19 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.distance import feature_count, gap, specialised
-from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, iota, lowest, prefetch, read, splat, write
+from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, iota, prefetch, read, splat, write
+from gpusom.kernels.cpu.tiles import winner_of
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
 from gpusom.kernels.samples import Source, draw, draw_row
 from gpusom.kernels.schedule import Pull
 from gpusom.kernels.streams import mix
 
-BUBBLE = False  # swapped when the kernel is compiled
+# Swapped when the kernel is compiled.
+BUBBLE = False
+ROWS = COLS = 0  # the map's shape, or 0 to read it at run time
+
+WORTH_UNROLLING = 2_000_000  # steps over all maps, for a small shape to get a kernel of its own
 AHEAD = 128  # samples drawn at a time
 ROW_BITS = 12  # a node's place is (row << ROW_BITS) + column, which float32 holds exactly
 IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
@@ -46,7 +51,11 @@ def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, m
     down = pull.down.numpy().take(abs(np.arange(-rows, rows)), axis=1, mode="clip").ravel()
     group = max(1, min(8, IN_CACHE // weights[0].numel()))
     job = Job(weights, source, across, down, pull.rate, pull.first, rows, cols, int(lattice.hexagonal), group)
-    kernel = compiled(Program(_train, (*specialised(source.features, missing), ("BUBBLE", pull.bubble))))
+    unrolled = (
+        rows <= 16 and cols <= WIDTH and source.features <= 4 and len(weights) * len(pull.rate) >= WORTH_UNROLLING
+    )
+    shape = ("ROWS", rows * unrolled), ("COLS", cols * unrolled)
+    kernel = compiled(Program(_train, (*specialised(source.features, missing), ("BUBBLE", pull.bubble), *shape)))
     spread(partial(kernel, as_arrays(job)), len(weights), group)
 
 
@@ -99,22 +108,23 @@ def _copy(job: Job, which: int, tiles: Any, at: int, inwards: bool) -> None:
 
 def _pass(job: Job, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, move: bool) -> int:
     """Move the map towards drawn[x], and return the place of the node nearest to drawn[ahead]."""
-    features, span = feature_count(job.source.features), 2 * job.cols + WIDTH
+    features, rows, cols = feature_count(job.source.features), ROWS or job.rows, COLS or job.cols
+    span = 2 * cols + WIDTH
     bmu_row, bmu_col = bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1
     odd = bmu_row & job.hexagonal
-    level = 2 * step * span + job.cols - bmu_col  # for rows that are in line with the BMU's
+    level = 2 * step * span + cols - bmu_col  # for rows that are in line with the BMU's
     even_rows, odd_rows = level + odd * (span - 1), level + (job.hexagonal - odd) * span
-    down = (2 * step + 1) * job.rows - bmu_row
+    down = (2 * step + 1) * rows - bmu_row
     gain = splat(1 if move else 0)
     rate = broadcast(job.rate, step) * gain
     best = winner = splat(np.inf)
-    for col in range(0, job.cols, WIDTH):
+    for col in range(0, cols, WIDTH):
         across, other = read(job.across, even_rows + col), read(job.across, odd_rows + col)
         if not BUBBLE:
             across, other = across * gain, other * gain
         place = found = iota() + splat(col)
         least = splat(np.inf)
-        for row in range(job.rows):
+        for row in range(rows):
             reach = broadcast(job.down, down + row)
             size = if_less(reach, across, splat(0), rate) if BUBBLE else across * reach
             distance = splat(0)
@@ -133,4 +143,4 @@ def _pass(job: Job, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: i
         else:
             winner = if_equal(least, best, if_less(found, winner, found, winner), winner)
             best, winner = if_less(least, best, least, best), if_less(least, best, found, winner)
-    return int(lowest(if_equal(best, splat(lowest(best)), winner, splat(np.inf))))
+    return winner_of((best, winner))

@@ -1,0 +1,33 @@
+"""Games in which the maps go on learning, against their batched torch twin."""
+
+from collections.abc import Iterator
+
+import torch
+
+from gpusom.bench.race import Contender, Race, verdict
+from gpusom.kernels.engine import Engine
+from gpusom.settings import Experiment
+from gpusom.simulation import Simulation
+
+SHAPES = ["10x512"]
+SAMPLE = 40  # games that the twin plays
+
+
+def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
+    """Both go on from the state after 100 games per agent."""
+    changes = {"population.size": agents, "repetitions": runs, "game.rule": "learning", "device": str(engine.device)}
+    simulation, games = Simulation(Experiment().replace(changes)), 100 * agents + SAMPLE
+    start = simulation.advance(100 * agents).snapshot()
+
+    def contender(name: str, on: str, count: int) -> Contender:
+        return Contender(
+            name,
+            lambda s: s.games.play(count)[:, :SAMPLE],
+            runs * count,
+            lambda: Simulation.restore(start, str(engine.device), on),
+        )
+
+    contenders = [contender("gpusom", engine.name, games), contender("gpusom engine=torch", "torch", SAMPLE)]
+    yield Race(
+        f"learning {agents}x{runs}", "games", contenders, lambda a, b: verdict(torch.equal(a, b), "every outcome")
+    )

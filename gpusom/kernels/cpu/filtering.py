@@ -1,0 +1,132 @@
+"""Search with many features: rank the nodes in 16-bit integers, then decide exactly among the few that can win.
+
+Rounding moves a node or a query by at most half a unit on each of F features, so a rounded distance
+is within √F of the true one. A node can win only if its rounded distance is within 2√F of the least.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile, winner_of
+from gpusom.kernels.link import Program
+
+RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
+BLOCK = 2 * WIDTH  # queries at a time
+PREPARED = 1 << 22  # weights at a time
+LARGEST = 2**31 - 1
+
+
+class Job(NamedTuple):
+    rounded: Any  # [map, four nodes, pair of features, node] of two negated int16, seen as float32
+    halves: Any  # [map, node]: half the squared length of each rounded node, as int32 seen as float32
+    tiles: Any  # [map, tile, feature + 1, lane]
+    centres: Any  # [map, feature]
+    scales: Any  # [map]
+    queries: Any
+    out: Any
+    tile_count: int
+    features: int
+    width: int  # queries per map
+    first: int  # the number of the first map here
+    sharing: int  # maps per group of queries
+
+
+def pays(nodes: int, features: int, queries: int) -> bool:
+    return 8 <= features <= 10_000 and nodes >= 128 and queries >= 256
+
+
+def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
+    (maps, nodes, features), width = weights.shape, out.shape[1]
+    padded = torch.arange(-(-nodes // WIDTH) * WIDTH).clamp(max=nodes - 1)
+    step, kernel = max(1, PREPARED // (nodes * features)), compiled(Program(_search))
+    for first in range(0, maps, step):
+        some = weights[first : first + step]
+        centres = some.mean(1, keepdim=True)
+        moved = (centres - some).index_select(1, padded)
+        scales = RADIUS / moved.norm(dim=2).amax(1).clamp(min=SMALLEST * RADIUS)
+        rounded = torch.nn.functional.pad(moved.mul_(scales[:, None, None]).round_().short(), (0, features % 2))
+        halves = (rounded.int().square_().sum(2, dtype=torch.int32) // 2).view(torch.float32)
+        pairs = rounded.view(torch.int32).unflatten(1, (-1, 4)).mT.contiguous().view(torch.float32)
+        sizes = len(padded) // WIDTH, features, width, first, maps // len(queries)
+        job = Job(pairs, halves, tiles_of(some, padded), centres, scales, queries, out, *sizes)
+        spread(partial(kernel, as_arrays(job)), len(some) * -(-width // BLOCK), 4)
+
+
+def _search(job: Job, start: int, stop: int) -> None:
+    features, pairs, blocks = job.features, (job.features + 1) // 2, (job.width + BLOCK - 1) // BLOCK
+    x = np.zeros(2 * pairs * BLOCK, np.int16)  # [pair, query, 2]
+    scores = np.empty((job.tile_count + 1) * BLOCK, np.int32)  # [tile, query], then the least or the limit
+    x_pairs, vectors, limits = x.view(np.float32), scores.view(np.float32), job.tile_count * BLOCK
+    lengths, chosen, counts = np.empty(BLOCK), np.empty(BLOCK * job.tile_count, np.int32), np.zeros(BLOCK, np.int64)
+    for task in range(start, stop):
+        which, first = task // blocks, task % blocks * BLOCK
+        count, query = min(BLOCK, job.width - first), (job.first + which) // job.sharing * job.width + first
+        for k in range(count):
+            lengths[k] = _round(job, which, query + k, x, k)
+        scores[limits:] = LARGEST
+        top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
+        for tile in range(job.tile_count):
+            four = 2 * (which * job.tile_count + tile)
+            (a, b), (c, d) = _rank(job, four, pairs, x_pairs), _rank(job, four + 1, pairs, x_pairs)
+            a, b = least_whole(a, c), least_whole(b, d)
+            write(vectors, tile * BLOCK, a)
+            write(vectors, tile * BLOCK + WIDTH, b)
+            top_a, top_b = least_whole(top_a, a), least_whole(top_b, b)
+        write(vectors, limits, top_a)
+        write(vectors, limits + WIDTH, top_b)
+        for k in range(BLOCK):
+            # The small terms cover the rounding of the floats, here and in the distances that decide.
+            least = np.sqrt(max(0.0, lengths[k] + 2.0 * scores[limits + k] + 1)) if k < count else 0.0
+            reach = (least + 1.02 * np.sqrt(features)) * (1 + 2e-7 * (features + 2)) + 1.02 * np.sqrt(features)
+            limit = (reach * reach - lengths[k]) / 2 + 1 if lengths[k] < 4 * RADIUS**2 else LARGEST
+            scores[limits + k], counts[k] = min(limit, LARGEST) if k < count else -LARGEST, 0
+        top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
+        for tile in range(job.tile_count):
+            lanes = (
+                at_most(read(vectors, tile * BLOCK), top_a)
+                | at_most(read(vectors, tile * BLOCK + WIDTH), top_b) << WIDTH
+            )
+            while lanes:
+                k = lowest_bit(lanes)
+                chosen[k * job.tile_count + counts[k]], counts[k], lanes = tile, counts[k] + 1, lanes & (lanes - 1)
+        for k in range(count):
+            best = nothing_yet()
+            for place in range(k * job.tile_count, k * job.tile_count + counts[k]):
+                best = try_tile(
+                    job.tiles, which * job.tile_count + chosen[place], job.queries, query + k, features, best
+                )
+            job.out[(job.first + which) * job.width + first + k] = winner_of(best)
+
+
+def _round(job: Job, which: int, query: int, x: Any, k: int) -> float:
+    """Put a query into lane k, and give its squared length. A far one is clipped, and then tries every tile."""
+    length = 0
+    for feature in range(job.features):
+        moved = (
+            job.queries[np.uint64(query * job.features + feature)]
+            - job.centres[np.uint64(which * job.features + feature)]
+        )
+        value = int(np.rint(min(max(moved * job.scales[which], -2.0 * RADIUS), 2.0 * RADIUS)))
+        x[np.uint64((feature // 2 * BLOCK + k) * 2 + feature % 2)], length = value, length + value * value
+    return float(length)
+
+
+def _rank(job: Job, four: int, pairs: int, x: Any) -> Any:
+    """For each query, the least |node|²/2 - node·query among four nodes."""
+    a0 = b0 = broadcast(job.halves, 4 * four)
+    a1 = b1 = broadcast(job.halves, 4 * four + 1)
+    a2 = b2 = broadcast(job.halves, 4 * four + 2)
+    a3 = b3 = broadcast(job.halves, 4 * four + 3)
+    for pair in range(pairs):
+        a, b, at = read(x, pair * BLOCK), read(x, pair * BLOCK + WIDTH), 4 * (four * pairs + pair)
+        node = broadcast(job.rounded, at)
+        a0, b0, node = add_pairs(a0, a, node), add_pairs(b0, b, node), broadcast(job.rounded, at + 1)
+        a1, b1, node = add_pairs(a1, a, node), add_pairs(b1, b, node), broadcast(job.rounded, at + 2)
+        a2, b2, node = add_pairs(a2, a, node), add_pairs(b2, b, node), broadcast(job.rounded, at + 3)
+        a3, b3 = add_pairs(a3, a, node), add_pairs(b3, b, node)
+    return least_whole(least_whole(a0, a1), least_whole(a2, a3)), least_whole(least_whole(b0, b1), least_whole(b2, b3))

@@ -1,0 +1,75 @@
+"""Search for very many queries of few features: a grid lists the nodes that can win in each cell."""
+
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.distance import feature_count, specialised
+from gpusom.kernels.cpu.simd import WIDTH
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile, winner_of
+from gpusom.kernels.link import Program
+
+MOST_PAIRS = 1 << 24  # of a cell and a node
+BLOCK = 64  # queries whose cells are found before any is searched
+
+
+class Job(NamedTuple):
+    tiles: Any
+    starts: Any  # [cell + 2]: each cell's first tile. A last cell, for all else, lists every node.
+    queries: Any
+    out: Any
+    box: Any  # [2, feature] float64: the grid's corner, and cells per unit
+    side: int
+    features: int
+
+
+def pays(nodes: int, features: int, queries: int) -> bool:
+    return features <= 3 and queries >= 100_000 and 32 <= nodes <= MOST_PAIRS // 512
+
+
+def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
+    (nodes, features), places = weights.shape, weights.double().numpy().T
+    side = int(min(48 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
+    low, span = places.min(1), np.ptp(places, axis=1).clip(min=max(SMALLEST, 1e-3 * np.ptp(places, axis=1).max()))
+    low, step = low - 0.15 * span, 1.3 * span / side
+    centres = low[:, None] + step[:, None] * (np.arange(side) + 0.5)
+    offsets, reach = abs(centres[:, :, None] - places[:, None]), 0.5001 * step[:, None, None]  # [feature, cell, node]
+    least, most = (_summed(gaps.astype(np.float32) ** 2) for gaps in ((offsets - reach).clip(min=0), offsets + reach))
+    # The margin covers rounding, both here and in the distances that decide.
+    can_win = np.vstack([least <= most.min(1, keepdims=True) * np.float32(1.0001), np.ones(nodes, bool)])
+    cell, node = np.divmod(np.flatnonzero(can_win), nodes)
+    sizes = np.bincount(cell)
+    starts, firsts = np.concatenate([[0], (-(-sizes // WIDTH)).cumsum()]), sizes.cumsum() - sizes
+    listed = node[firsts].repeat(np.diff(starts) * WIDTH)  # padded with the cell's first node
+    listed[(starts[:-1] * WIDTH - firsts)[cell] + np.arange(len(cell))] = node
+    box = np.concatenate([low, 1 / step])
+    job = Job(tiles_of(weights, torch.from_numpy(listed)), starts.astype(np.int32), queries, out, box, side, features)
+    spread(partial(compiled(Program(_search, specialised(features, False))), as_arrays(job)), len(out), 1 << 12)
+
+
+def _summed(squares: np.ndarray) -> np.ndarray:
+    """[cell, node] from [feature, cell along it, node]."""
+    return reduce(lambda sums, further: (sums[:, None] + further).reshape(-1, sums.shape[1]), squares)
+
+
+def _search(job: Job, start: int, stop: int) -> None:
+    features, cells = feature_count(job.features), np.empty(BLOCK, np.uint64)
+    for first in range(start, stop, BLOCK):
+        for k in range(min(BLOCK, stop - first)):
+            cell, inside = 0, True
+            for feature in range(features):
+                along = (job.queries[np.uint64((first + k) * features + feature)] - job.box[feature]) * job.box[
+                    features + feature
+                ]
+                inside = inside & (along >= 0) & (along < job.side)
+                cell = cell * job.side + int(along if inside else 0.0)
+            cells[k] = cell if inside else len(job.starts) - 2
+        for k in range(min(BLOCK, stop - first)):
+            tile, end = job.starts[cells[k]], job.starts[cells[k] + np.uint64(1)]
+            best = try_tile(job.tiles, tile, job.queries, first + k, features, nothing_yet())
+            for further in range(tile + 1, end):
+                best = try_tile(job.tiles, further, job.queries, first + k, features, best)
+            job.out[np.uint64(first + k)] = winner_of(best)

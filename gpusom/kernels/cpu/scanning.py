@@ -1,0 +1,79 @@
+"""Search by trying every node, with queries in the SIMD lanes."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.distance import feature_count, gap, specialised
+from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, read, splat, write
+from gpusom.kernels.link import Program
+
+SKIP = False  # swapped when the kernel is compiled
+BLOCK = 4 * WIDTH  # queries at a time: four sums in flight hide the latency of each
+WORTH_A_THREAD = 1 << 22  # subtractions
+
+
+class Job(NamedTuple):
+    weights: Any  # [map, node, feature]
+    queries: Any  # [group, query, feature]
+    out: Any  # [map, query]
+    skip: Any  # [map, query]
+    nodes: int
+    features: int
+    width: int  # queries per map
+    sharing: int  # maps per group
+
+
+def search(
+    weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor, skip: torch.Tensor | None, missing: bool
+) -> None:
+    (maps, nodes, features), width = weights.shape, out.shape[1]
+    job = Job(weights, queries, out, out if skip is None else skip, nodes, features, width, maps // len(queries))
+    kernel = compiled(Program(_search, (*specialised(features, missing), ("SKIP", skip is not None))))
+    grain = -(-WORTH_A_THREAD // (BLOCK * nodes * features))
+    spread(partial(kernel, as_arrays(job)), maps * -(-width // BLOCK), grain)
+
+
+def _search(job: Job, start: int, stop: int) -> None:
+    features, blocks = feature_count(job.features), (job.width + BLOCK - 1) // BLOCK
+    x = np.zeros((features + 1) * BLOCK, np.float32)  # [feature, query], then the nodes to skip
+    found = np.empty(BLOCK, np.float32)
+    for task in range(start, stop):
+        which, first = task // blocks, task % blocks * BLOCK
+        count, at = min(BLOCK, job.width - first), which * job.width + first
+        queries = (which // job.sharing * job.width + first) * features
+        for k in range(count):
+            for feature in range(features):
+                x[np.uint64(feature * BLOCK + k)] = job.queries[np.uint64(queries + k * features + feature)]
+            if SKIP:
+                x[features * BLOCK + k] = job.skip[at + k]
+        a = b = c = d = (splat(np.inf), splat(0))  # the least distance so far, and its node
+        node, skip = splat(0), features * BLOCK
+        for weights in range(which * job.nodes * features, (which + 1) * job.nodes * features, features):
+            to_a = to_b = to_c = to_d = splat(0)
+            for feature in range(features):
+                weight, row = broadcast(job.weights, weights + feature), feature * BLOCK
+                to_a, to_b = _add(to_a, x, row, weight), _add(to_b, x, row + WIDTH, weight)
+                to_c, to_d = _add(to_c, x, row + 2 * WIDTH, weight), _add(to_d, x, row + 3 * WIDTH, weight)
+            a, b = _nearer(a, to_a, node, x, skip), _nearer(b, to_b, node, x, skip + WIDTH)
+            c, d = _nearer(c, to_c, node, x, skip + 2 * WIDTH), _nearer(d, to_d, node, x, skip + 3 * WIDTH)
+            node = node + splat(1)
+        for k, winners in enumerate((a[1], b[1], c[1], d[1])):
+            write(found, k * WIDTH, winners)
+        for k in range(count):
+            job.out[np.uint64(at + k)] = np.int32(found[k])
+
+
+def _add(total: Any, x: Any, at: int, weight: Any) -> Any:
+    miss = gap(read(x, at), weight)
+    return fma(miss, miss, total)
+
+
+def _nearer(best: Any, distance: Any, node: Any, x: Any, skip: int) -> Any:
+    least, winner = best
+    if SKIP:
+        distance = if_equal(node, read(x, skip), splat(np.inf), distance)
+    return if_less(distance, least, distance, least), if_less(distance, least, node, winner)
