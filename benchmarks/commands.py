@@ -97,9 +97,8 @@ def threads() -> None:
         for count in (1, 2) * 3:
             torch.set_num_threads(count)
             seconds[count].append(timeit.timeit(prepare(), number=1))
-        print(
-            f"{name}: {min(seconds[1]):.2f} s and {min(seconds[2]):.2f} s, ratio {min(seconds[1]) / min(seconds[2]):.2f}"
-        )
+        one, two = map(min, seconds.values())
+        print(f"{name}: {one:.2f} s and {two:.2f} s, ratio {one / two:.2f}")
 
 
 def overheads() -> None:

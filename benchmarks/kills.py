@@ -32,9 +32,7 @@ with tempfile.TemporaryDirectory() as place:
             time.sleep(chance.uniform(0, longest if kill % 4 else 4))
             assert process.poll() is None, "the sweep ended before it was killed"
             process.kill()
-        print(
-            f"kill {kill + 1}: {len(list(unfinished.glob('part-*')))} parts, {len(list(unfinished.glob('check*')))} checkpoints"
-        )
+        print(f"kill {kill + 1}: {len(list(unfinished.glob('part-*')))} parts stored")
     subprocess.run([*line, "out=killed"], cwd=place, check=True, capture_output=True)
     alone, killed = gpusom.load(Path(place, "alone")), gpusom.load(Path(place, "killed"))
     for table in ("runs", "curves", "summary", "maps"):

@@ -19,7 +19,13 @@ def in_domain(point: Experiment, domain: int) -> Experiment:
     """The settings of one domain on its own. Further ones get other random draws."""
     if domain == 0:
         return point.replace({"stimuli.domains": []})
-    stimuli = {"kind": point.stimuli.domains[domain - 1], "domains": [], "space": "auto", "path": None, "split": "none"}
+    stimuli: dict[str, object] = {
+        "kind": point.stimuli.domains[domain - 1],
+        "domains": [],
+        "space": "auto",
+        "path": None,
+        "split": "none",
+    }
     return point.replace({"stimuli": stimuli, "seed": point.seed ^ domain << 56})
 
 

@@ -164,11 +164,11 @@ def test_the_gtms_kernel_agrees_with_its_twin(tmp_path):
 
 
 def test_the_gtm_fits_as_well_as_ugtm():
-    theirs = pytest.importorskip("ugtm").runGTM(SHEET, k=10, m=4, niter=50)
-    model = GTM.from_weights(theirs.matY.T, 10, 10, device="cpu")
+    theirs = pytest.importorskip("ugtm").runGTM(SHEET.copy(), k=10, m=4, niter=50)
+    model = GTM.from_weights(theirs.matY.T + SHEET.mean(0), 10, 10, device="cpu")  # it centres the data
     model.variance = torch.tensor([theirs.betaInv])
     ours = GTM(10, 10, topology="rect", epochs=50, device="cpu").fit(SHEET)
-    assert ours.log_likelihood(SHEET) >= model.log_likelihood(SHEET)
+    assert ours.log_likelihood(SHEET) >= model.log_likelihood(SHEET) > -1
 
 
 @pytest.mark.parametrize(

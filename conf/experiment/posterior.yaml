@@ -7,6 +7,7 @@ study:
 
 repetitions: 200
 games: 50000
+measures: {spacing: log}
 
 hydra:
   sweeper:

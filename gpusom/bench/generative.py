@@ -19,8 +19,9 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
     gtm, few = GTM(rows, cols, maps, topology="rect", epochs=EPOCHS, device=engine.device), max(1, maps // 10)
 
     def agreement(ours: GTM, theirs: Any) -> str:
+        centres = data[:few].mean(1, keepdim=True)  # which ugtm takes off
         other = GTM.from_weights(
-            torch.stack([torch.from_numpy(fit.matY.T) for fit in theirs]), rows, cols, device="cpu"
+            torch.stack([torch.from_numpy(fit.matY.T) for fit in theirs]) + centres, rows, cols, device="cpu"
         )
         other.variance = torch.tensor([fit.betaInv for fit in theirs])
         a, b = float(ours.log_likelihood(data)[:few].mean()), float(other.log_likelihood(data[:few]).mean())
@@ -29,5 +30,7 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
     contenders = [Contender("gpusom", lambda _: gtm.fit(data), maps)]
     if engine.device.type == "cpu" and rows == cols and features >= 3 and (ugtm := peer("ugtm")):
         tables = data[:few].double().numpy()
-        contenders.append(Contender("ugtm", lambda _: [ugtm.runGTM(x, k=rows, m=4, niter=EPOCHS) for x in tables], few))
+        contenders.append(
+            Contender("ugtm", lambda _: [ugtm.runGTM(x.copy(), k=rows, m=4, niter=EPOCHS) for x in tables], few)
+        )
     yield Race(f"gtm {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement)

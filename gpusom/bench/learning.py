@@ -9,14 +9,14 @@ from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 
-SHAPES = ["10x512"]
-SAMPLE = 40  # games that the twin plays
+SHAPES = ["10x256"]
+SAMPLE = 30  # games that the twin plays
 
 
 def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
     """Both go on from the state after 100 games per agent."""
     changes = {"population.size": agents, "repetitions": runs, "game.rule": "learning", "device": str(engine.device)}
-    simulation, games = Simulation(Experiment().replace(changes)), 100 * agents + SAMPLE
+    simulation, games = Simulation(Experiment().replace(changes)), 10 * SAMPLE
     start = simulation.advance(100 * agents).snapshot()
 
     def contender(name: str, on: str, count: int) -> Contender:

@@ -15,8 +15,8 @@ SHAPES = ["96x3", "1024x16", "4096x128"]
 
 def races(engine: Engine, nodes: int, features: int) -> Iterator[Race]:
     on_gpu = engine.device.type == "cuda"
-    count = max(64, int((4e11 if on_gpu else 2e9) / (nodes * (features + 8))))
-    count = min(count, (1 << 28) // features)
+    count = max(64, int((4e11 if on_gpu else 6e9) / (nodes * (features + 8))))
+    count = min(count, (1 << 28) // features if on_gpu else 2_000_000)
     generator = torch.Generator().manual_seed(0)
     weights, queries = (torch.rand(n, features, generator=generator).to(engine.device) for n in (nodes, count))
     block = max(64, ((1 << 27) if on_gpu else (1 << 18)) // nodes, 2 * features)  # distances that stay in the cache

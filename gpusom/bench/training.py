@@ -23,8 +23,18 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
     generator = torch.Generator().manual_seed(0)
     corners, noise = torch.rand(2, STEPS, features, generator=generator)
     data = (corners.round() + 0.4 * noise - 0.2).clamp(0, 1).to(engine.device)
-    # Like numbasom: a rectangle, and a neighbourhood that shrinks to the BMU. Neither changes the speed.
-    som = SOM(rows, cols, maps, device=engine.device, topology="rect", steps=STEPS, sigma_end=0.1)
+    # Like the peers: a rectangle, and a neighbourhood that shrinks to the BMU. Neither changes the speed.
+    som = SOM(
+        rows,
+        cols,
+        maps,
+        device=engine.device,
+        topology="rect",
+        steps=STEPS,
+        sigma_decay="geometric",
+        sigma_end=0.05,
+        rate_end=0.05,
+    )
 
     def error(weights: Any) -> float:
         some = torch.as_tensor(weights).reshape(-1, rows * cols, features)[:16]
@@ -32,7 +42,7 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
 
     def agreement(ours: Any, theirs: Any) -> str:
         return verdict(
-            error(ours) <= 1.05 * error(theirs), f"quantization error {error(ours):.4f}, theirs {error(theirs):.4f}"
+            error(ours) <= 1.02 * error(theirs), f"quantization error {error(ours):.4f}, theirs {error(theirs):.4f}"
         )
 
     # No table of the schedule is kept from the round before.

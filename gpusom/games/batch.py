@@ -77,7 +77,7 @@ class Games:
         firsts = torch.arange(lexicon.pools + 1, device=device) * lexicon.agents // lexicon.lanes * lexicon.nodes
         keys, answers = mix(self.runs.keys(Purpose.POLL).to(device), self.last_game), torch.empty_like(asked)
         questions = keys, asked, torch.searchsorted(asked, firsts), answers, lexicon.lanes
-        self.engine.launch(program, programs.Poll(*self._world(model), *questions), lexicon.pools)
+        self.engine.launch(program, programs.Poll._make((*self._world(model), *questions)), lexicon.pools)
         return answers
 
     def _play_in_order(self, outcomes: torch.Tensor) -> None:

@@ -1,8 +1,8 @@
 """Samples that kernels draw as they need them: a random row of a table, plus uniform noise."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from gpusom.kernels.lanes import Buffer, Lane, Mask, load, load_real, real, shift_right, store, where
@@ -41,19 +41,20 @@ def source(
     It draws from `count` rows, starting at `first`, of a ring of `length` rows that starts at `base`.
     """
 
-    def columns(dtype: torch.dtype, *values: torch.Tensor | float) -> torch.Tensor:
-        spread = [torch.as_tensor(value, dtype=dtype).expand(keys.shape) for value in values]
-        return torch.stack(spread, -1).view(-1, len(values)).to(table.device)
+    def columns(dtype: type, *values: Any) -> torch.Tensor:
+        stacked: np.ndarray = np.empty((*keys.shape, len(values)), dtype)
+        for k, value in enumerate(values):
+            stacked[..., k] = np.asarray(value)
+        return torch.from_numpy(stacked.reshape(-1, len(values))).to(table.device)
 
-    clip = torch.as_tensor(clip)
-    low, high = torch.where(clip, 0.0, -math.inf), torch.where(clip, 1.0, math.inf)
+    low, high = np.where(clip, 0, -np.inf), np.where(clip, 1, np.inf)
     picks = columns(
-        torch.int64, keys, base, len(table) if length is None else length, first, len(table) if count is None else count
+        np.int64, keys, base, len(table) if length is None else length, first, len(table) if count is None else count
     )
     return Source(
         table,
         picks,
-        columns(torch.float32, noise / NOISE_STEPS, low, high),
+        columns(np.float32, noise / NOISE_STEPS, low, high),
         table.shape[1],
         int(in_order),
     )

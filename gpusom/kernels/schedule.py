@@ -12,7 +12,7 @@ from gpusom.kernels.lattice import Lattice
 
 SHAPES: dict[str, Callable[[float, float, np.ndarray], np.ndarray]] = {
     "linear": lambda start, end, progress: start + (end - start) * progress,
-    "geometric": lambda start, end, progress: start * (end / start) ** progress,
+    "geometric": lambda start, end, progress: start * np.exp(np.log(end / start) * progress),
     "inverse": lambda start, end, progress: start / (1 + (start / end - 1) * progress),
 }
 NEGLIGIBLE = 1e-12  # smaller factors become 0, as their products would be denormal and stall a CPU
@@ -63,12 +63,11 @@ class Schedule:
 
 def _bell(slope: np.ndarray, height: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
     """[step, gap]: height * exp(slope * gap²). One gap follows from the last by two products, which beats exp."""
-    table, ratio = np.zeros((gaps.max() + 1, len(slope)), np.float32), np.exp(np.maximum(slope, -100))
+    table, ratio = np.empty((gaps.max() + 1, len(slope)), np.float32), np.exp(np.maximum(slope, -100))
     value, square = height + 0 * slope, ratio**2
     for row in table:
-        alive = value >= NEGLIGIBLE
-        if not alive.any():
-            break
-        row[:] = value = value * alive
-        value, ratio = value * ratio, ratio * square * alive
-    return table[gaps].T
+        row[:] = value
+        value *= ratio
+        ratio *= square
+    table *= table >= NEGLIGIBLE
+    return (table if len(table) == len(gaps) else table[gaps]).T

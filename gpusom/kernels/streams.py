@@ -1,6 +1,7 @@
 """Random numbers as a pure function of (seed, purpose, repetition, agent, counter)."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 import torch
 
@@ -37,10 +38,17 @@ def below(bits: Lane, n: Lane) -> Lane:
 
 def stream(seed: torch.Tensor | int, purpose: Purpose, *path: torch.Tensor | int) -> torch.Tensor:
     """The keys of a purpose's streams. The arguments broadcast."""
-    key = torch.tensor(GOLDEN)
-    for part in (seed, int(purpose), *path):
+    key = _root(seed, purpose) if isinstance(seed, torch.Tensor) else _known_root(seed, purpose)
+    for part in path:
         key = mix(key, torch.as_tensor(part))
     return key
+
+
+def _root(seed: torch.Tensor | int, purpose: Purpose) -> torch.Tensor:
+    return mix(mix(torch.tensor(GOLDEN), torch.as_tensor(seed)), torch.tensor(int(purpose)))
+
+
+_known_root = lru_cache(_root)
 
 
 def uniform(keys: torch.Tensor, count: int) -> torch.Tensor:

@@ -13,7 +13,7 @@ BLOCK = 1 << 22  # numbers in the largest temporary
 
 def start_from(data: torch.Tensor, kind: str, lattice: Lattice, keys: torch.Tensor, engine: Engine) -> torch.Tensor:
     """[map, node, feature] for data [1 or map, sample, feature]: in its range, at its samples, or on its main plane."""
-    low, high = data.amin(1, keepdim=True), data.amax(1, keepdim=True)
+    low, high = data.aminmax(dim=1, keepdim=True)
     if low.isnan().any():
         low, high = data.nan_to_num(torch.inf).amin(1, keepdim=True), data.nan_to_num(-torch.inf).amax(1, keepdim=True)
         if (low > high).any():

@@ -58,7 +58,11 @@ class Minds:
     @classmethod
     def like(cls, point: Experiment, features: int, maps: int, engine: Engine) -> Self:
         """With the settings of an experiment."""
-        options = point.map.to_dict() | {"seed": point.seed, "device": engine.device, "engine": engine.name}
+        options: dict[str, Any] = point.map.to_dict() | {
+            "seed": point.seed,
+            "device": engine.device,
+            "engine": engine.name,
+        }
         return cls(
             features, maps=maps, channels=point.channels.to_dict() | {"agent_width": point.agent_width}, **options
         )

@@ -1,7 +1,7 @@
 """Search with many features: rank the nodes in 16-bit integers, then decide exactly among the few that can win.
 
-Rounding moves a node or a query by at most half a unit on each of F features, so a rounded distance
-is within √F of the true one. A node can win only if its rounded distance is within 2√F of the least.
+A rounded distance differs from the true one by at most how far rounding moved the node and the query.
+So a node can win only if its rounded distance is within twice that of the least.
 """
 
 from functools import partial
@@ -12,7 +12,7 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
-from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile, winner_of
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_two, winner_of
 from gpusom.kernels.link import Program
 
 RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
@@ -27,6 +27,7 @@ class Job(NamedTuple):
     tiles: Any  # [map, tile, feature + 1, lane]
     centres: Any  # [map, feature]
     scales: Any  # [map]
+    slips: Any  # [map]: the farthest that rounding moved a node
     queries: Any
     out: Any
     tile_count: int
@@ -49,11 +50,13 @@ def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> N
         centres = some.mean(1, keepdim=True)
         moved = (centres - some).index_select(1, padded)
         scales = RADIUS / moved.norm(dim=2).amax(1).clamp(min=SMALLEST * RADIUS)
-        rounded = torch.nn.functional.pad(moved.mul_(scales[:, None, None]).round_().short(), (0, features % 2))
-        halves = (rounded.int().square_().sum(2, dtype=torch.int32) // 2).view(torch.float32)
+        whole = moved.mul_(scales[:, None, None]).round()
+        slips = moved.sub_(whole).norm(dim=2).amax(1)
+        rounded, squares = torch.nn.functional.pad(whole.short(), (0, features % 2)), whole.int()
+        halves = (squares.mul_(squares).sum(2, dtype=torch.int32) // 2).view(torch.float32)
         pairs = rounded.view(torch.int32).unflatten(1, (-1, 4)).mT.contiguous().view(torch.float32)
         sizes = len(padded) // WIDTH, features, width, first, maps // len(queries)
-        job = Job(pairs, halves, tiles_of(some, padded), centres, scales, queries, out, *sizes)
+        job = Job(pairs, halves, tiles_of(some, padded), centres, scales, slips, queries, out, *sizes)
         spread(partial(kernel, as_arrays(job)), len(some) * -(-width // BLOCK), 4)
 
 
@@ -63,11 +66,12 @@ def _search(job: Job, start: int, stop: int) -> None:
     scores = np.empty((job.tile_count + 1) * BLOCK, np.int32)  # [tile, query], then the least or the limit
     x_pairs, vectors, limits = x.view(np.float32), scores.view(np.float32), job.tile_count * BLOCK
     lengths, chosen, counts = np.empty(BLOCK), np.empty(BLOCK * job.tile_count, np.int32), np.zeros(BLOCK, np.int64)
+    slips = np.zeros(BLOCK)
     for task in range(start, stop):
         which, first = task // blocks, task % blocks * BLOCK
         count, query = min(BLOCK, job.width - first), (job.first + which) // job.sharing * job.width + first
         for k in range(count):
-            lengths[k] = _round(job, which, query + k, x, k)
+            lengths[k], slips[k] = _round(job, which, query + k, x, k)
         scores[limits:] = LARGEST
         top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
         for tile in range(job.tile_count):
@@ -82,7 +86,8 @@ def _search(job: Job, start: int, stop: int) -> None:
         for k in range(BLOCK):
             # The small terms cover the rounding of the floats, here and in the distances that decide.
             least = np.sqrt(max(0.0, lengths[k] + 2.0 * scores[limits + k] + 1)) if k < count else 0.0
-            reach = (least + 1.02 * np.sqrt(features)) * (1 + 2e-7 * (features + 2)) + 1.02 * np.sqrt(features)
+            slip = slips[k] + job.slips[which] + 0.02 * np.sqrt(features)
+            reach = (least + slip) * (1 + 2e-7 * (features + 2)) + slip
             limit = (reach * reach - lengths[k]) / 2 + 1 if lengths[k] < 4 * RADIUS**2 else LARGEST
             scores[limits + k], counts[k] = min(limit, LARGEST) if k < count else -LARGEST, 0
         top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
@@ -96,24 +101,26 @@ def _search(job: Job, start: int, stop: int) -> None:
                 chosen[k * job.tile_count + counts[k]], counts[k], lanes = tile, counts[k] + 1, lanes & (lanes - 1)
         for k in range(count):
             best = nothing_yet()
-            for place in range(k * job.tile_count, k * job.tile_count + counts[k]):
-                best = try_tile(
-                    job.tiles, which * job.tile_count + chosen[place], job.queries, query + k, features, best
-                )
+            own, last = which * job.tile_count, k * job.tile_count + counts[k] - 1
+            for place in range(k * job.tile_count, last + 1, 2):
+                one, other = own + chosen[place], own + chosen[min(place + 1, last)]
+                best = try_two(job.tiles, one, other, job.queries, query + k, features, best)
             job.out[(job.first + which) * job.width + first + k] = winner_of(best)
 
 
-def _round(job: Job, which: int, query: int, x: Any, k: int) -> float:
-    """Put a query into lane k, and give its squared length. A far one is clipped, and then tries every tile."""
-    length = 0
+def _round(job: Job, which: int, query: int, x: Any, k: int) -> tuple[float, float]:
+    """Put a query into lane k, and give its squared length and its slip. A far one then tries every tile."""
+    length, slip = 0, 0.0
     for feature in range(job.features):
         moved = (
             job.queries[np.uint64(query * job.features + feature)]
             - job.centres[np.uint64(which * job.features + feature)]
         )
-        value = int(np.rint(min(max(moved * job.scales[which], -2.0 * RADIUS), 2.0 * RADIUS)))
+        scaled = min(max(moved * job.scales[which], -2.0 * RADIUS), 2.0 * RADIUS)
+        value = int(np.rint(scaled))
+        slip += (scaled - value) ** 2
         x[np.uint64((feature // 2 * BLOCK + k) * 2 + feature % 2)], length = value, length + value * value
-    return float(length)
+    return float(length), np.sqrt(slip)
 
 
 def _rank(job: Job, four: int, pairs: int, x: Any) -> Any:

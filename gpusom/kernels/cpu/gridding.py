@@ -8,7 +8,7 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.distance import feature_count, specialised
-from gpusom.kernels.cpu.simd import WIDTH
+from gpusom.kernels.cpu.simd import WIDTH, prefetch
 from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile, winner_of
 from gpusom.kernels.link import Program
 
@@ -32,9 +32,9 @@ def pays(nodes: int, features: int, queries: int) -> bool:
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
     (nodes, features), places = weights.shape, weights.double().numpy().T
-    side = int(min(48 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
+    side = int(min(96 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
     low, span = places.min(1), np.ptp(places, axis=1).clip(min=max(SMALLEST, 1e-3 * np.ptp(places, axis=1).max()))
-    low, step = low - 0.15 * span, 1.3 * span / side
+    low, step = low - 0.1 * span, 1.2 * span / side
     centres = low[:, None] + step[:, None] * (np.arange(side) + 0.5)
     offsets, reach = abs(centres[:, :, None] - places[:, None]), 0.5001 * step[:, None, None]  # [feature, cell, node]
     least, most = (_summed(gaps.astype(np.float32) ** 2) for gaps in ((offsets - reach).clip(min=0), offsets + reach))
@@ -56,7 +56,7 @@ def _summed(squares: np.ndarray) -> np.ndarray:
 
 
 def _search(job: Job, start: int, stop: int) -> None:
-    features, cells = feature_count(job.features), np.empty(BLOCK, np.uint64)
+    features, cells = feature_count(job.features), np.empty((2, BLOCK), np.int64)
     for first in range(start, stop, BLOCK):
         for k in range(min(BLOCK, stop - first)):
             cell, inside = 0, True
@@ -66,9 +66,12 @@ def _search(job: Job, start: int, stop: int) -> None:
                 ]
                 inside = inside & (along >= 0) & (along < job.side)
                 cell = cell * job.side + int(along if inside else 0.0)
-            cells[k] = cell if inside else len(job.starts) - 2
+            cell = cell if inside else len(job.starts) - 2
+            cells[0, k], cells[1, k] = job.starts[np.uint64(cell)], job.starts[np.uint64(cell + 1)]
+            prefetch(job.tiles, cells[0, k] * (features + 1) * WIDTH)
+            prefetch(job.tiles, (cells[0, k] * (features + 1) + features) * WIDTH)
         for k in range(min(BLOCK, stop - first)):
-            tile, end = job.starts[cells[k]], job.starts[cells[k] + np.uint64(1)]
+            tile, end = cells[0, k], cells[1, k]
             best = try_tile(job.tiles, tile, job.queries, first + k, features, nothing_yet())
             for further in range(tile + 1, end):
                 best = try_tile(job.tiles, further, job.queries, first + k, features, best)

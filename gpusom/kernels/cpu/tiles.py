@@ -23,10 +23,21 @@ def try_tile(tiles: Any, tile: int, queries: Any, query: int, features: int, bes
     for feature in range(features):
         gap = broadcast(queries, query * features + feature) - read(tiles, at + feature * WIDTH)
         distance = fma(gap, gap, distance)
-    least, winner = best
-    return if_less(distance, least, distance, least), if_less(
-        distance, least, read(tiles, at + features * WIDTH), winner
-    )
+    return _better(best, distance, read(tiles, at + features * WIDTH))
+
+
+def try_two(tiles: Any, first: int, second: int, queries: Any, query: int, features: int, best: Any) -> Any:
+    """A long sum waits on itself, so a second tile comes free."""
+    one, other, a, b = first * (features + 1) * WIDTH, second * (features + 1) * WIDTH, splat(0), splat(0)
+    for feature in range(features):
+        x = broadcast(queries, query * features + feature)
+        gap_a, gap_b = x - read(tiles, one + feature * WIDTH), x - read(tiles, other + feature * WIDTH)
+        a, b = fma(gap_a, gap_a, a), fma(gap_b, gap_b, b)
+    return _better(_better(best, a, read(tiles, one + features * WIDTH)), b, read(tiles, other + features * WIDTH))
+
+
+def _better(best: Any, distance: Any, nodes: Any) -> Any:
+    return if_less(distance, best[0], distance, best[0]), if_less(distance, best[0], nodes, best[1])
 
 
 def nothing_yet() -> Any:
