@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.programs import CONSENSUS, PEAK
 from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
@@ -46,7 +47,10 @@ def check_rule(rule: str | os.PathLike[str], games: int = 200, engines: Sequence
         keep = torch.zeros(len(runs), dtype=torch.bool)
         keep[which] = True
         ours, theirs = whole.snapshot().select(keep), other.snapshot()
-        if not torch.equal(ours.entries, theirs.entries) or not torch.equal(whole.cs[keep], other.cs):
+        marks = (snapshot.per_run["status"][:, [PEAK, CONSENSUS]] for snapshot in (ours, theirs))
+        if not (
+            torch.equal(ours.entries, theirs.entries) and torch.equal(whole.cs[keep], other.cs) and torch.equal(*marks)
+        ):
             raise GpusomError(f"game.rule={rule} plays other games {what}")
 
     for run in range(len(runs)):

@@ -32,6 +32,7 @@ from gpusom.stimuli import palette_of
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
 STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
+LANE_STRETCH = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for any one lane
 
 
 def shape_key(point: Experiment) -> Hashable:
@@ -120,7 +121,9 @@ class Simulation:
     @property
     def stretch(self) -> int:
         """How many games are played between two looks at the clock or the keyboard."""
-        return max(WINDOW, STRETCH[self.engine.name] // len(self.runs) // (32 if self.games.plasticity else 1))
+        lanes = self.lexicon.lanes
+        games = min(STRETCH[self.engine.name] // len(self.runs), LANE_STRETCH[self.engine.name] * lanes, 1 << 24)
+        return max(WINDOW, games // (32 if self.games.plasticity else 1))
 
     def advance(self, games: int | None = None) -> Self:
         """Play so many further games in every run; by default, the rest of the experiment's."""

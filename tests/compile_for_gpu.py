@@ -7,7 +7,7 @@ from triton.backends.compiler import GPUTarget
 import gpusom
 from gpusom.games import waves
 from gpusom.kernels import engine
-from gpusom.kernels.cuda import compiler
+from gpusom.kernels.cuda import compiler, filtering
 
 
 class NoDevice:
@@ -64,3 +64,6 @@ for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (5
     data = torch.rand(9, features)
     data[0, 0] = torch.nan
     gpusom.SOM(rows, rows, steps=3, neighbourhood=neighbourhood, device="cpu").fit(data).topographic_error(data)
+filtering.pays = lambda *_: True
+for features in (16, 256):
+    gpusom.bmu(torch.rand(300, features), torch.rand(9, features))

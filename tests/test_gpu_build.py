@@ -21,4 +21,5 @@ def test_every_triton_kernel_compiles_for_sm_90():
         "_in_memory",
         "_narrow",
         "_wide",
+        "_filter",
     } <= set(done.stdout.split())

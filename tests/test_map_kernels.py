@@ -147,3 +147,17 @@ def test_shortcuts_find_what_a_full_scan_finds(kind, nodes, features, count):
     scanned = torch.empty(2, count, dtype=torch.int64)
     scanning.search(weights, queries, scanned, None, False)
     assert torch.equal(NUMBA.search(weights, queries), scanned)
+
+
+@pytest.mark.filterwarnings("ignore:.*encountered in:RuntimeWarning")  # far queries overflow, by design
+@pytest.mark.parametrize("kind", ["plain", "tied", "offset", "outliers", "tiny"])
+def test_the_gpus_filter_finds_what_its_scan_finds(kind, monkeypatch):
+    pytest.importorskip("triton")
+    engine, generator = choose_engine("auto", "triton"), torch.Generator().manual_seed(3)
+    count = 100_000 if engine.device.type == "cuda" else 250
+    weights, queries = (awkward(kind, rows, 20, generator)[None].to(engine.device) for rows in (130, count))
+    queries[:, :100] = (weights + weights.roll(1, 1))[:, :100] / 2
+    queries[:, -5:] *= 1000
+    scanned = engine.search(weights, queries)
+    monkeypatch.setattr("gpusom.kernels.cuda.filtering.pays", lambda *_: True)
+    assert torch.equal(engine.search(weights, queries), scanned)

@@ -232,3 +232,15 @@ def test_tensorboard_has_few_folders_however_many_points(tmp_path):
     assert len(events.Runs()) == 403 and len(events.PluginRunToTagToContent("hparams")) == 401
     assert len(events.Runs()["more points"]["scalars"]) == 3 * 600
     assert events.Scalars("live-0", "live/cs")
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved(undisturbed, monkeypatch):
+    advance = gpusom.Simulation.advance
+
+    def cramped(self, games=None):
+        if len(self.runs) > 3:
+            raise torch.OutOfMemoryError
+        return advance(self, games)
+
+    monkeypatch.setattr(gpusom.Simulation, "advance", cramped)
+    assert_same_tables(gpusom.sweep(small(), GRID), undisturbed)

@@ -13,6 +13,7 @@ from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
 
 PLAYED, HELD, PEAK, CONSENSUS, WITNESS = range(5)  # a run's status; CONSENSUS is -1 until it is reached
+FROZEN = Knob(lambda experiment: experiment.game.rule != "learning")  # consensus needs BMUs that stay put
 STOPS = Knob(lambda experiment: experiment.game.stop_at_consensus)
 
 
@@ -41,7 +42,7 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
         world = World(stretch.model, stretch.society, stretch.mind, rows, run, mix(key, game))
         if any_lane(edited):  # nothing below can change unless a word came or went
             peak, seen = where(held + gained(rows, live) > peak, held + gained(rows, live), peak), edits(rows, live)
-            in_doubt = edited & involved & (consensus < 0)
+            in_doubt = setting(world, FROZEN, edited & involved & (consensus < 0)) != 0
             if any_lane(in_doubt):
                 witness = next_witness(world, witness, in_doubt)
                 consensus, suspect = where(in_doubt & (witness < 0), game, consensus), witness % rows.agents

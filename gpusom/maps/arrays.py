@@ -46,3 +46,8 @@ def as_queries(values: Any, name: str, weights: torch.Tensor) -> tuple[torch.Ten
     if len(queries) not in (1, maps):
         raise GpusomError(f"{name} has samples for {len(queries)} maps, but there are {maps}")
     return queries, missing
+
+
+def as_objects(values: Any) -> np.ndarray:
+    """Labels, words or agents as Python values, from any device."""
+    return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else values, object)

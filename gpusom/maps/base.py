@@ -13,7 +13,7 @@ from gpusom import files
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.lattice import nearby
-from gpusom.maps.arrays import as_batch, as_queries
+from gpusom.maps.arrays import as_batch, as_objects, as_queries
 from gpusom.maps.training import lattice_of, scales_of
 from gpusom.settings import Experiment, Map
 from gpusom.settings.fields import Spec
@@ -129,7 +129,7 @@ class Maps:
 
     def labels(self, x: Any, labels: Any) -> np.ndarray:
         """[map, node]: the commonest label among each node's samples, the earliest on a tie, or None."""
-        node, given = self.bmu(x).cpu().numpy(), np.asarray(labels, object)
+        node, given = self.bmu(x).cpu().numpy(), as_objects(labels)
         if given.shape not in (node.shape, node.shape[1:]):
             raise GpusomError(f"labels needs one for each of the {node.shape[1]} samples, not shape {given.shape}")
         which, names = pd.factorize(np.broadcast_to(given, node.shape).ravel())

@@ -1,7 +1,7 @@
 """Put the World Color Survey to agents, and say what colour their words mean."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ WCS_MEASURES = [
         *("rotated_shortfall", "rotated_distance", "kmeans_shortfall", "kmeans_distance"),
     )
 ]
+_kept: WeakKeyDictionary[Survey, list[dict[str, float]]] = WeakKeyDictionary()
 
 
 def name_chips(games: Games, path: Place) -> torch.Tensor:
@@ -70,14 +71,16 @@ def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:
     )
 
 
-@lru_cache(maxsize=1)
 def _measured(survey: Survey) -> list[dict[str, float]]:
+    """All of them at once, kept for as long as the survey is."""
     from gpusom.wcs.yardstick import counts_of, yardstick_at
 
+    if survey in _kept:
+        return _kept[survey]
     path = str(survey.games.runs.points[0].stimuli.path)
     chip, rows = np.tile(np.arange(CHIPS), survey.agents), []
     for words in name_chips(survey.games, path).flatten(1).numpy():
         counts = counts_of(chip[words >= 0], words[words >= 0]) if (words >= 0).any() else np.zeros((CHIPS, 1))
         # Rounded, as the last bits of a matrix product depend on the number of threads.
         rows.append({name: round(value, 8) for name, value in yardstick_at(path).of_counts(counts, True).items()})
-    return rows
+    return _kept.setdefault(survey, rows)

@@ -93,8 +93,8 @@ def consensus_game(survey: Survey) -> torch.Tensor:
 
 
 def consensus(survey: Survey) -> torch.Tensor:
-    """1 if the run has reached consensus, else 0."""
-    return (survey.games.status[:, CONSENSUS] >= 0).cpu().double()
+    """1 if the run has reached consensus, else 0. It is not defined while maps learn."""
+    return (survey.games.status[:, CONSENSUS] >= 0).cpu().double() * (torch.nan if survey.games.plasticity else 1)
 
 
 def peak_words(survey: Survey) -> torch.Tensor:

@@ -9,7 +9,7 @@ import torch
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, stream
-from gpusom.maps.arrays import as_batch
+from gpusom.maps.arrays import as_batch, as_objects
 from gpusom.maps.som import SOM
 from gpusom.maps.starts import source_of
 from gpusom.maps.training import random_start, scales_of, schedule_of
@@ -83,7 +83,7 @@ class Minds:
         The first lesson orders the map. Later ones adjust it, with the final σ and a low rate.
         """
         x = None if contexts is None else self._contexts(contexts)
-        self._input(x, *(torch.full(np.atleast_2d(np.asarray(n, object)).shape, -1) for n in (words, speakers)))
+        self._input(x, *(torch.full(np.atleast_2d(as_objects(n)).shape, -1) for n in (words, speakers)))
         if x is None and words is None and speakers is None:
             raise GpusomError("give at least one of contexts, words and speakers")
         word, who = self.words.find(words, learn=True), self.agents.find(speakers, learn=True)
@@ -126,9 +126,10 @@ class Minds:
         (query, (seen, held, _)), (_, (own, usual, _)) = self._read(contexts, _needed(words)), self._read(contexts)
         word = self.words.find(words).expand(held.shape[:2])
         strength = self.words.strengths(held).gather(2, word.clamp(min=0)[..., None])[..., 0] * (word >= 0)
-        far, near = ((query[..., : self.features] - node).nan_to_num(0.0).square().sum(2) for node in (seen, own))
-        acceptance = strength.clamp(0, 1) * ((far - near).clamp(min=0) / (-2 * tolerance**2)).exp()
-        return Judgement((self.words.strongest(usual) == word).cpu().numpy(), acceptance.cpu().numpy())
+        # In NumPy, so that the bits are the same on any device.
+        far, near = (np.nansum((query[..., : self.features] - node).cpu().numpy() ** 2, 2) for node in (seen, own))
+        acceptance = strength.cpu().numpy().clip(0, 1) * np.exp((far - near).clip(min=0) / (-2 * tolerance**2))
+        return Judgement((self.words.strongest(usual) == word).cpu().numpy(), acceptance)
 
     def who_said(self, words: Any, contexts: Any) -> np.ndarray:
         """Who probably said each word for its context."""
@@ -168,7 +169,7 @@ class Minds:
         if contexts is None or 0 in np.shape(contexts):
             raise GpusomError("there are no contexts")
         if np.ndim(contexts) < 2:  # one context, or several of one feature each
-            contexts = np.reshape(contexts, (-1, 1) if self.features == 1 else (1, -1))
+            contexts = np.reshape(as_objects(contexts), (-1, 1) if self.features == 1 else (1, -1))
         x, _ = as_batch(contexts, "contexts", self.engine.device, gaps=True)
         if x.shape[2] != self.features or len(x) not in (1, len(self.weights)):
             raise GpusomError(

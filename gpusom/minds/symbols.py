@@ -9,6 +9,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.channels import hadamard, signs
+from gpusom.maps.arrays import as_objects
 
 
 class Symbols:
@@ -28,7 +29,7 @@ class Symbols:
 
     def find(self, names: Any, learn: bool = False) -> torch.Tensor:
         """[1 or map, item] for one name, a list, or a list per map. None gives -1."""
-        table = np.atleast_2d(np.asarray(names, object))
+        table = np.atleast_2d(as_objects(names))
         if table.ndim > 2 or len(table) not in (1, len(self.known)):
             raise GpusomError(f"{self.what}s must be one, a list, or a list for each of the {len(self.known)} maps")
         which, distinct = pd.factorize(table.ravel())

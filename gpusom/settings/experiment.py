@@ -268,6 +268,8 @@ class Experiment(Group):
         if self.game.rule == "learning":
             if self.game.success == "any" or self.population.starts_with_words:
                 raise GpusomError("game.rule=learning takes neither game.success=any nor words given at the start")
+            if self.game.stop_at_consensus:
+                raise GpusomError("game.stop_at_consensus needs frozen maps, not game.rule=learning")
             if self.map.rows * self.map.cols > MOST_LEARNING_NODES:
                 raise GpusomError(
                     f"with game.rule=learning, map.rows times map.cols is at most {MOST_LEARNING_NODES:,}"

@@ -1,5 +1,7 @@
 """What a run costs, and how many fit in a batch."""
 
+import sys
+
 import psutil
 import torch
 
@@ -34,7 +36,8 @@ def budget(experiment: Experiment, engine: Engine) -> int:
     on_gpu = engine.device.type == "cuda"
     if on_gpu:
         torch.cuda.empty_cache()
-    free = int(0.8 * (torch.cuda.mem_get_info(engine.device)[0] if on_gpu else psutil.virtual_memory().available))
+    free = int(0.8 * torch.cuda.mem_get_info(engine.device)[0]) if on_gpu else sys.maxsize
+    free = min(free, int(0.8 * psutil.virtual_memory().available))  # checkpoints pass through the host
     if experiment.memory is None:
         return free
     taken = 0 if on_gpu else psutil.Process().memory_info().rss + HEADROOM

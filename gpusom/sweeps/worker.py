@@ -53,7 +53,7 @@ class Worker:
             yield part
 
     def _attempt(self, part: Part, places: torch.Tensor, point: torch.Tensor, repetition: torch.Tensor) -> None:
-        """Play the runs at these places. If that fails, halve them until the points at fault are found."""
+        """Play the runs at these places. If that fails, halve them until they fit or the points at fault are found."""
         try:
             self._play(part, places, Runs(self.order.plan.points, point, repetition)[places])
             return
@@ -61,13 +61,16 @@ class Worker:
             raise  # a full disk is no point's fault
         except Exception as error:
             log.debug("A batch failed.", exc_info=True)
-            cause = describe(error)
+            cause, too_large = describe(error), isinstance(error, MemoryError | torch.OutOfMemoryError)
         points = point[places].unique()
-        if len(points) == 1:
-            part.failures[int(points)] = cause
+        if len(points) > 1:
+            halves = [places[torch.isin(point[places], half)] for half in points.chunk(2)]
+        elif too_large and len(places) > 1:
+            halves = list(places.chunk(2))
         else:
-            for half in points.chunk(2):
-                self._attempt(part, places[torch.isin(point[places], half)], point, repetition)
+            halves, part.failures[int(points)] = [], cause
+        for half in halves:
+            self._attempt(part, half, point, repetition)
 
     def _play(self, part: Part, places: torch.Tensor, runs: Runs) -> None:
         settings = runs.points[0]
