@@ -126,6 +126,8 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: in
         log.warning("Point %d failed (%s): %s", point, order.plan.label(point), cause)
     path = folder.path if folder else None
     result = Result(order.plan, record, **collector.tables(), failures=collector.failures, folder=path)
+    for key in result.idle_keys():
+        log.warning("Sweeping %s changed no result. It may not apply under these settings.", key)
     if folder:
         from gpusom.reports.page import write_report, write_stories  # matplotlib is slow to import
 

@@ -8,6 +8,7 @@ import torch
 
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Experiment
+from gpusom.settings.fields import Spec
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Runs:
     def __getitem__(self, which: torch.Tensor | slice) -> "Runs":
         used, point = self.point[which].unique(return_inverse=True)
         return Runs([self.points[k] for k in used.tolist()], point, self.repetition[which])
+
+    def settings_of(self, run: int) -> Experiment:
+        return self.points[int(self.point[Spec(int, 0, "", 0, len(self) - 1).check("run", run)])]
 
     def each(self, read: Callable[[Experiment], Any], dtype: torch.dtype = torch.int64) -> torch.Tensor:
         """[run, ...]: a value from each run's settings."""

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -27,6 +28,7 @@ from gpusom.preflight import check_inputs
 from gpusom.runs import Runs
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
+from gpusom.settings.plan import Plan
 from gpusom.snapshot import Snapshot
 from gpusom.stimuli import palette_of
 
@@ -55,7 +57,7 @@ class Simulation:
     def __init__(
         self, experiment: Experiment | Runs | None = None, weights: Any = None, progress: Progress = lambda _: None
     ) -> None:
-        runs = experiment if isinstance(experiment, Runs) else Runs.of(experiment or Experiment())
+        runs = experiment if isinstance(experiment, Runs) else Runs.of(Plan([experiment or Experiment()]).base)
         engine = choose_engine(runs.points[0].device, runs.points[0].engine)
         if runs.points[0].task != "game":
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
@@ -142,7 +144,7 @@ class Simulation:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
         if not self.games.plasticity:
             raise GpusomError("only game.rule=learning has maps that can be asked questions")
-        point, entries = self.runs.points[int(self.runs.point[run])], self.lexicon.as_stored()
+        point, entries = self.runs.settings_of(run), self.lexicon.as_stored()
         _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
         (words, place), agents = word.unique(return_inverse=True), point.population.size
         minds = Minds.like(point, self.games.plasticity.context, agents, self.engine)
@@ -151,6 +153,10 @@ class Simulation:
         minds.agents.add(list(range(agents)))
         minds.words.known[agent, place] = minds.agents.known[:] = True
         return minds
+
+    def as_seen(self, stimuli: Any, run: int = 0) -> np.ndarray:
+        """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
+        return palette_of(self.runs.settings_of(run).stimuli).as_seen(np.atleast_2d(np.asarray(stimuli, float)))
 
     def take_survey(self, path: str | os.PathLike[str]) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
@@ -161,12 +167,14 @@ class Simulation:
         return colour.gloss(self.games, run)
 
     def spell(self, word: int, run: int = 0) -> str:
-        return speller(self.runs.points[int(self.runs.point[run])])(int(word))
+        return speller(self.runs.settings_of(run))(int(word))
 
     def measure(self, names: Iterable[str] | None = None) -> dict[str, torch.Tensor]:
         """[run] for CS and for each of these measures, as they stand now; by default, the final ones."""
         settings, survey, found = self.runs.points[0].measures, Survey(self.games), {}
-        for name in expand((*settings.curves, *settings.final) if names is None else names):
+        for name in expand(
+            (*settings.curves, *settings.final) if names is None else [names] if isinstance(names, str) else names
+        ):
             values = (
                 self.cs if name == "cs" else BUILT_IN[name](survey) if name in BUILT_IN else users_measure(name)(self)
             )

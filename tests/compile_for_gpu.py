@@ -1,11 +1,19 @@
-"""Take every Triton kernel through its real launch path, but compile it for an H100 and do not run it."""
+"""Take every Triton kernel through its real launch path, but compile it for an H100 and do not run it.
+
+A game takes up to a minute to compile. So only the paper's goes all the way to machine code, and the others
+stop once Triton has parsed and typed them, unless GPUSOM_COMPILE_ALL=1.
+"""
+
+import os
 
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
 import gpusom
 from gpusom.games import waves
+from gpusom.games.rules import RULES
 from gpusom.kernels import engine
 from gpusom.kernels.cuda import compiler, filtering
 
@@ -29,10 +37,23 @@ class CompileOnly:
         return self.compile
 
     def compile(self, *arguments, **options):
-        kernel = linked(self.program).warmup(*arguments, grid=(1,), **options)
-        assert kernel.asm["cubin"] and "sm_90" in kernel.asm["ptx"]
-        body = dict(self.program.swaps).get("BODY", self.program.entry)
-        print("compiled", body.__name__, flush=True)
+        name = dict(self.program.swaps).get("BODY", self.program.entry).__name__
+        try:
+            kernel = linked(self.program).warmup(*arguments, grid=(1,), **options)
+        except Typed:
+            print(f"typed:{name}")
+        else:
+            assert kernel.asm["cubin"] and "sm_90" in kernel.asm["ptx"]
+            print(name)
+
+
+class Typed(Exception):
+    pass
+
+
+def only_type(*arguments, **options):
+    assert make_ir(*arguments, **options).verify()
+    raise Typed
 
 
 def on_both(name):
@@ -46,6 +67,7 @@ def on_both(name):
     setattr(engine.Engine, name, call)
 
 
+make_ir = ASTSource.make_ir
 triton.runtime.driver.set_active(NoDevice())
 linked, compiler.compiled = compiler.compiled, CompileOnly
 for method in ("launch", "train", "search"):
@@ -53,13 +75,6 @@ for method in ("launch", "train", "search"):
 
 base = gpusom.Experiment().replace({"device": "cpu", "map.steps": 10, "games": 10})
 gpusom.run(base.replace({"stimuli": "uniform"}))
-base = base.replace({"measures.final": []})
-for rule in ("posterior", "inhibition", "learning"):  # association is part of inhibition
-    gpusom.run(base.replace({"game.rule": rule}))
-# Triton turns an argument that equals 1 into a constant, which takes other paths through it.
-ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 100}
-waves.lanes_for = lambda *_: 2
-gpusom.run(base.replace(ones | {"game.rule": "minimal", "population.network": "ring", "population.size": 100}))
 for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
     data = torch.rand(9, features)
     data[0, 0] = torch.nan
@@ -67,3 +82,13 @@ for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (5
 filtering.pays = lambda *_: True
 for features in (16, 256):
     gpusom.bmu(torch.rand(300, features), torch.rand(9, features))
+
+if os.environ.get("GPUSOM_COMPILE_ALL") != "1":
+    ASTSource.make_ir = only_type
+base = base.replace({"population.network": "ring"})
+for rule in RULES:
+    gpusom.run(base.replace({"game.rule": rule}))
+# Triton turns an argument that equals 1 into a constant, which takes other paths through it.
+ones = {"map.rows": 1, "map.cols": 1, "map.steps": 1, "stimuli.topics": 1, "repetitions": 1, "games": 100}
+waves.lanes_for = lambda *_: 2
+gpusom.run(base.replace(ones | {"game.rule": "minimal", "population.network": "complete", "population.size": 100}))

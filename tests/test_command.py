@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -6,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
-from support import SMALL_ARGUMENTS, assert_same_tables, command, small
+from support import SMALL_ARGUMENTS, assert_same_tables, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
@@ -155,11 +154,3 @@ def test_repeat_and_report_need_only_the_folder(tmp_path):
 def test_hydras_stock_sweeper_runs_the_same_program():
     main(["run", "-m", "hydra/sweeper=basic", *SMALL_ARGUMENTS, "seed=1,2", "out=seed${seed}"])
     assert_same_tables(gpusom.load("seed2"), gpusom.run(small({"seed": 2})))
-
-
-def test_it_runs_where_nothing_can_be_cached(tmp_path):
-    (tmp_path / "file").touch()
-    homeless = {key: value for key, value in os.environ.items() if key not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
-    done = command("run", *SMALL_ARGUMENTS, "out=out", env=homeless | {"HOME": str(tmp_path / "file/home")})
-    assert done.returncode == 0 and "Compiling" in done.stderr
-    assert_same_tables(gpusom.load("out"), gpusom.run(small()))

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_command_runs_the_paper(source, tmp_path):
     def call(*line):
-        return subprocess.run(line, cwd=tmp_path, check=True, capture_output=True, text=True, env=environment).stdout
+        return subprocess.check_output(line, cwd=tmp_path, stderr=subprocess.STDOUT, text=True, env=environment)
 
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     if source == "wheel":
@@ -29,6 +29,10 @@ def test_the_installed_command_runs_the_paper(source, tmp_path):
     call("env/bin/pip", "install", "--no-deps", package)
     (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(tmp_path) in call("env/bin/python", "-c", "import gpusom; print(gpusom.__file__)")
-    assert "0.86" in call("env/bin/gpusom", "run", "experiment=paper", "out=paper")
+    if source == "wheel":  # with a home in which nothing can be cached
+        (tmp_path / "file").touch()
+        environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "file/home"))
+    printed = call("env/bin/gpusom", "run", "experiment=paper", "out=paper")
+    assert "0.86" in printed and "Compiling" in printed
     events = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "paper/tensorboard")).Reload()
     assert sum("cs" in tags["scalars"] for tags in events.Runs().values()) == 3

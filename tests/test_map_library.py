@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from support import public_data, small
@@ -164,11 +165,12 @@ def test_the_gtms_kernel_agrees_with_its_twin(tmp_path):
 
 
 def test_the_gtm_fits_as_well_as_ugtm():
-    theirs = pytest.importorskip("ugtm").runGTM(SHEET.copy(), k=10, m=4, niter=50)
-    model = GTM.from_weights(theirs.matY.T + SHEET.mean(0), 10, 10, device="cpu")  # it centres the data
+    data = (SHEET - SHEET.mean(0)) / SHEET.std(0)  # as ugtm would make it
+    theirs = pytest.importorskip("ugtm").runGTM(data, k=10, m=4, niter=50)
+    model = GTM.from_weights(theirs.matY.T, 10, 10, device="cpu")
     model.variance = torch.tensor([theirs.betaInv])
-    ours = GTM(10, 10, topology="rect", epochs=50, device="cpu").fit(SHEET)
-    assert ours.log_likelihood(SHEET) >= model.log_likelihood(SHEET) > -1
+    ours = GTM(10, 10, topology="rect", epochs=50, device="cpu").fit(data)
+    assert 0 <= ours.log_likelihood(data) - model.log_likelihood(data) < 0.2
 
 
 @pytest.mark.parametrize(
@@ -192,3 +194,12 @@ def test_each_domain_has_its_own_map_and_words():
     torch.testing.assert_close(
         found["first_domain_coherence"] + found["other_domains_coherence"], 2 * found["coherence"]
     )
+
+
+def test_a_frames_columns_are_matched_by_name(tmp_path):
+    frame = pd.DataFrame(DATA, columns=["a", "b", "c"])
+    SOM(4, 3, steps=100).fit(frame).save(tmp_path / "som")
+    som = SOM.load(tmp_path / "som")
+    assert torch.equal(som.bmu(frame[["c", "a", "b"]]), som.bmu(DATA))
+    with pytest.raises(GpusomError, match="column 'b'"):
+        som.bmu(frame.rename(columns={"b": "x"}))

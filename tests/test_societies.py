@@ -78,6 +78,7 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
         ("a,b\nb,c\nc,d\n", "population.size=4"),
         ("a,b\nb,c\nd,\n", "two agents"),
         ("", "no rows"),
+        ("one,two\na,b\nb,c\nc,a\n", "a header or an edge"),
     ],
 )
 def test_bad_edge_lists_are_refused(tmp_path, text, cause):
@@ -149,3 +150,23 @@ def test_shares_and_animation():
     experiment = small({"games": 8, "map.rows": 2, "map.cols": 2})
     assert plots.word_shares(experiment).legends[0].texts[-1].get_text() == gpusom.spell(0)
     assert Image.open(io.BytesIO(plots.maps_animation(experiment))).n_frames == 8
+
+
+def test_swept_graphs_can_be_told_apart(tmp_path):
+    gpusom.sweep(small(), {"population.network": [nx.path_graph(4), nx.path_graph(6), "ring"]}, out=tmp_path)
+    result = gpusom.load(tmp_path)
+    assert list(result.summary["network"]) == ["graph 1 (4)", "graph 2 (6)", "ring"]
+    assert [point.population.size for point in result.plan.points] == [4, 6, 3]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"population.committed": 0.1}, "is nobody"),
+        ({"population.edges": "a.txt"}, "network=file"),
+        ({"stimuli.path": "a"}, "not read"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(changes, cause):
+    with pytest.raises(GpusomError, match=cause):
+        gpusom.Simulation(small(changes))

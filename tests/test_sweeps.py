@@ -244,3 +244,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved(undisturbed, monkeypatch):
 
     monkeypatch.setattr(gpusom.Simulation, "advance", cramped)
     assert_same_tables(gpusom.sweep(small(), GRID), undisturbed)
+
+
+def test_a_key_that_changes_nothing_is_pointed_out():
+    assert gpusom.sweep(small(), {"game.beta": [0.5, 1], "game.radius": [0, 1]}).idle_keys() == ["game.beta"]

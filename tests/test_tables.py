@@ -84,6 +84,7 @@ def test_bare_numbers_in_any_form(tmp_path):
         ("a;b\n" + "5.5;1,5\n" * 9, "decimals or thousands"),
         ("a;b\n" + "5;1.234,5\n" * 9, "not a plain number"),
         ("a;b\n" + "5;12%\n" * 9, "not a plain number"),
+        ("a,label\n" + "5,x\n" * 9 + "5,\n", "column 'label', data row 10, is missing"),
         ("a,frequency\n" + "5,-1\n" * 9, "negative"),
         ("r,g,b\n" + "5,300,1\n" * 9, "whole numbers to 255"),
     ],
@@ -97,7 +98,7 @@ def test_bad_tables_are_refused_before_any_work(tmp_path, text, cause):
 
 def test_rows_with_gaps_can_be_dropped(tmp_path):
     (tmp_path / "clean.csv").write_text(TEXT)
-    (tmp_path / "a.csv").write_text(TEXT + ",7,NA\nn/a,7,NA\n")
+    (tmp_path / "a.csv").write_text(TEXT + ",7,NA\nn/a,7,other\n1,7,\n")
     assert torch.equal(read(tmp_path / "a.csv", missing="drop").table, read(tmp_path / "clean.csv").table)
 
 
@@ -107,7 +108,7 @@ def test_no_feature_swamps_another():
 
     result = run(CLEAN)
     assert result.runs.equals(run(CLEAN.assign(mass=CLEAN["mass"] * 1024)).runs)
-    assert result.maps["weight_1"].between(2000, 8000).all()
+    assert result.maps["weight_mass"].between(2000, 8000).all()
 
 
 def test_frequencies_weigh_training_and_topics():
@@ -135,3 +136,25 @@ def test_given_words_stay_text_in_the_report(tmp_path):
     pd.DataFrame({"agent": [0, 1, 1], "word": LABELS[:3], "r": [0, 1, 0], "g": 1, "b": 0}).to_csv(tmp_path / "<b>.csv")
     result = gpusom.run(small({"population.lexicon": tmp_path / "<b>.csv", "games": 1}), out=tmp_path / "out")
     assert set(LABELS[:3]) <= set(result.maps["word"]) and "<b>" not in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changes", "text", "stimulus"),
+    [
+        ({"stimuli": CLEAN}, "mass,Länge\n0,big,7000,0.1", [0.1, 7000]),
+        ({"stimuli.space": "lab"}, "Blue,Green,Red\n0,red,0,51,255", [1, 0.2, 0]),
+    ],
+)
+def test_a_given_lexicon_is_read_by_name_and_in_the_users_units(tmp_path, changes, text, stimulus):
+    (tmp_path / "words.csv").write_text(f"agent,word,{text}", "utf-8")
+    experiment = small({"population.lexicon": tmp_path / "words.csv"}).replace(changes)
+    simulation = gpusom.Simulation(experiment)
+    assert simulation.lexicon.entries()[0, 2] == gpusom.bmu(simulation.weights[0, 0], simulation.as_seen(stimulus))
+    (tmp_path / "words.csv").write_text("agent,word,x,y\n0,a,1,1")
+    with pytest.raises(GpusomError, match="needs the columns"):
+        gpusom.Simulation(experiment)
+
+
+def test_arrays_can_be_swept():
+    result = gpusom.sweep(small(), {"stimuli": [CLEAN, CLEAN[:20], "corners"]})
+    assert list(result.summary["stimuli"]) == ["array 1 (40)", "array 2 (20)", "corners"]

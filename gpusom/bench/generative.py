@@ -16,12 +16,12 @@ SAMPLES, EPOCHS = 2000, 30
 def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Race]:
     corners, noise = torch.rand(2, maps, SAMPLES, features, generator=torch.Generator().manual_seed(0))
     data = corners.round() + 0.4 * noise - 0.2
+    data = (data - data.mean(1, keepdim=True)) / data.std(1, keepdim=True, correction=0)  # as ugtm would make it
     gtm, few = GTM(rows, cols, maps, topology="rect", epochs=EPOCHS, device=engine.device), max(1, maps // 10)
 
     def agreement(ours: GTM, theirs: Any) -> str:
-        centres = data[:few].mean(1, keepdim=True)  # which ugtm takes off
         other = GTM.from_weights(
-            torch.stack([torch.from_numpy(fit.matY.T) for fit in theirs]) + centres, rows, cols, device="cpu"
+            torch.stack([torch.from_numpy(fit.matY.T) for fit in theirs]), rows, cols, device="cpu"
         )
         other.variance = torch.tensor([fit.betaInv for fit in theirs])
         a, b = float(ours.log_likelihood(data)[:few].mean()), float(other.log_likelihood(data[:few]).mean())
@@ -30,7 +30,5 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
     contenders = [Contender("gpusom", lambda _: gtm.fit(data), maps)]
     if engine.device.type == "cpu" and rows == cols and features >= 3 and (ugtm := peer("ugtm")):
         tables = data[:few].double().numpy()
-        contenders.append(
-            Contender("ugtm", lambda _: [ugtm.runGTM(x.copy(), k=rows, m=4, niter=EPOCHS) for x in tables], few)
-        )
+        contenders.append(Contender("ugtm", lambda _: [ugtm.runGTM(x, k=rows, m=4, niter=EPOCHS) for x in tables], few))
     yield Race(f"gtm {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement)

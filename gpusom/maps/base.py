@@ -67,6 +67,7 @@ class Maps:
         ):
             raise GpusomError("feature_weights must be finite, at least 0, and not all 0")
         self._weights: torch.Tensor | None = None
+        self.feature_names: list[str] | None = None  # of the data frame that it was trained on
 
     @classmethod
     def from_weights(cls, weights: Any, rows: int, cols: int, **options: Any) -> Self:
@@ -88,7 +89,7 @@ class Maps:
 
     def bmu(self, x: Any) -> torch.Tensor:
         """[map, sample]: the nearest nodes, as `gpusom.bmu` finds them."""
-        queries, missing = as_queries(x, "x", self.weights)
+        queries, missing = as_queries(self._aligned(x), "x", self.weights)
         return self.engine.search(self._scaled(self.weights), self._scaled(queries), missing=missing)
 
     def quantization_error(self, x: Any) -> torch.Tensor:
@@ -147,26 +148,44 @@ class Maps:
         options = shape | {"seed": self.seed, "feature_weights": self.feature_weights} | self._options
         tensors = {name: tensor for name in self._kept if (tensor := getattr(self, name)) is not None}
         files.save_tensors(
-            Path(path), self.kind, {name.lstrip("_"): t for name, t in tensors.items()}, {"options": options}
+            Path(path),
+            self.kind,
+            {name.lstrip("_"): t for name, t in tensors.items()},
+            {"options": options, "feature_names": self.feature_names},
         )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "auto", engine: str = "auto") -> Self:
         tensors, notes = files.load_tensors(Path(path), cls.kind)
         self = cls(**notes["options"], device=device, engine=engine)
+        self.feature_names = notes["feature_names"]
         for name in cls._kept:
             if name.lstrip("_") in tensors:
                 setattr(self, name, tensors[name.lstrip("_")].to(self.engine.device))
         return self
 
-    def _data(self, data: Any) -> tuple[torch.Tensor, bool]:
+    def _data(self, data: Any, fresh: bool = True) -> tuple[torch.Tensor, bool]:
         """[1 or map, sample, feature], scaled; and whether it holds NaNs."""
-        table, missing = as_batch(data, "data", self.engine.device, gaps=True)
+        if fresh or self.feature_names is None:
+            self.feature_names = list(map(str, data.columns)) if isinstance(data, pd.DataFrame) else None
+        table, missing = as_batch(self._aligned(data), "data", self.engine.device, gaps=True)
         if table.numel() == 0:
             raise GpusomError("data has no samples")
         if len(table) not in (1, self.maps):
             raise GpusomError(f"data has samples for {len(table)} maps, but there are {self.maps}")
         return self._scaled(table), missing
+
+    def _aligned(self, x: Any) -> Any:
+        """A data frame's columns, by name, in the order of training."""
+        if (
+            self.feature_names is None
+            or not isinstance(x, pd.DataFrame)
+            or list(map(str, x.columns)) == self.feature_names
+        ):
+            return x
+        if missing := [name for name in self.feature_names if name not in map(str, x.columns)]:
+            raise GpusomError(f"the maps were trained on a column {missing[0]!r}, which is not here")
+        return x.rename(columns=str)[self.feature_names]
 
     def _groups(self, table: torch.Tensor) -> Iterator[tuple[Map, Any, torch.Tensor]]:
         """Each distinct setting, the maps that have it, and their data."""
@@ -186,7 +205,7 @@ class Maps:
 
     def _blocks(self, x: Any) -> Iterator[tuple[torch.Tensor, torch.Tensor, torch.Tensor, bool]]:
         """The scaled weights, some scaled samples, their BMUs, and whether there are NaNs."""
-        (queries, missing), weights = as_queries(x, "x", self.weights), self._scaled(self.weights)
+        (queries, missing), weights = as_queries(self._aligned(x), "x", self.weights), self._scaled(self.weights)
         if queries.numel() == 0:
             raise GpusomError("x has no samples")
         for block in queries.split(max(1, BLOCK // (self.maps * queries.shape[2])), 1):

@@ -49,7 +49,7 @@ class GTM(Maps):
         return evidence - math.log(self.lattice.nodes) - queries.shape[2] / 2 * (2 * math.pi * variance).log()
 
     def _given(self, x: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        queries, missing = as_queries(x, "x", self.weights)
+        queries, missing = as_queries(self._aligned(x), "x", self.weights)
         if self.variance is None or missing:
             raise GpusomError("densities need a fitted GTM, and samples without missing values")
         return self._scaled(queries), self.variance

@@ -39,7 +39,7 @@ class SOM(Maps):
 
     def partial_fit(self, data: Any) -> Self:
         """One online step for each sample, in order, further along the schedule. Past `steps`, its last values hold."""
-        table, missing = self._data(data)
+        table, missing = self._data(data, fresh=False)
         weights, steps = self._begin(table, self._weights), table.shape[1]
         step = torch.zeros(self.maps, dtype=torch.int64) if self._step is None else self._step.cpu()
         for settings, which, own in self._groups(table):

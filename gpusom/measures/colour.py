@@ -50,7 +50,7 @@ def take_survey(games: Games, path: Place) -> pd.DataFrame:
 
 
 def gloss(games: Games, run: int) -> pd.DataFrame:
-    point, survey = games.runs.points[int(games.runs.point[run])], Survey(games)
+    point, survey = games.runs.settings_of(run), Survey(games)
     if (palette := palette_of(point.stimuli)).space is None or point.stimuli.domains:
         raise GpusomError("only words for colours can be glossed")
     words, topics = survey.names(survey.answers)[run].cpu().numpy(), games.concepts.topics[games.concepts.map_set[run]]

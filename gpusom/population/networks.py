@@ -68,10 +68,11 @@ class Neighbours(NamedTuple):
 def edges_of(population: Population, seed: int) -> Edges:
     """Sorted, without self-loops or repeats."""
     edges = NETWORKS[population.network](population, seed)
-    speaker, hearer = np.divmod(np.unique(edges[:, 0] * population.size + edges[:, 1]), population.size)
+    span = int(edges.max()) + 1
+    speaker, hearer = np.divmod(np.unique(edges[:, 0] * span + edges[:, 1]), span)
     edges = np.stack([speaker, hearer], 1)[speaker != hearer]
     if not np.array_equal(np.unique(edges[:, 0]), np.arange(population.size)):
-        raise GpusomError(f"population.edges must give each of the {population.size} agents somebody to talk to")
+        raise GpusomError(f"the graph has {edges.max() + 1} nodes, but population.size={population.size}")
     return edges
 
 
@@ -114,5 +115,12 @@ def _read_edges(path: Path, digest: str) -> tuple[Edges, list[str]]:
     if table.shape[1] < 2 or (table == "").any(axis=None):
         raise GpusomError(f"{path} needs two agents in each row; an agent on its own has nobody to talk to")
     ends = table.to_numpy(str)
+    if (
+        table.columns[0] == "0"
+        and len(ends) > 2
+        and not np.isin(ends[0], ends[1:]).any()
+        and not ends[0, 0].isdecimal()
+    ):
+        raise GpusomError(f"{path}: is {','.join(ends[0])} a header or an edge? Start the file with source,target")
     agents, edges = np.unique(ends.astype(np.int64) if np.char.isdecimal(ends).all() else ends, return_inverse=True)
     return _both_ways(edges.reshape(-1, 2)), [str(agent) for agent in agents]

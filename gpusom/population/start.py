@@ -14,6 +14,7 @@ from gpusom.lexicon.spelling import spell
 from gpusom.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
+from gpusom.stimuli.palette import as_rgb, rgb_order
 
 
 class Given(NamedTuple):
@@ -31,14 +32,11 @@ def given_of(point: Experiment) -> Given | None:
         return _speakers(point.stimuli, point.population.wcs_language, point.population.size)
     if point.population.lexicon is None:
         return None
-    path, palette = point.population.lexicon, palette_of(point.stimuli)
-    features = palette.table.shape[1]
-    given = _read(Path(path).expanduser(), digest_of(path))
-    if given.stimulus.shape[1] != features:
-        raise GpusomError(f"{path} needs {features} columns for the stimulus, and has {given.stimulus.shape[1]}")
+    path = point.population.lexicon
+    given = _read(Path(path).expanduser(), digest_of(path), point.stimuli)
     if given.agent.max() >= point.population.size:
         raise GpusomError(f"{path} names agent {int(given.agent.max())}, but population.size={point.population.size}")
-    return given._replace(stimulus=torch.from_numpy(palette.from_own_units(given.stimulus.numpy())))
+    return given
 
 
 def languages_of(point: Experiment) -> torch.Tensor:
@@ -75,7 +73,7 @@ def speller(point: Experiment) -> Callable[[int], str]:
 
 
 @lru_cache(maxsize=128)
-def _read(path: Path, digest: str) -> Given:
+def _read(path: Path, digest: str, stimuli: Stimuli) -> Given:
     from gpusom.spreadsheets import numbers, read_table
 
     table = read_table(path, known=("agent", "word"))
@@ -83,14 +81,21 @@ def _read(path: Path, digest: str) -> Given:
     if not {"agent", "word"} <= set(table):
         raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
     whole = numbers(table.assign(count=table.get("count", 1))[["agent", "count"]], path)
-    stimulus = numbers(table.drop(columns=["agent", "word", "count"], errors="ignore"), path)
+    palette, names = palette_of(stimuli), [name for name in table.columns if name not in ("agent", "word", "count")]
+    wanted = ["r", "g", "b"] if palette.space else list(palette.features or ["size"])
+    if palette.space and (channels := rgb_order(names)):
+        stimulus = as_rgb(numbers(table[names], path)[:, channels], path)
+    elif sorted(names) == sorted(wanted):
+        stimulus = numbers(table[wanted], path)
+    else:
+        raise GpusomError(f"{path} needs the columns {', '.join(wanted)} for the stimulus, not {', '.join(names)}")
     spellings, word = np.unique(table["word"].fillna("").to_numpy(str), return_inverse=True)
     if not ((whole >= [0, 1]) & (whole < 2**31) & (whole % 1 == 0)).all():
         raise GpusomError(f"{path}: agents must be whole numbers from 0, and counts whole numbers from 1")
     if not np.isfinite(stimulus).all() or "" in spellings:
         raise GpusomError(f"{path} has a row without its word or its whole stimulus")
     agent, count = torch.from_numpy(whole).long().unbind(1)
-    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus), spellings.tolist())
+    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(palette.as_seen(stimulus)), spellings.tolist())
 
 
 @lru_cache(maxsize=128)
@@ -104,7 +109,7 @@ def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     speakers, speaker = np.unique(answers["speaker"], return_inverse=True)
     agent, row = np.nonzero(np.arange(agents)[:, None] % len(speakers) == speaker)
     spellings, word = np.unique(answers["term"].to_numpy(str), return_inverse=True)
-    chips = colours.in_cube(colours.to_rgb(read_chips(str(stimuli.path))[LAB].to_numpy(), "lab"), stimuli.colour_space)
+    chips = palette_of(stimuli).as_seen(colours.to_rgb(read_chips(str(stimuli.path))[LAB].to_numpy(), "lab"))
     said = torch.from_numpy(np.stack([agent, word[row], np.ones_like(row)]))
     return Given(
         said[0], said[1], said[2], torch.from_numpy(chips[answers["chip"].to_numpy()[row] - 1]), spellings.tolist()

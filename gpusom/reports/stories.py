@@ -20,6 +20,7 @@ from gpusom.population.networks import NETWORKS, edges_of
 from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.style import as_png, panels, shorten
+from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 from gpusom.sweeps.collector import maps_table
@@ -52,7 +53,7 @@ def word_shares(experiment: Experiment) -> Figure:
 
 def who_says_what(simulation: Simulation, run: int = 0, topics: Sequence[int] | None = None) -> Figure:
     """The network, with each agent coloured by its word for a topic; by default, for three categories."""
-    point, names = simulation.runs.points[int(simulation.runs.point[run])], simulation.names()[run].cpu()
+    point, names = simulation.runs.settings_of(run), simulation.names()[run].cpu()
     if len(names) > MOST_AGENTS:
         raise GpusomError(f"a network of up to {MOST_AGENTS:,} agents can be drawn, not {len(names):,}")
     if topics is None:
@@ -119,7 +120,7 @@ STORIES: dict[str, tuple[str, str, Callable[[Result], Figure | bytes]]] = {
 
 
 def _first_run(experiment: Experiment) -> Simulation:
-    return Simulation(experiment.replace({"repetitions": 1, "measures.curves": []}))
+    return Simulation(Runs.of(experiment.replace({"repetitions": 1, "measures.curves": []})))
 
 
 def _colours(count: int) -> list[Any]:

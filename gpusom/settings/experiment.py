@@ -282,6 +282,9 @@ class Experiment(Group):
             raise GpusomError("population.wcs_language needs stimuli=wcs")
         if self.population.maps == "shared" and (self.blind or self.stimuli.split != "none"):
             raise GpusomError("population.maps=shared needs agents who all see the same: no colour_blind or split")
+        for name in ("population.committed", "population.laymen", "stimuli.colour_blind"):
+            if 0 < self[name] * self.population.size <= 0.5:
+                raise GpusomError(f"{name}={self[name]} of {self.population.size} agents is nobody")
         if self.population.laymen and self.population.turnover:
             raise GpusomError("population.laymen needs population.turnover=0")
         if self.game.distractors and self.stimuli.topics < 2:
@@ -292,20 +295,22 @@ class Experiment(Group):
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values, like `{"games": 500}`. `stimuli` can be an array, the network a graph."""
         if hasattr(graph := changes.get("population.network"), "adjacency"):
-            changes = {"population.size": len(graph), **changes, **_as_settings(graph)}  # type: ignore[arg-type]
+            changes = {**changes, **_as_settings(graph, changes.get("population.size"))}
         if getattr(values := changes.get("stimuli"), "ndim", 0):
             changes = {**changes, "stimuli": {"kind": "table", "path": hold(values)}}
         return Group.replace(self, changes)
 
 
-def _as_settings(graph: Any) -> dict[str, str]:
+def _as_settings(graph: Any, size: int | None) -> dict[str, Any]:
     """Agents are numbered in the order of `graph.nodes`. In a directed graph, they speak along the arrows."""
+    if size not in (None, len(graph)):
+        raise GpusomError(f"population.size={size}, but the graph has {len(graph)} nodes")
     number, edges = {node: k for k, node in enumerate(graph)}, []
     for node, others in graph.adjacency():
         if not set(others) - {node}:
             raise GpusomError(f"population.network: agent {node!r} has nobody to talk to")
         edges += [f"{number[node]} {number[other]}" for other in others]
-    return {"population.network": "given", "population.edges": " ".join(edges)}
+    return {"population.size": len(graph), "population.network": "given", "population.edges": " ".join(edges)}
 
 
 def parse_bytes(text: str) -> int:

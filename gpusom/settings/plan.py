@@ -96,10 +96,10 @@ class Plan:
 
     @classmethod
     def from_grids(cls, experiment: Experiment, grids: Sequence[Grid]) -> Self:
-        labels = [label for grid in grids for label in combinations(grid)]
-        if not labels:
+        changes = [each for grid in grids for each in combinations(grid)]
+        if not changes:
             raise GpusomError("a sweep needs at least one grid")
-        return cls.of([experiment.replace(label) for label in labels], labels, Study())
+        return cls.of([experiment.replace(each) for each in changes], _named(changes), Study())
 
     def to_dict(self) -> dict[str, Any]:
         """The first point's settings, each swept key's values, and columns for what a full grid leaves out."""
@@ -159,7 +159,7 @@ def axis(key: str, values: Iterable[Any]) -> list[Any]:
     values = list(itertools.islice(values, MOST_POINTS + 1))
     if not values:
         raise GpusomError(f"the sweep over {key} has no values")
-    if len(set(map(repr, values))) < len(values):
+    if len({id(value) if getattr(value, "ndim", 0) else repr(value) for value in values}) < len(values):
         raise GpusomError(f"the sweep over {key} names a value twice")
     return values
 
@@ -174,6 +174,21 @@ def combinations(grid: Grid) -> list[dict[str, Any]]:
 def check_size(points: int) -> None:
     if points > MOST_POINTS:
         raise GpusomError(f"a sweep can hold {MOST_POINTS:,} points, and this one has more")
+
+
+def _named(changes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Graphs and arrays become labels, such as "graph 2 (34)", under the keys `network` and `stimuli`."""
+    names: dict[int, str] = {}
+
+    def name(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return show(value)
+        kind = "graph" if hasattr(value, "adjacency") else "array" if getattr(value, "ndim", 0) else None
+        return names.setdefault(id(value), f"{kind} {len(names) + 1} ({len(value):,})") if kind else value
+
+    graphs = any(hasattr(each.get("population.network"), "adjacency") for each in changes)
+    renamed = {"population.network": "network"} if graphs else {}
+    return [{renamed.get(key, key): name(value) for key, value in each.items()} for each in changes]
 
 
 def _label(value: Any) -> Any:

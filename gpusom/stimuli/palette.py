@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from gpusom import colours
+from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Stimuli
 
@@ -25,6 +26,7 @@ class Palette:
     categories: int = 8
     labels: torch.Tensor | None = None  # [row]: its category
     names: Sequence[str] = ()  # of the categories, if the data name them
+    features: Sequence[str] = ()  # their names, if a table gives them
     places: Sequence[int] = ()  # where each part of the rows starts that some agents live among
     copies: torch.Tensor | None = None  # [observation + 1]: its first row, if frequent ones are repeated
     space: str | None = "rgb"  # None for what is not a colour
@@ -45,7 +47,10 @@ class Palette:
     def in_own_units(self, stimuli: np.ndarray) -> np.ndarray:
         return (stimuli.astype(float) - 0.5) * self.side + self.centre
 
-    def from_own_units(self, values: np.ndarray) -> np.ndarray:
+    def as_seen(self, values: np.ndarray) -> np.ndarray:
+        """[stimulus, feature] as maps take it, from sRGB or from the table's own units."""
+        if self.space:
+            return colours.in_cube(values, self.space)
         return ((values - self.centre) / self.side + 0.5).astype(np.float32)
 
     def shown(self, stimuli: np.ndarray) -> np.ndarray:
@@ -53,6 +58,22 @@ class Palette:
         if self.space:
             return colours.to_rgb(self.in_own_units(stimuli.clip(-10, 10)), self.space).clip(0, 1)
         return stimuli[:, np.arange(3) % stimuli.shape[1]].clip(0, 1)
+
+
+def rgb_order(names: Sequence[str]) -> list[int] | None:
+    """Where red, green and blue are among these columns, if that is all that they are."""
+    known = (["r", "g", "b"], ["red", "green", "blue"])
+    return next(([list(names).index(name) for name in rgb] for rgb in known if sorted(rgb) == sorted(names)), None)
+
+
+def as_rgb(values: np.ndarray, path: object) -> np.ndarray:
+    """From 0 to 1, given that or whole numbers up to 255."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    if low < 0 or high > 255 or (high > 1 and (values % 1 > 0).any()):
+        raise GpusomError(
+            f"{path}: r, g and b must lie from 0 to 1, or be whole numbers to 255; they span {low:g} to {high:g}"
+        )
+    return (values / (255 if high > 1 else 1)).astype(np.float32)
 
 
 def corner_of(stimuli: torch.Tensor) -> torch.Tensor:

@@ -13,11 +13,11 @@ from gpusom import held_data
 from gpusom.errors import GpusomError
 from gpusom.settings import Stimuli
 from gpusom.spreadsheets import is_numeric, numbers, read_table
-from gpusom.stimuli.palette import Palette, corner_of, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.palette import Palette, as_rgb, corner_of, digest_of_rows, of_colours, rgb_order, shuffled
 
 log = logging.getLogger("gpusom")
 FEWEST_ROWS, MOST_FEATURES, MOST_LABELS = 8, 10_000, 1000
-COLOURS = (["r", "g", "b"], ["red", "green", "blue"])
+IS_MISSING = "is missing; stimuli.missing=drop leaves such rows out"
 INDEX = r"unnamed.*|index|id|row|no\.?|nr\.?|#"
 
 
@@ -44,6 +44,12 @@ def _read(settings: Stimuli, stamp: object) -> Palette:
     names = known[2:] or _features(cells.drop(columns=[label, frequency], errors="ignore"), path)
     values = numbers(cells[names + [frequency] * (frequency in cells)], path)
     usable = _usable(values, [*names, frequency], frequency in cells, settings, path)
+    if label in cells and (blank := (cells[label].astype("string").fillna("") == "").to_numpy(bool)).any():
+        if settings.missing == "refuse":
+            raise GpusomError(f"{path}: the value in column {label!r}, data row {blank.argmax() + 1}, {IS_MISSING}")
+        usable &= ~blank
+    if usable.sum() < FEWEST_ROWS:
+        raise GpusomError(f"{path} has too few rows: {usable.sum()} are usable, and {FEWEST_ROWS} are needed")
     order = np.flatnonzero(usable)[shuffled(int(usable.sum())).numpy()]
     fields: dict = {}
     if frequency in cells:
@@ -51,21 +57,30 @@ def _read(settings: Stimuli, stamp: object) -> Palette:
         repeats = np.rint(shares * max(1 << 16, min(16 * len(order), 1 << 23))).astype(np.int64).clip(min=1)
         order, fields["copies"] = order.repeat(repeats), torch.from_numpy(np.concatenate([[0], repeats.cumsum()]))
     if label in cells:
-        labels, fields["names"] = _labels(cells[label], path)
+        labels, fields["names"] = _labels(cells[label].where(usable), path)
         fields |= {"labels": torch.from_numpy(labels[order]), "categories": len(fields["names"])}
     del cells
     values = values[:, : len(names)]
-    if sorted(names) in map(sorted, COLOURS):
-        rgb = _as_rgb(values[:, [[name[0] for name in names].index(letter) for letter in "rgb"]], usable, path)[order]
+    if channels := rgb_order(names):
+        rgb = as_rgb(values[:, channels], path)[order]
         digest = digest_of_rows(torch.from_numpy(rgb), fields.get("labels", torch.zeros(0)))
         return of_colours(torch.from_numpy(rgb), settings, digest=digest, **fields)
     if settings.space != "auto" or settings.colour_blind:
-        raise GpusomError(f"stimuli.space and stimuli.colour_blind need colours: {path} has no columns r, g and b")
+        raise GpusomError(
+            f"stimuli.space and stimuli.colour_blind need the features r, g and b alone, "
+            f"and {path} has {', '.join(names[:9])}; stimuli.columns picks them"
+        )
     centre, side = _cube(values if usable.all() else values[usable], settings.scale)
     rows = torch.from_numpy(((values - centre) / side + 0.5).astype(np.float32)[order])
     fields = {"labels": corner_of(rows)} | fields
     return Palette(
-        rows, space=None, centre=list(centre), side=list(side), digest=digest_of_rows(rows, fields["labels"]), **fields
+        rows,
+        features=names,
+        space=None,
+        centre=list(centre),
+        side=list(side),
+        digest=digest_of_rows(rows, fields["labels"]),
+        **fields,
     )
 
 
@@ -89,33 +104,20 @@ def _features(cells: pd.DataFrame, path: Path) -> list[str]:
 def _usable(values: np.ndarray, names: list[str], weighted: bool, settings: Stimuli, path: Path) -> np.ndarray:
     gaps = np.isnan(values)
     problems = [(np.abs(values) > 1e15, "is not finite, or beyond ±1e15")]
-    problems += [(gaps, "is missing; stimuli.missing=drop leaves such rows out")] * (settings.missing == "refuse")
+    problems += [(gaps, IS_MISSING)] * (settings.missing == "refuse")
     problems += [((values < 0) & (np.arange(values.shape[1]) == len(names) - 1), "is negative")] * weighted
     for wrong, what in problems:
         if wrong.any():
             row, column = np.unravel_index(wrong.argmax(), wrong.shape)
             raise GpusomError(f"{path}: the value in column {names[column]!r}, data row {row + 1}, {what}")
-    usable = ~gaps.any(1) & ((values[:, -1] > 0) | (not weighted))
-    if usable.sum() < FEWEST_ROWS:
-        raise GpusomError(f"{path} has too few rows: {usable.sum()} are usable, and {FEWEST_ROWS} are needed")
-    return usable
+    return ~gaps.any(1) & ((values[:, -1] > 0) | (not weighted))
 
 
 def _labels(column: pd.Series, path: Path) -> tuple[np.ndarray, list[str]]:
-    labels, names = pd.factorize(column.astype("string").fillna(""), sort=True)
+    labels, names = pd.factorize(column.astype("string"), sort=True)
     if len(names) > MOST_LABELS:
         raise GpusomError(f"{path} has {len(names):,} different labels, and {MOST_LABELS:,} are allowed")
     return labels.astype(np.int16), list(names)
-
-
-def _as_rgb(values: np.ndarray, usable: np.ndarray, path: Path) -> np.ndarray:
-    """From 0 to 1, or in whole numbers up to 255."""
-    low, high = values[usable].min(), values[usable].max()
-    if low < 0 or high > 255 or (high > 1 and (values[usable] % 1).any()):
-        raise GpusomError(
-            f"{path}: r, g and b must lie from 0 to 1, or be whole numbers to 255; they span {low:g} to {high:g}"
-        )
-    return (values / (255 if high > 1 else 1)).astype(np.float32)
 
 
 def _cube(values: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:

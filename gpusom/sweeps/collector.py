@@ -109,9 +109,13 @@ def maps_table(portrait: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
         return pd.DataFrame()
     weights, words = portrait["weights"].numpy(), portrait["words"].numpy()
     palette = palette_of(point.stimuli)
+    names = palette.features or range(weights.shape[2])
     agent, node = np.indices(words.shape).reshape(2, -1)
     x, y = lattice_of(point.map).positions()[node].T
-    features = {f"weight_{k}": column for k, column in enumerate(palette.in_own_units(weights[agent, node]).T)}
+    features = {
+        f"weight_{name}": column
+        for name, column in zip(names, palette.in_own_units(weights[agent, node]).T, strict=True)
+    }
     features |= zip(("red", "green", "blue"), palette.shown(weights[agent, node]).T, strict=True)
     spelt = list(map(speller(point), words.ravel()))
     return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -53,6 +54,18 @@ class Result:
         if len(seen) != self.plan.points[point].repetitions:
             raise GpusomError(f"{self.folder / 'states'} lacks some of the runs of point {point}")
         return Simulation.restore(Snapshot.join(parts), device, engine)
+
+    def idle_keys(self) -> list[str]:
+        """The swept keys whose values all gave the very same measures."""
+        keys, measures = list(self.plan.swept), [name for name in self.summary if f"{name}_sd" in self.summary]
+        outcome, idle = pd.util.hash_pandas_object(self.summary[measures], index=False), []
+        for key in keys if measures else ():
+            groups = outcome.groupby(
+                [self.summary[other] for other in keys if other != key] or np.zeros(len(outcome)), dropna=False
+            )
+            if groups.size().max() > 1 and groups.nunique().max() == 1:
+                idle.append(key)
+        return idle
 
     def save(self, folder: Path) -> None:
         write_csv(folder / "summary.csv", self.summary)
