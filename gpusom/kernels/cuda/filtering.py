@@ -26,7 +26,7 @@ class Job(NamedTuple):
     frame: Any  # the centre, then the scale and the farthest that rounding moved a node
     out: Any  # [query]: -1 where it is left open
     padded: int  # nodes
-    count: int
+    size: int  # queries
 
 
 def pays(nodes: int, features: int, queries: int) -> bool:
@@ -56,7 +56,7 @@ def _filter(job: Job, FEATURES: tl.constexpr, WIDTH: tl.constexpr) -> None:
         tl.arange(0, WIDTH),
         tl.arange(0, TILE),
     )
-    inside = query < job.count
+    inside = query < job.size
     x = tl.load(job.queries + query[:, None] * FEATURES + k[None, :], inside[:, None] & (k < FEATURES)[None, :], 0.0)
     x = (x - tl.load(job.frame + k, k < FEATURES, 0.0)[None, :]) * tl.load(job.frame + FEATURES)
     rounded = tl.minimum(tl.maximum(x, -4.0), 4.0).to(tl.float16)  # a far query slips far, and is left open
