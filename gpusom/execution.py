@@ -105,7 +105,7 @@ class Gatherer:
         return iter(sorted(found, key=lambda pair: pair[0].start))
 
 
-def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: int) -> Result:
+def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch | None, allowed: int) -> Result:
     order, folder, collector = gatherer.order, gatherer.folder, gatherer.collector
     if folder:
         for span in folder.spans("failed"):
@@ -115,7 +115,7 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Any, allowed: in
         gatherer.catch_up()
         if isinstance(doer, Worker):
             _play_here(gatherer, doer, allowed)
-        else:
+        elif doer:
             _play_elsewhere(gatherer, doer)
     if collector.reached < order.plan.runs and folder:
         left = sum(map(len, gaps(range(order.plan.runs), folder.spans("part"))))

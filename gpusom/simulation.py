@@ -172,9 +172,8 @@ class Simulation:
     def measure(self, names: Iterable[str] | None = None) -> dict[str, torch.Tensor]:
         """[run] for CS and for each of these measures, as they stand now; by default, the final ones."""
         settings, survey, found = self.runs.points[0].measures, Survey(self.games), {}
-        for name in expand(
-            (*settings.curves, *settings.final) if names is None else [names] if isinstance(names, str) else names
-        ):
+        names = (*settings.curves, *settings.final) if names is None else names
+        for name in expand([names] if isinstance(names, str) else names):
             values = (
                 self.cs if name == "cs" else BUILT_IN[name](survey) if name in BUILT_IN else users_measure(name)(self)
             )

@@ -45,10 +45,17 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
             error(ours) <= 1.02 * error(theirs), f"quantization error {error(ours):.4f}, theirs {error(theirs):.4f}"
         )
 
-    # No table of the schedule is kept from the round before.
-    contenders = [Contender("gpusom", lambda _: som.fit(data).weights, maps, Schedule.pull.cache_clear)]
-    contenders += [_batched(som, data)] if maps > 1 else []
-    few, credit = max(1, maps // 32), min(maps, torch.get_num_threads())  # as if processes scaled perfectly
+    # A small job is done several times over, to be long enough to time.
+    times = max(1, 10_000 // (rows * cols * features * maps))
+    few, credit = max(1, maps // 32) * times, min(maps, torch.get_num_threads())  # as if processes scaled perfectly
+
+    def ours(_: None) -> torch.Tensor:
+        for _time in range(times):
+            Schedule.pull.cache_clear()  # as in a first call
+            som.fit(data)
+        return som.weights
+
+    contenders = [Contender("gpusom", ours, maps * times), *([_batched(som, data)] if maps > 1 else [])]
     if engine.device.type == "cpu" and (sparse_som := peer("sparse_som")):
         matrix = scipy.sparse.csr_matrix(data.numpy())
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +23,7 @@ from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.lexicon.rows import Rows, lead
 from gpusom.maps.training import lattice_of
-from gpusom.population.networks import neighbours_of
+from gpusom.population.networks import Neighbours, neighbours_of
 from gpusom.runs import Runs
 
 
@@ -85,11 +84,8 @@ class Games:
         program, model = self._link(programs.play_stretch, recording or self._has_options)
         record = torch.zeros((*outcomes.shape, 5) if recording else 1, dtype=torch.int64, device=device)
         span, held = torch.tensor([self.played, outcomes.shape[1]], device=device), self.lexicon.held
-        self.status[:, PLAYED], self.status[:, HELD], self.status[:, PEAK] = (
-            self.played,
-            held,
-            self.status[:, PEAK].maximum(held),
-        )
+        self.status[:, PLAYED], self.status[:, HELD] = self.played, held
+        self.status[:, PEAK].clamp_(min=held)
         while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
             self._prepare(end)
             stretch = programs.Stretch(
@@ -121,11 +117,8 @@ class Games:
         self.played = first + games
 
     def _play_window(self, pairs: torch.Tensor, earliest: torch.Tensor, outcomes: torch.Tensor) -> None:
-        (program, model), lanes, held = (
-            self._link(waves.play_wave, self._has_options),
-            self.lexicon.lanes,
-            self.lexicon.held,
-        )
+        program, model = self._link(waves.play_wave, self._has_options)
+        lanes, held = self.lexicon.lanes, self.lexicon.held
         first, gains = pairs.new_tensor([self.played]), pairs.new_zeros(len(pairs))
         for places in waves.waves_of(pairs, earliest):
             # Lanes take turns at what does not divide evenly, so that their pools fill alike.
@@ -155,7 +148,7 @@ class Games:
         return replace(self.runs, points=[self.rule.resolve(point) for point in self.runs.points])
 
     @cached_property
-    def _neighbours(self) -> Any:
+    def _neighbours(self) -> Neighbours:
         return neighbours_of(self.runs)
 
     @cached_property

@@ -12,7 +12,7 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
-from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_two, winner_of
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_two
 from gpusom.kernels.link import Program
 
 RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
@@ -105,7 +105,7 @@ def _search(job: Job, start: int, stop: int) -> None:
             for place in range(k * job.tile_count, last + 1, 2):
                 one, other = own + chosen[place], own + chosen[min(place + 1, last)]
                 best = try_two(job.tiles, one, other, job.queries, query + k, features, best)
-            job.out[(job.first + which) * job.width + first + k] = winner_of(best)
+            job.out[(job.first + which) * job.width + first + k] = np.int32(best[1])
 
 
 def _round(job: Job, which: int, query: int, x: Any, k: int) -> tuple[float, float]:

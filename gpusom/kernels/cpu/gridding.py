@@ -9,7 +9,7 @@ import torch
 from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
 from gpusom.kernels.cpu.distance import feature_count, specialised
 from gpusom.kernels.cpu.simd import WIDTH, prefetch
-from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile, winner_of
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile
 from gpusom.kernels.link import Program
 
 MOST_PAIRS = 1 << 24  # of a cell and a node
@@ -75,4 +75,4 @@ def _search(job: Job, start: int, stop: int) -> None:
             best = try_tile(job.tiles, tile, job.queries, first + k, features, nothing_yet())
             for further in range(tile + 1, end):
                 best = try_tile(job.tiles, further, job.queries, first + k, features, best)
-            job.out[np.uint64(first + k)] = winner_of(best)
+            job.out[np.uint64(first + k)] = np.int32(best[1])

@@ -55,7 +55,7 @@ class Job(NamedTuple):
 
 def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
     rows, cols = lattice.rows, lattice.cols
-    half_steps = 2 * np.arange(-cols, cols + WIDTH) + np.arange(2)[:, None]
+    half_steps = 2 * np.arange(-cols, -(-cols // WIDTH) * WIDTH) + np.arange(1 + lattice.hexagonal)[:, None]
     across = np.empty((len(pull.rate), *half_steps.shape), np.float32).reshape(-1)
     compiled(Program(_lay_out))(as_arrays(pull.across), abs(half_steps).clip(max=2 * cols - 1).ravel(), across)
     group = max(1, min(8, IN_CACHE // weights[0].numel()))
@@ -127,10 +127,10 @@ def _copy(job: Job, which: int, tiles: Any, at: int, inwards: bool) -> None:
 def _pass(job: Job, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, move: bool) -> int:
     """Move the map towards drawn[x], and return the place of the node nearest to drawn[ahead]."""
     features, rows, cols = feature_count(job.source.features), job.rows, job.cols
-    span = 2 * cols + WIDTH
+    span = cols + (cols + WIDTH - 1) // WIDTH * WIDTH
     bmu_row, bmu_col = bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1
     shifted = bmu_row & job.hexagonal
-    level = 2 * step * span + cols - bmu_col  # for rows that are in line with the BMU's
+    level = (1 + job.hexagonal) * step * span + cols - bmu_col  # for rows that are in line with the BMU's
     even_rows, odd_rows = level + shifted * (span - 1), level + (job.hexagonal - shifted) * span
     gain = splat(1 if move else 0)
     rate = broadcast(job.rate, step) * gain
