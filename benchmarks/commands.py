@@ -18,6 +18,7 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 import gpusom
+from gpusom.games import waves
 
 GPUSOM = [sys.executable, "-m", "gpusom", "run"]
 
@@ -81,7 +82,8 @@ def crowd() -> None:
 
 
 def threads() -> None:
-    """Two threads against one."""
+    """Two threads against one. The huge run plays in waves on two, which by default it would not."""
+    waves.FEWEST_THREADS = 2
     many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 600})).snapshot()
     huge = {"population.size": 100_000, "repetitions": 1, "games": 5_000_000, "map.steps": 300}
     huge = gpusom.Simulation(gpusom.Experiment().replace(huge)).snapshot()

@@ -18,13 +18,16 @@ from gpusom.lexicon.rows import Rows, gained, has_room, in_pool
 from gpusom.settings import Experiment
 
 FEWEST_AGENTS = {"numba": 50_000, "triton": 2000, "torch": 2000}  # for waves to be worth their upkeep
+FEWEST_THREADS = 8  # on a CPU; sorting games into waves costs half as much as playing them
 
 
 def lanes_for(point: Experiment, engine: Engine) -> int:
     """How many lanes a run of this point has if it is alone in its batch."""
     if point.population.size < FEWEST_AGENTS[engine.name] or point.game.rule == "learning":
         return 1
-    return torch.get_num_threads() if engine.name == "numba" else min(-(-point.population.size // 16), 1 << 15)
+    if engine.name == "numba":
+        return torch.get_num_threads() if torch.get_num_threads() >= FEWEST_THREADS else 1
+    return min(-(-point.population.size // 16), 1 << 15)
 
 
 class Casting(NamedTuple):
