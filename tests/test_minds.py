@@ -184,6 +184,6 @@ def test_communities_meet_only_after_the_contact():
 def test_consensus_is_not_defined_while_maps_learn():
     experiment = small(LEARNING | {"stimuli.topics": 1})
     found = gpusom.Simulation(experiment).advance().measure(["consensus", "consensus_game"])
-    assert found["cs"].min() == 1 and found["consensus"].isnan().all() and found["consensus_game"].isnan().all()
+    assert found["cs"].max() == 1 and found["consensus"].isnan().all() and found["consensus_game"].isnan().all()
     with pytest.raises(GpusomError, match="frozen maps"):
         experiment.replace({"game.stop_at_consensus": True})

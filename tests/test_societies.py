@@ -170,3 +170,9 @@ def test_swept_graphs_can_be_told_apart(tmp_path):
 def test_a_setting_that_would_do_nothing_is_refused(changes, cause):
     with pytest.raises(GpusomError, match=cause):
         gpusom.Simulation(small(changes))
+
+
+def test_a_log_axis_shows_plain_numbers():
+    figure = plots.word_shares(small({"measures.spacing": "log"}))
+    as_png(figure)
+    assert {"1", "10", "100"} <= {label.get_text() for label in figure.axes[0].get_xticklabels()}

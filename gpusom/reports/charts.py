@@ -41,8 +41,6 @@ def final_figure(summary: pd.DataFrame, x: str, keys: Sequence[str], measure: st
         for name, values in (("x", summary[x]), ("y", summary[measure])):
             if values.min() > 0 and values.max() > max(30 * values.min(), 2 if name == "y" else 0):
                 axes.set(**{f"{name}scale": "log"})
-                getattr(axes, f"{name}axis").set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-                getattr(axes, f"{name}axis").set_minor_formatter("")
         _legend(figure, axes, lines, keys)
     return figure
 
@@ -60,7 +58,6 @@ def dots_figure(summary: pd.DataFrame, key: str, measure: str, published: pd.Ser
         axes.grid(alpha=0.25)
         if summary[measure].min() > 0 and summary[measure].max() > 100 * summary[measure].min():
             axes.set_xscale("log")
-            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     return figure
 
 

@@ -30,6 +30,10 @@ def panels(count: int, across: int, width: float, height: float, **options: Any)
         for spare in axes[count:]:
             spare.remove()
         yield figure, axes[:count]
+        # A log axis writes its numbers as formulas, which this style does not parse.
+        for axis in (axis for each in axes[:count] for axis in (each.xaxis, each.yaxis) if axis.get_scale() == "log"):
+            axis.set_major_formatter("{x:,.10g}")
+            axis.set_minor_formatter("")
 
 
 def as_png(figure: Figure, dpi: int = 120) -> bytes:
