@@ -57,12 +57,15 @@ class Simulation:
     def __init__(
         self, experiment: Experiment | Runs | None = None, weights: Any = None, progress: Progress = lambda _: None
     ) -> None:
-        runs = experiment if isinstance(experiment, Runs) else Runs.of(Plan([experiment or Experiment()]).base)
+        if isinstance(experiment, Runs):
+            runs = experiment  # a batch of a plan, which was checked as a whole
+        else:
+            runs = Runs.of(Plan([experiment or Experiment()]).base)
+            check_inputs(runs.points)
         engine = choose_engine(runs.points[0].device, runs.points[0].engine)
         if runs.points[0].task != "game":
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         given = None if weights is None else _checked(weights, runs, engine)
-        check_inputs(runs.points)
         several = runs.points[0].stimuli.domains
         concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
         self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.rule == "learning" else concepts)

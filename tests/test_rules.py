@@ -104,3 +104,9 @@ def test_a_run_without_consensus_is_not_averaged_in():
     reached = result.runs["consensus_game"].dropna()
     assert 0 < len(reached) < 50 and result.summary["consensus"][0] == len(reached) / 50
     assert result.summary["consensus_game"][0] == pytest.approx(reached.mean())
+
+
+def test_an_own_setting_needs_only_one_rule_of_a_sweep_to_read_it():
+    base = small({"game.own.openness": 0.5, "population.network": "ring"})
+    result = gpusom.sweep(base, {"game.rule": [EXAMPLE, "likelihood"]})
+    assert not result.failures and len(result.summary) == 2
