@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from plain_model import positions
 
 import gpusom
 from gpusom.kernels import samples
-from gpusom.kernels.cpu import filtering, gridding, scanning
+from gpusom.kernels.cpu import filtering, gridding, mapwise, scanning
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of
@@ -72,6 +73,21 @@ def test_numba_trains_the_same_bits_as_its_twin(settings, features):
     settings = settings.replace({"steps": 400})
     given = problem(settings, features, maps=11)
     assert torch.equal(trained(NUMBA, settings, *given), trained(TORCH, settings, *given))
+
+
+@pytest.mark.parametrize(("bubble", "missing"), [(False, False), (True, True)])
+@given(st.integers(1, 13), st.integers(1, 18), st.sampled_from(["hex", "rect"]), st.booleans(), st.integers(1, 19))
+def test_both_cpu_kernels_train_the_same_bits(bubble, missing, rows, cols, topology, torus, maps):
+    shape = {"rows": rows + rows % 2 * torus, "cols": cols, "topology": topology, "torus": torus}
+    settings = Map(**shape, steps=150, neighbourhood="bubble" if bubble else "gaussian")
+    start, table, keys = problem(settings, 3, maps)
+    if missing:
+        table[::3, 1] = torch.nan
+    found = []
+    for pays in (True, False):
+        with mock.patch.object(mapwise, "pays", return_value=pays):
+            found.append(trained(NUMBA, settings, start.round(), table, keys, missing))  # rounded, for ties
+    assert torch.equal(*found) and not torch.equal(found[0], start.round())
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

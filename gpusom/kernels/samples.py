@@ -20,6 +20,7 @@ class Source(NamedTuple):
     noise: Buffer  # [map, 3] float32: size of one noise step, lowest value, highest value
     features: int
     in_order: int  # whether to cycle through the rows, instead of drawing them
+    blurred: int  # whether any stream has noise or bounds
 
     def select(self, maps: slice) -> "Source":
         return self._replace(picks=self.picks[maps], noise=self.noise[maps])
@@ -57,32 +58,62 @@ def source(
         columns(np.float32, noise / NOISE_STEPS, low, high),
         table.shape[1],
         int(in_order),
+        int(np.asarray(noise).any() or np.asarray(clip).any()),
     )
 
 
-def draw_row(source: Source, which: Lane, step: Lane, dice: Lane, live: Mask) -> Lane:
-    count = load(source.picks, 5 * which + 4, live)
-    row = below(dice, count)
+class Stream(NamedTuple):
+    """One map's part of a source."""
+
+    key: Lane
+    base: Lane
+    length: Lane
+    first: Lane
+    rows: Lane
+    size: Lane  # float32, as are the bounds
+    low: Lane
+    high: Lane
+
+
+def stream_of(source: Source, which: Lane, live: Mask) -> Stream:
+    return Stream(
+        load(source.picks, 5 * which, live),
+        load(source.picks, 5 * which + 1, live),
+        load(source.picks, 5 * which + 2, live),
+        load(source.picks, 5 * which + 3, live),
+        load(source.picks, 5 * which + 4, live),
+        load_real(source.noise, 3 * which, live),
+        load_real(source.noise, 3 * which + 1, live),
+        load_real(source.noise, 3 * which + 2, live),
+    )
+
+
+def draw_row(source: Source, stream: Stream, step: Lane, live: Mask) -> Lane:
+    row = below(mix(stream.key, step), stream.rows)
     if source.in_order != 0:
-        row = step % where(live, count, 1)
-    row, length = row + load(source.picks, 5 * which + 3, live), load(source.picks, 5 * which + 2, live)
-    return load(source.picks, 5 * which + 1, live) + where(row >= length, row - length, row)
+        row = step % where(live, stream.rows, 1)
+    row = row + stream.first
+    return stream.base + where(row >= stream.length, row - stream.length, row)
 
 
-def draw(source: Source, features: int, which: Lane, step: Lane, out: Buffer, at: Lane, live: Mask) -> None:
-    """Write sample number `step` of stream `which` to out[at : at + features]."""
-    dice = mix(load(source.picks, 5 * which, live), step)
-    row, bits = draw_row(source, which, step, dice, live), dice
-    size = load_real(source.noise, 3 * which, live)
-    low, high = load_real(source.noise, 3 * which + 1, live), load_real(source.noise, 3 * which + 2, live)
-    for feature in range(features):
-        if feature % 3 == 0:
-            bits = mix(dice, step * 0 + feature + 1)
-        odd = 2 * shift_right(bits, 64 - NOISE_BITS) + 1 - NOISE_STEPS
-        bits = bits << NOISE_BITS
-        value = load_real(source.table, row * features + feature, live) + size * real(odd)
-        value = where(value < low, low, value)
-        store(out, at + feature, where(value > high, high, value), live)
+def draw(
+    source: Source, stream: Stream, features: int, step: Lane, out: Buffer, at: Lane, stride: int, live: Mask
+) -> None:
+    """Write the stream's sample number `step` to out[at], out[at + stride], and so on."""
+    row, dice = draw_row(source, stream, step, live) * features, mix(stream.key, step)
+    if source.blurred != 0:
+        bits = dice
+        for feature in range(features):
+            if feature % 3 == 0:
+                bits = mix(dice, step * 0 + feature + 1)
+            odd = 2 * shift_right(bits, 64 - NOISE_BITS) + 1 - NOISE_STEPS
+            bits = bits << NOISE_BITS
+            value = load_real(source.table, row + feature, live) + stream.size * real(odd)
+            value = where(value < stream.low, stream.low, value)
+            store(out, at + feature * stride, where(value > stream.high, stream.high, value), live)
+    else:
+        for feature in range(features):
+            store(out, at + feature * stride, load_real(source.table, row + feature, live), live)
 
 
 class Request(NamedTuple):
@@ -96,4 +127,4 @@ def fill(request: Request, lane: Lane, live: Mask) -> None:
     """One lane per sample."""
     features = request.source.features
     which, step = lane // request.steps, request.first + lane % request.steps
-    draw(request.source, features, which, step, request.out, lane * features, live)
+    draw(request.source, stream_of(request.source, which, live), features, step, request.out, lane * features, 1, live)

@@ -1,11 +1,9 @@
-"""Compile programs with Numba, keep them on disk, and spread their work over threads."""
+"""Compile programs with Numba, and keep them on disk."""
 
 import hashlib
 import logging
 import os
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -99,15 +97,3 @@ def as_arrays(state: Any) -> Any:
     if isinstance(state, torch.Tensor):
         return state.view(-1).numpy()
     return type(state)(*map(as_arrays, state)) if isinstance(state, tuple) else state
-
-
-def spread(work: Callable[[int, int], None], count: int, grain: int = 1) -> None:
-    """Call work(start, stop) on stretches of range(count), each a multiple of `grain`, on all threads."""
-    threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
-    if threads == 1 or count <= grain:
-        work(0, count)
-        return
-    size = -(-count // (8 * threads * grain)) * grain
-    # Leaving the pool waits for it, so even after Ctrl-C no kernel writes behind the caller's back.
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda start: work(start, min(start + size, count)), range(0, count, size)))

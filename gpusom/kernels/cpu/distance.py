@@ -8,10 +8,12 @@ from gpusom.kernels.cpu.simd import if_equal, splat
 FEATURES = 0  # the number of features, or 0 to read it at run time
 MISSING = False
 
+FEW = 4  # features
+
 
 def specialised(features: int, missing: bool) -> tuple[tuple[str, int], ...]:
     """Few features get a kernel of their own, with its loops unrolled."""
-    return ("FEATURES", features if features <= 4 else 0), ("MISSING", missing)
+    return ("FEATURES", features if features <= FEW else 0), ("MISSING", missing)
 
 
 def feature_count(features: int) -> int:

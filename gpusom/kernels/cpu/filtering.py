@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
+from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_two
 from gpusom.kernels.link import Program
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import feature_count, specialised
 from gpusom.kernels.cpu.simd import WIDTH, prefetch
+from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile
 from gpusom.kernels.link import Program
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import feature_count, specialised
 from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_less, iota, read, splat, to_exponent, write
+from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.link import Program
 
 FLUSH = 64 * WIDTH  # samples after which float32 sums move to float64

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 
 from gpusom.kernels.cpu.channels import SWAPS
-from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
+from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.link import Program
 
 BODY: Any = None  # swapped for the lane function

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.cpu.compiler import as_arrays, compiled, spread
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import feature_count, gap, specialised
 from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, read, splat, write
+from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.link import Program
 
 SKIP = False  # swapped when the kernel is compiled

@@ -83,6 +83,28 @@ def broadcast(builder: Any, data: Any, index: Any) -> Any:
     return _splat(builder, _tagged(builder, builder.load(builder.gep(data, [index])), "input"))
 
 
+@_operation(vector(_array, types.intp))
+def read_input(builder: Any, data: Any, index: Any) -> Any:
+    """From an array that `write` does not touch."""
+    return _tagged(builder, builder.load(_address(builder, data, index), align=4), "input")
+
+
+@_operation(vector(_array, types.intp, types.intp))
+def read_halves(builder: Any, data: Any, low: Any, high: Any) -> Any:
+    half = ir.VectorType(ir.FloatType(), WIDTH // 2).as_pointer()
+    halves = (builder.load(builder.bitcast(builder.gep(data, [index]), half), align=4) for index in (low, high))
+    return builder.shuffle_vector(*halves, _WHOLES(list(range(WIDTH))))
+
+
+def _shuffle(*lanes: int) -> Any:
+    """f(a, b), where the lanes of `b` are numbered after those of `a`."""
+    return _operation(vector(vector, vector))(lambda builder, a, b: builder.shuffle_vector(a, b, _WHOLES(list(lanes))))
+
+
+# Each alternates between its arguments, within either half of the lanes.
+weave_low, weave_high = _shuffle(0, 8, 1, 9, 4, 12, 5, 13), _shuffle(2, 10, 3, 11, 6, 14, 7, 15)
+
+
 @_operation(types.none(_array, types.intp, vector))
 def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
     _tagged(builder, builder.store(value, _address(builder, data, index), align=4), "output")

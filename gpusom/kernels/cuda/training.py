@@ -10,7 +10,7 @@ from gpusom.kernels.cuda.compiler import start
 from gpusom.kernels.cuda.distance import gap
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
-from gpusom.kernels.samples import Source, draw
+from gpusom.kernels.samples import Source, draw, stream_of
 from gpusom.kernels.schedule import Pull
 
 AHEAD = 32  # samples drawn at a time, a thread each
@@ -114,7 +114,8 @@ def _sample(job: Job, source: Source, which: Any, step: Any, FEATURES: tl.conste
         lane = tl.arange(0, AHEAD).to(tl.int64)
         tl.debug_barrier()
         at = (which * AHEAD + lane) * FEATURES
-        draw(source, FEATURES, which + lane * 0, lane + job.first + step, job.drawn, at, lane >= 0)
+        stream = stream_of(source, which + lane * 0, lane >= 0)
+        draw(source, stream, FEATURES, lane + job.first + step, job.drawn, at, 1, lane >= 0)
         tl.debug_barrier()
     return job.drawn + (which * AHEAD + step % AHEAD) * FEATURES
 

@@ -1,0 +1,76 @@
+"""What both kernels for online training are given, and how they read it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.kernels.cpu.compiler import as_arrays, compiled
+from gpusom.kernels.cpu.distance import gap
+from gpusom.kernels.cpu.simd import WIDTH, fma, if_less, prefetch, read, splat, write
+from gpusom.kernels.lattice import Lattice
+from gpusom.kernels.link import Program
+from gpusom.kernels.samples import Source, Stream, draw_row
+from gpusom.kernels.schedule import Pull
+
+BUBBLE = False  # swapped when a kernel is compiled
+IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
+
+
+class Lesson(NamedTuple):
+    weights: Any  # [map, node, feature]
+    source: Source
+    pulls: Any  # [step, stride]: by signed gap, across, then across by half a step more, then down
+    rate: Any  # [step]
+    first: int
+    rows: int
+    cols: int
+    hexagonal: int
+    stride: int
+    group: int  # maps that train together
+
+
+def lesson_of(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, group: int) -> Lesson:
+    rows, cols = lattice.rows, lattice.cols
+    across = abs(2 * np.arange(-cols, padded(cols)) + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
+    columns = np.concatenate([*across, 2 * cols + abs(np.arange(-rows, padded(rows))).clip(max=rows - 1)])
+    pulls = np.empty(len(pull.rate) * len(columns), np.float32)
+    compiled(Program(_lay_out))(as_arrays(torch.cat([pull.across, pull.down], 1)), columns, pulls)
+    shape = rows, cols, int(lattice.hexagonal), len(columns)
+    return Lesson(weights, source, pulls, pull.rate, pull.first, *shape, group)
+
+
+def _lay_out(table: Any, columns: Any, out: Any) -> None:
+    """out[step] = table[step, columns], several times as fast as NumPy does it."""
+    steps = len(out) // len(columns)
+    width = len(table) // steps
+    for step in range(steps):
+        for k in range(len(columns)):
+            out[np.uint64(step * len(columns) + k)] = table[np.uint64(step * width + columns[k])]
+
+
+def padded(count: int) -> int:
+    return (count + WIDTH - 1) // WIDTH * WIDTH
+
+
+def pulls_on(lesson: Lesson, bmu_row: int, bmu_col: int) -> tuple[int, int, int]:
+    """Where in a step's pulls the columns of even rows start, those of odd rows, and the rows."""
+    span, shifted, level = lesson.cols + padded(lesson.cols), bmu_row & lesson.hexagonal, lesson.cols - bmu_col
+    down = (1 + lesson.hexagonal) * span + lesson.rows - bmu_row
+    return level + shifted * (span - 1), level + (lesson.hexagonal - shifted) * span, down
+
+
+def step_size(across: Any, down: Any, rate: Any) -> Any:
+    return if_less(down, across, splat(0), rate) if BUBBLE else across * down
+
+
+def move(weights: Any, at: int, size: Any, x: Any) -> Any:
+    old = read(weights, at)
+    new = fma(size, gap(x, old), old)
+    write(weights, at, new)
+    return new
+
+
+def fetch_early(source: Source, stream: Stream, step: int) -> None:
+    if len(source.table) > IN_FAR_CACHE:
+        prefetch(source.table, draw_row(source, stream, step, True) * source.features)

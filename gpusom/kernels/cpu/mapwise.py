@@ -1,0 +1,147 @@
+"""Online training of many small maps, with a map in each SIMD lane.
+
+One pass over the maps applies a sample and finds the next sample's BMU.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpusom.kernels.cpu.distance import FEW, feature_count, gap
+from gpusom.kernels.cpu.lesson import Lesson, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.simd import (
+    WIDTH,
+    broadcast,
+    fma,
+    if_less,
+    read,
+    read_halves,
+    read_input,
+    splat,
+    weave_high,
+    weave_low,
+    write,
+)
+from gpusom.kernels.lattice import Lattice
+from gpusom.kernels.samples import draw, stream_of
+
+AHEAD = 2 * WIDTH  # samples drawn at a time, for one map after another
+RING = 4 * AHEAD  # samples that each map holds
+MOST_NODES = 4096  # for the maps to stay in a near cache
+
+
+def pays(maps: int, lattice: Lattice, features: int) -> bool:
+    """Lanes may lie idle in either kernel. This one needs two samples in its registers."""
+    quicker = 0.8 * padded(maps) * lattice.nodes < maps * padded(lattice.cols) * (lattice.rows + 2)
+    return quicker and features <= FEW and lattice.nodes <= MOST_NODES
+
+
+def group(weights: int) -> int:
+    return WIDTH
+
+
+def train(lesson: Lesson, start: int, stop: int) -> None:
+    features, nodes, steps = feature_count(lesson.source.features), lesson.rows * lesson.cols, len(lesson.rate)
+    weights = np.empty(nodes * features * WIDTH, np.float32)  # [node, feature, map]
+    drawn = np.zeros(RING * features * WIDTH, np.float32)  # [step, feature, map]
+    sizes = np.empty(4 * _fours(lesson) * WIDTH, np.float32)  # [line, map]
+    places, numbers = np.empty(nodes * _fours(lesson), np.uint32), np.empty(nodes, np.uint32)
+    _list_places(lesson, places, numbers)
+    bmus = np.empty(WIDTH, np.uint32)  # as `numbers` has them
+    as_floats = numbers.view(np.float32), bmus.view(np.float32)
+    for base in range(start, stop, WIDTH):
+        for lane in range(WIDTH):
+            which = min(base + lane, stop - 1)
+            for k in range(nodes * features):
+                weights[k * WIDTH + lane] = lesson.weights[which * nodes * features + k]
+            _draw(lesson, which, lane, drawn, 0)
+            _draw(lesson, which, lane, drawn, AHEAD)
+        sizes[:], rate = 0, splat(0)  # the first pass only searches
+        for step in range(steps + 1):
+            last, coming = (step - 1) % RING * features * WIDTH, step % RING * features * WIDTH
+            write(as_floats[1], 0, _pass(lesson, weights, as_floats[0], sizes, rate, drawn, last, coming))
+            turn = step % AHEAD
+            if turn < WIDTH:
+                _draw(lesson, min(base + turn, stop - 1), turn, drawn, step - turn + 2 * AHEAD)
+            if step < steps:
+                _gather(lesson, step, places, bmus, sizes)
+                rate = broadcast(lesson.rate, step)
+        for lane in range(min(WIDTH, stop - base)):
+            for k in range(nodes * features):
+                lesson.weights[(base + lane) * nodes * features + k] = weights[k * WIDTH + lane]
+
+
+def _fours(lesson: Lesson) -> int:
+    """The lines of the lattice come in fours: the columns of even rows, those of odd rows, and the rows."""
+    return (1 + lesson.hexagonal) * ((lesson.cols + 3) // 4) + (lesson.rows + 3) // 4
+
+
+def _list_places(lesson: Lesson, places: Any, numbers: Any) -> None:
+    """places[numbers[bmu] + four]: where in a step's pulls those four lines are."""
+    at = 0
+    for node in range(len(numbers)):
+        numbers[node] = at
+        even, odd, down = pulls_on(lesson, node // lesson.cols, node % lesson.cols)
+        for first, lines in ((even, lesson.cols), (odd, lesson.cols * lesson.hexagonal), (down, lesson.rows)):
+            for place in range(first, first + lines, 4):
+                places[at], at = place, at + 1
+
+
+def _draw(lesson: Lesson, which: int, lane: int, drawn: Any, first: int) -> None:
+    features, stream = feature_count(lesson.source.features), stream_of(lesson.source, which, True)
+    at, first = first % RING * features * WIDTH + lane, lesson.first + first
+    for step in range(first, first + AHEAD):
+        draw(lesson.source, stream, features, step, drawn, at, WIDTH, True)
+        fetch_early(lesson.source, stream, step + AHEAD)
+        at += features * WIDTH
+
+
+def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> None:
+    """Each map's pulls on four lines lie side by side, so they are turned to lie in its lane."""
+    for four in range(_fours(lesson)):
+        a, b = _two(lesson, step, places, bmus, four, 0), _two(lesson, step, places, bmus, four, 1)
+        c, d = _two(lesson, step, places, bmus, four, 2), _two(lesson, step, places, bmus, four, 3)
+        to = 4 * four * WIDTH
+        for one, other in ((weave_low(a, c), weave_low(b, d)), (weave_high(a, c), weave_high(b, d))):
+            write(sizes, to, weave_low(one, other))
+            write(sizes, to + WIDTH, weave_high(one, other))
+            to += 2 * WIDTH
+
+
+def _two(lesson: Lesson, step: int, places: Any, bmus: Any, four: int, lane: int) -> Any:
+    low, high = places[np.uint64(bmus[lane] + four)], places[np.uint64(bmus[lane + 4] + four)]
+    return read_halves(lesson.pulls, step * lesson.stride + low, step * lesson.stride + high)
+
+
+def _pass(lesson: Lesson, weights: Any, numbers: Any, sizes: Any, rate: Any, drawn: Any, x: int, ahead: int) -> Any:
+    """Move the maps towards drawn[x], and return the number of the node that is nearest to drawn[ahead].
+
+    The search runs a row behind, so that it need not wait for the move.
+    """
+    best, cols = (splat(np.inf), splat(0)), lesson.cols
+    for col in range(cols):
+        _move(lesson, weights, 0, col, sizes, rate, drawn, x)
+    for row in range(1, lesson.rows):
+        for col in range(cols):
+            best = _nearer(lesson, weights, (row - 1) * cols + col, numbers, best, drawn, ahead)
+            _move(lesson, weights, row, col, sizes, rate, drawn, x)
+    for col in range(cols):
+        best = _nearer(lesson, weights, (lesson.rows - 1) * cols + col, numbers, best, drawn, ahead)
+    return best[1]
+
+
+def _move(lesson: Lesson, weights: Any, row: int, col: int, sizes: Any, rate: Any, drawn: Any, x: int) -> None:
+    features, span = feature_count(lesson.source.features), (lesson.cols + 3) // 4 * 4
+    across = read(sizes, ((row & lesson.hexagonal) * span + col) * WIDTH)
+    size = step_size(across, read(sizes, ((1 + lesson.hexagonal) * span + row) * WIDTH), rate)
+    for feature in range(features):
+        at = ((row * lesson.cols + col) * features + feature) * WIDTH
+        move(weights, at, size, read_input(drawn, x + feature * WIDTH))
+
+
+def _nearer(lesson: Lesson, weights: Any, node: int, numbers: Any, best: Any, drawn: Any, x: int) -> Any:
+    features, distance, (least, winner) = feature_count(lesson.source.features), splat(0), best
+    for feature in range(features):
+        miss = gap(read_input(drawn, x + feature * WIDTH), read(weights, (node * features + feature) * WIDTH))
+        distance = fma(miss, miss, distance)
+    return if_less(distance, least, distance, least), if_less(distance, least, broadcast(numbers, node), winner)
