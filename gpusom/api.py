@@ -1,6 +1,5 @@
 """Run experiments from Python."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -9,6 +8,7 @@ import pandas as pd
 import torch
 
 from gpusom.execution import execute
+from gpusom.files import Place
 from gpusom.games.naming import Played
 from gpusom.population.start import speller
 from gpusom.settings import Experiment
@@ -16,8 +16,6 @@ from gpusom.settings.plan import Grid, Plan
 from gpusom.simulation import Simulation
 from gpusom.stimuli import palette_of
 from gpusom.sweeps.result import Result
-
-Place = str | os.PathLike[str]
 
 
 def run(experiment: Experiment | None = None, out: Place | None = None, progress: bool = False) -> Result:

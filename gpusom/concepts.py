@@ -20,6 +20,7 @@ from gpusom.stimuli import palette_of
 from gpusom.stimuli.streams import Palettes, topics_of, training_source
 
 FAR = 1e12  # the weights of nodes that an agent does not have
+CELLS = 1 << 18  # in a temporary
 STORED = 1 << 23  # numbers in the samples of the maps that need them all at once
 
 
@@ -70,6 +71,20 @@ class Concepts:
         """[map set, agent, topic]"""
         return self.search(self.views)
 
+    @cached_property
+    def meanings(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """(run * agents + agent) * nodes + node, a category, and how many topics of it have that BMU; sorted."""
+        (_, agents, nodes, _), kinds, found = self.weights.shape, int(self.categories.max()) + 1, []
+        sets, step = self.map_set.to(self.engine.device), max(1, CELLS // max(nodes * kinds, self.bmus.shape[2]))
+        for agent in torch.arange(len(sets) * agents, device=sets.device).split(step):
+            own = sets[agent // agents]
+            cell = self.categories[own].add_(self.bmus[own, agent % agents], alpha=kinds)
+            counts = cell.new_zeros(len(agent), nodes * kinds).scatter_add_(1, cell, cell.new_ones(1).expand_as(cell))
+            filled = counts.view(-1).nonzero()[:, 0]
+            found.append((agent[0] * nodes + filled // kinds, filled % kinds, counts.view(-1)[filled]))
+        row, category, count = (torch.cat(column) for column in zip(*found, strict=True))
+        return row, category, count
+
     def search(self, views: torch.Tensor) -> torch.Tensor:
         """[map set, agent, stimulus] for stimuli [map set or 1, view, stimulus, feature]."""
         maps, shape = self.weights.flatten(0, 1), self.weights.shape[:2]
@@ -83,11 +98,13 @@ class Concepts:
 
     def search_again(self) -> None:
         """After the weights have changed."""
+        vars(self).pop("meanings", None)
         if "bmus" in vars(self):
             self.bmus.copy_(self.search(self.views))
 
     def welcome(self, newcomer: int) -> None:
         """In each map set, the oldest agent gets the fresh map of the newcomer with this number."""
+        vars(self).pop("meanings", None)
         place = newcomer % self.sets.each(lambda point: point.population.free)
         for agent in place.unique().tolist():
             members = (place == agent).nonzero()[:, 0]

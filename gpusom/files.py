@@ -17,6 +17,8 @@ from gpusom.errors import GpusomError
 FORMAT = 1  # of everything that gpusom stores
 PARTIAL = ".partial-"
 
+Place = str | os.PathLike[str]
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gpusom.errors import GpusomError
-from gpusom.games.batch import with_knobs
+from gpusom.games.linking import knobs_of
 from gpusom.games.programs import play_stretch
 from gpusom.games.rules import RULES, rule_of
 from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
@@ -40,7 +40,7 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
             files |= {name.rpartition(":")[0]} - {""}
     games, read = {(point.game.rule, point.game.own): point for point in points}, set[str]()
     for (rule, _), point in games.items():
-        own = [knob for knob in with_knobs(rule_of(rule), play_stretch, True)[1] if knob.own]
+        own = [knob for knob in knobs_of(rule_of(rule), play_stretch) if knob.own]
         read |= {knob.own for knob in own if knob.read(point) is not None}
         files |= {rule} - set(RULES)
     if unread := {name for _, own in games for name in own} - read:

@@ -1,6 +1,5 @@
 """A batch of runs, advanced step by step."""
 
-import os
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +11,7 @@ import torch
 from gpusom.concepts import Concepts
 from gpusom.domains import form_domains
 from gpusom.errors import GpusomError
+from gpusom.files import Place
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
 from gpusom.games.plasticity import with_given_maps
@@ -40,7 +40,7 @@ LANE_STRETCH = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for
 def shape_key(point: Experiment) -> Hashable:
     """Equal for points whose runs can share a batch."""
     lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
-    widths = point.game.rule == "learning" and (point.channels.word_width, point.agent_width)
+    widths = point.game.plastic and (point.channels.word_width, point.agent_width)
     sizes = point.population.size, lattice, point.stimuli.topics, widths, _sight(point.stimuli)
     return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
 
@@ -68,7 +68,7 @@ class Simulation:
         given = None if weights is None else _checked(weights, runs, engine)
         several = runs.points[0].stimuli.domains
         concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
-        self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.rule == "learning" else concepts)
+        self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.plastic else concepts)
         if len(entries := first_entries(runs, self._concepts)):
             self.lexicon.fill(entries)
 
@@ -140,8 +140,7 @@ class Simulation:
 
     def names(self) -> torch.Tensor:
         """[run, agent, topic]: the word that each agent would say now, or -1."""
-        survey = Survey(self.games)
-        return survey.names(survey.answers)
+        return Survey(self.games).names()
 
     def minds(self, run: int = 0) -> Minds:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
@@ -152,7 +151,7 @@ class Simulation:
         (words, place), agents = word.unique(return_inverse=True), point.population.size
         minds = Minds.like(point, self.games.plasticity.context, agents, self.engine)
         minds.weights, minds.lessons = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous(), 1
-        minds.words.add([self.spell(word, run) for word in words], words)
+        minds.words.add(list(map(speller(point), words.tolist())), words)
         minds.agents.add(list(range(agents)))
         minds.words.known[agent, place] = minds.agents.known[:] = True
         return minds
@@ -161,7 +160,7 @@ class Simulation:
         """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
         return palette_of(self.runs.settings_of(run).stimuli).as_seen(np.atleast_2d(np.asarray(stimuli, float)))
 
-    def take_survey(self, path: str | os.PathLike[str]) -> pd.DataFrame:
+    def take_survey(self, path: Place) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
         return colour.take_survey(self.games, path)
 
@@ -242,12 +241,12 @@ class Simulation:
         self.lexicon.fill(snapshot.entries)
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Place) -> None:
         """Write the whole state to a safetensors file."""
         self.snapshot().save(Path(path))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], device: str = "auto", engine: str = "auto") -> Self:
+    def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
         """Playing on gives the same result as if the simulation had never stopped."""
         return cls.restore(Snapshot.load(Path(path)), device, engine)
 

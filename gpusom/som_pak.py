@@ -1,6 +1,5 @@
 """The files of SOM_PAK: `.dat` for data and `.cod` for a map."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,11 @@ import torch
 
 from gpusom import files
 from gpusom.errors import GpusomError
+from gpusom.files import Place
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.base import Maps
 from gpusom.maps.som import SOM
 
-Place = str | os.PathLike[str]
 Labels = Sequence[Any] | None
 
 

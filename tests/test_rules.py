@@ -35,6 +35,14 @@ def test_the_check_catches_a_rule_that_depends_on_its_batch(tmp_path):
         gpusom.check_rule(tmp_path / "bad.py")
 
 
+def test_a_rules_own_constants_may_have_any_name(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        Path(EXAMPLE).read_text().replace("word, 1, live)", "word, OPTIONS, live)") + "OPTIONS = 7"
+    )
+    simulation = gpusom.Simulation(small({"game.rule": tmp_path / "mine.py", "engine": "torch"})).advance(1)
+    assert simulation.lexicon.entries()[:, 4].max() == 7
+
+
 def test_a_rules_own_settings_fuse_in_a_sweep_and_are_stored(tmp_path):
     base = small({"game.rule": EXAMPLE, "population.network": "ring"})
     result = gpusom.sweep(base, {"game.own.openness": [0, 0.5, 1]}, out=tmp_path)

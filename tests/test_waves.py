@@ -1,9 +1,13 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from support import small
 
 import gpusom
 from gpusom.games import waves
+from gpusom.games.foresight import FEWEST_ROWS
+from gpusom.kernels.engine import choose_engine
 
 ONE_OBJECT = {"game.rule": "minimal", "stimuli.topics": 1, "map": {"rows": 1, "cols": 1, "steps": 0}}
 
@@ -38,10 +42,22 @@ def test_waves_find_the_very_game_of_consensus(stop, monkeypatch):
     assert assert_waves_equal_order(changes, 9000, monkeypatch, {"device": "cpu"}).measure()["consensus"] == 1
 
 
-def test_a_wave_shares_no_agent():
-    pairs = torch.tensor([[0, 1], [2, 3], [1, 2], [4, 5], [2, 0], [3, 5]])
-    assert [wave.tolist() for wave in waves.waves_of(pairs, torch.empty(6, dtype=torch.int64))] == [
-        [0, 1, 3],
-        [2, 5],
-        [4],
-    ]
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+@given(st.lists(st.lists(st.integers(0, 30), min_size=2, max_size=2, unique=True), min_size=1), st.integers(1, 5))
+def test_each_agent_has_its_games_in_order_and_in_one_lane_at_a_time(engine, pairs, lanes):
+    scratch, latest, dealt = torch.arange(31) % 7, {}, []  # any content must do
+    for wave, (places, edges) in enumerate(choose_engine("cpu", engine).deal(torch.tensor(pairs), scratch, lanes)):
+        for lane in range(lanes):
+            for place in places[edges[lane] : edges[lane + 1]].tolist():
+                for agent in pairs[place]:
+                    before, its_wave, its_lane = latest.get(agent, (-1, -1, -1))
+                    assert before < place and (its_wave < wave or its_lane == lane)
+                    latest[agent] = place, wave, lane
+                dealt.append(place)
+    assert sorted(dealt) == list(range(len(pairs)))
+
+
+def test_looking_ahead_in_a_large_population_changes_nothing():
+    start = gpusom.Simulation(small({"population.size": FEWEST_ROWS // 96 + 1, "stimuli.topics": 2})).snapshot()
+    one, other = (gpusom.Simulation.restore(start, "cpu", engine).advance() for engine in ("numba", "torch"))
+    assert torch.equal(one.lexicon.entries(), other.lexicon.entries())

@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from gpusom.concepts import Concepts
 from gpusom.games import programs, waves
+from gpusom.games.foresight import FEWEST_ROWS
+from gpusom.games.linking import defaults_of, program_for, values_of
 from gpusom.games.plasticity import NO_MIND, Plasticity
 from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, WITNESS
 from gpusom.games.rule import Rule
 from gpusom.games.rules import rule_of
 from gpusom.games.society import has_options
-from gpusom.games.world import Knob, Model, Society
+from gpusom.games.world import Model, Society
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
-from gpusom.lexicon.rows import Rows, lead
+from gpusom.lexicon.rows import Rows
 from gpusom.maps.training import lattice_of
 from gpusom.population.networks import Neighbours, neighbours_of
 from gpusom.runs import Runs
@@ -39,7 +41,7 @@ class Games:
         self.status = torch.zeros(len(runs), 8, dtype=torch.int64, device=self.engine.device)
         self.status[:, CONSENSUS] = -1
         self.record: list[torch.Tensor] | None = None  # if a list, each stretch adds [run, game, 6] to it
-        self.plasticity = Plasticity(runs, concepts) if runs.points[0].game.rule == "learning" else None
+        self.plasticity = Plasticity(runs, concepts) if runs.points[0].game.plastic else None
         self._mind = self.plasticity.mind if self.plasticity else NO_MIND
         self._linked: dict[tuple[Function, bool], tuple[Program, Model]] = {}
 
@@ -101,35 +103,33 @@ class Games:
         """Consensus can begin only in a game of agent 0 or of the witness, so those are played in order."""
         (program, model), device = self._link(waves.cast, self._has_options), self.engine.device
         first, games, agents = self.played, outcomes.shape[1], self.lexicon.agents
-        pairs = torch.empty(games, 2, dtype=torch.int64, device=device)
-        self.engine.launch(
-            program, waves.Casting(*self._world(model), torch.tensor([first], device=device), pairs), games
-        )
-        earliest = torch.empty(agents, dtype=torch.int64, device=device)
-        while (at := self.played - first) < games and not self.stopped.all():
+        pairs, scratch = (torch.empty(shape, dtype=torch.int64, device=device) for shape in ((games, 2), (agents,)))
+        self.engine.launch(program, waves.Casting(*self._world(model), pairs.new_tensor([first]), pairs), games)
+        at = 0
+        while at < games and not self.stopped.all():
             self._play_in_order(outcomes[:, at : at + 1])
-            window = pairs[at + 1 : at + 1 + agents // 2]
-            if self.status[0, CONSENSUS] < 0:
-                telling = ((window == 0) | (window == self.status[0, WITNESS] % agents)).flatten().nonzero()
-                window = window[: int(telling[0]) // 2] if len(telling) else window
-            if len(window) and not self.stopped.all():
-                self._play_window(window, earliest, outcomes[0, at + 1 : at + 1 + len(window)])
+            consensus, witness = self.status[0, CONSENSUS : WITNESS + 1].tolist()
+            if self.stopped.all():
+                break
+            end = games if consensus >= 0 else waves.next_game_of(pairs, at + 1, witness % agents)
+            for start in range(at + 1, end, window := waves.window_for(agents)):
+                some = slice(start, min(start + window, end))
+                self._play_window(pairs[some], scratch, outcomes[0, some], first + games)
+            at = end
         self.played = first + games
 
-    def _play_window(self, pairs: torch.Tensor, earliest: torch.Tensor, outcomes: torch.Tensor) -> None:
+    def _play_window(self, pairs: torch.Tensor, scratch: torch.Tensor, outcomes: torch.Tensor, end: int) -> None:
         program, model = self._link(waves.play_wave, self._has_options)
         lanes, held = self.lexicon.lanes, self.lexicon.held
-        first, gains = pairs.new_tensor([self.played]), pairs.new_zeros(len(pairs))
-        for places in waves.waves_of(pairs, earliest):
-            # Lanes take turns at what does not divide evenly, so that their pools fill alike.
-            edges = (torch.arange(lanes + 1, device=pairs.device) * len(places) + self.played % lanes) // lanes
+        first, gains = pairs.new_tensor([self.played]), pairs.new_empty(len(pairs))
+        for places, edges in self.engine.deal(pairs, scratch, lanes):
             shares = torch.stack([edges[:-1], edges[1:]])
             while not torch.equal(shares[0], shares[1]):
-                self._prepare(self.played + len(pairs))
+                self._prepare(end)
                 wave = waves.Wave(*self._world(model), first, places, shares, outcomes, gains, lanes, self._reserve)
                 self.engine.launch(program, wave, lanes)
         self.lexicon.check()
-        self.status[:, PEAK] = self.status[:, PEAK].maximum(held + gains.cumsum(0).max())
+        self.status[:, PEAK] = self.status[:, PEAK].maximum(held + gains.cumsum(0).cummax(0).values[-1])
         self.played += len(pairs)
 
     def _world(self, model: Model) -> tuple[Model, Society, Mind, Rows]:
@@ -187,22 +187,14 @@ class Games:
 
     def _link(self, entry: Function, options: bool) -> tuple[Program, Model]:
         if (entry, options) not in self._linked:
-            program, knobs = with_knobs(self.rule, entry, options)
-            values = self._resolved.each(lambda point: [*(int(knob.read(point)) for knob in knobs), 0])
+            values = self._resolved.each(lambda point: [*values_of(self.rule, entry, point), 0])
+            (usual, width), playing = defaults_of(self.rule, entry), entry in (programs.play_stretch, waves.play_wave)
+            far = playing and self.engine.name == "numba" and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS
+            default = self._model.width == width and bool((values[:, :-1] == torch.tensor(usual)).all())
+            program = program_for(self.rule, entry, options, default and playing and not options, far)
             model = self._model._replace(knobs=values.to(self.engine.device), knob_count=values.shape[1])
             self._linked[entry, options] = program, model
         return self._linked[entry, options]
-
-
-@cache
-def with_knobs(rule: Rule, entry: Function, options: bool) -> tuple[Program, list[Knob]]:
-    """The program, with each knob that it reads replaced by that knob's column."""
-    program = rule.program(entry)
-    used = (value for function in program.functions() for value in program.uses(function).values())
-    knobs = list(dict.fromkeys(value for value in used if isinstance(value, Knob)))
-    columns = ((knob, k) for k, knob in enumerate(knobs))
-    flags = ("OPTIONS", options), ("LEADS", lead in program.functions())
-    return replace(program, swaps=(*program.swaps, *flags, *columns)), knobs
 
 
 def _near_tables(lattice: Lattice, radii: Sequence[float], domains: int) -> torch.Tensor:

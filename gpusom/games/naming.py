@@ -1,17 +1,37 @@
-"""The naming game."""
+"""The naming game, in the paper's seven steps."""
 
 from typing import NamedTuple
 
 from gpusom.games.choice import has_nearby
 from gpusom.games.rule import choose, coin, hearer_fails, speaker_fails, succeed
 from gpusom.games.society import DISTRACTING, OPTIONS, hearer_for, learns, look, misheard, points_at_topic
-from gpusom.games.world import HEARERS_DICE, SPEAKER, SPEAKERS_DICE, TOPIC, Agent, Knob, World, draw, setting
+from gpusom.games.world import (
+    HEARERS_DICE,
+    SPEAKER,
+    SPEAKERS_DICE,
+    TOPIC,
+    Agent,
+    Knob,
+    World,
+    at_node,
+    draw,
+    in_role,
+    setting,
+)
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
 from gpusom.kernels.streams import below
 from gpusom.population.start import words_given
 
 ANY = Knob(lambda experiment: experiment.game.success == "any")
 FIRST_WORD = Knob(words_given)
+
+
+class Meeting(NamedTuple):
+    speaker: Lane
+    hearer: Lane
+    topic: Lane
+    speakers_bmu: Lane
+    hearers_bmu: Lane
 
 
 class Played(NamedTuple):
@@ -23,14 +43,23 @@ class Played(NamedTuple):
     success: Mask
 
 
-def play(world: World, game: Lane, live: Mask) -> Played:
-    """One game, in the paper's seven steps."""
-    # 1. Two agents and a topic are drawn.
-    one, other = players(world, game, live)
-    topic = below(draw(world, TOPIC), world.model.topics)
-    # 2. Each finds its BMU.
-    speaker = look(world, one, other, live, topic, draw(world, SPEAKERS_DICE), live)
-    hearer = look(world, other, one, ~live, topic, draw(world, HEARERS_DICE), live)
+def pick(world: World, game: Lane, live: Mask) -> tuple[Lane, Lane, Lane]:
+    """1. Two agents and a topic are drawn."""
+    speaker = below(draw(world, SPEAKER), world.lexicon.agents)
+    return speaker, hearer_for(world, speaker, game, live), below(draw(world, TOPIC), world.model.topics)
+
+
+def meet(world: World, game: Lane, live: Mask) -> Meeting:
+    """2. Each finds its BMU. No lexicon is read so far, so this can be done ahead of time."""
+    speaker, hearer, topic = pick(world, game, live)
+    speakers_bmu = look(world, speaker, topic, draw(world, SPEAKERS_DICE), live)
+    return Meeting(speaker, hearer, topic, speakers_bmu, look(world, hearer, topic, draw(world, HEARERS_DICE), live))
+
+
+def play(world: World, game: Lane, meeting: Meeting, live: Mask) -> Played:
+    one, other, topic = meeting.speaker, meeting.hearer, meeting.topic
+    speaker = in_role(at_node(world, one, meeting.speakers_bmu, draw(world, SPEAKERS_DICE), live), topic, other, live)
+    hearer = in_role(at_node(world, other, meeting.hearers_bmu, draw(world, HEARERS_DICE), live), topic, one, ~live)
     # 3. The speaker says its best word, or coins one. A word that is new is numbered after this game.
     said, new = choose(world, speaker, live), game + setting(world, FIRST_WORD, live)
     coined = learns(world, one, live & (said < 0))
@@ -49,11 +78,6 @@ def play(world: World, game: Lane, live: Mask) -> Played:
         speaker_fails(world, speaker, said, learns(world, one, spoken & ~success))
         hearer_fails(world, hearer, heard, learns(world, other, spoken & ~success))
     return Played(one, other, topic, said, heard, success)
-
-
-def players(world: World, game: Lane, live: Mask) -> tuple[Lane, Lane]:
-    speaker = below(draw(world, SPEAKER), world.lexicon.agents)
-    return speaker, hearer_for(world, speaker, game, live)
 
 
 def understands(world: World, agent: Lane, hearer: Agent, topic: Lane, word: Lane, live: Mask) -> Mask:

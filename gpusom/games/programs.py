@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 from gpusom.games.consensus import next_witness
-from gpusom.games.naming import Played, play
+from gpusom.games.foresight import foresee
+from gpusom.games.naming import Played, meet, play
 from gpusom.games.rule import choose
 from gpusom.games.society import OPTIONS
-from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run, setting
+from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run, setting, with_dice, world_of
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
 from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
 
 PLAYED, HELD, PEAK, CONSENSUS, WITNESS = range(5)  # a run's status; CONSENSUS is -1 until it is reached
-FROZEN = Knob(lambda experiment: experiment.game.rule != "learning")  # consensus needs BMUs that stay put
+FROZEN = Knob(lambda experiment: not experiment.game.plastic)  # consensus needs BMUs that stay put
 STOPS = Knob(lambda experiment: experiment.game.stop_at_consensus)
 
 
@@ -38,8 +39,11 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
     consensus, witness = load(status, 8 * run + CONSENSUS, live), load(status, 8 * run + WITNESS, live)
     held = load(status, 8 * run + HELD, live) - gained(rows, live)
     going, edited, involved, seen, suspect = live, live, live, edits(rows, live), witness
+    dice = mix(key, game)
+    anywhere = world_of(stretch.model, stretch.society, stretch.mind, rows, run, dice)
+    meeting = meet(anywhere, game, live)
     while any_lane(going):
-        world = World(stretch.model, stretch.society, stretch.mind, rows, run, mix(key, game))
+        world = with_dice(anywhere, dice)
         if any_lane(edited):  # nothing below can change unless a word came or went
             peak, seen = where(held + gained(rows, live) > peak, held + gained(rows, live), peak), edits(rows, live)
             in_doubt = setting(world, FROZEN, edited & involved & (consensus < 0)) != 0
@@ -49,7 +53,10 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
             going = has_room(rows, stretch.reserve, going & (setting(world, STOPS, consensus >= 0) == 0))
         going = going & (game < first + games)
         if any_lane(going):
-            played = play(world, game, going)
+            dice = mix(key, game + 1)  # the next game is drawn while this one waits for memory
+            coming = meet(with_dice(world, dice), game + 1, going)
+            foresee(world, key, game + 2, game + 3, game + 4, going)
+            played, meeting = play(world, game, meeting, going), coming
             _note(stretch, run * games + game - first, played, going)
             game, edited = where(going, game + 1, game), going & (edits(rows, going) != seen)
             involved = (played.speaker == suspect) | (played.hearer == suspect) | (played.speaker * played.hearer == 0)

@@ -79,14 +79,14 @@ def hearer_for(world: World, speaker: Lane, game: Lane, live: Mask) -> Lane:
     return hearer
 
 
-def look(world: World, agent: Lane, partner: Lane, speaking: Mask, topic: Lane, dice: Lane, live: Mask) -> Agent:
-    """Agent number `agent` of this run finds its BMU for the topic."""
+def look(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
+    """The BMU that agent number `agent` of this run finds for the topic."""
     node = bmu_of(world, agent, topic, live)
     if OPTIONS:
         blurred = setting(world, BLURRED, live) != 0
         if any_lane(blurred):
             node = where(blurred, _blurred_bmu(world, agent, topic, dice, blurred), node)
-    return in_role(at_node(world, agent, node, dice, live), topic, partner, speaking)
+    return node
 
 
 def learns(world: World, agent: Lane, live: Mask) -> Mask:
@@ -105,10 +105,9 @@ def points_at_topic(world: World, agent: Lane, hearer: Agent, topic: Lane, word:
     while any_lane(right & (k < setting(world, DISTRACTING, right))):
         k = k + 1
         on, bits = right & (k <= setting(world, DISTRACTING, right)), mix(dice, k)
-        seen = look(
-            world, agent, hearer.partner, hearer.speaking, other_than(topic, world.model.topics, bits), bits, on
-        )
-        rival = score(world, seen, word, on)
+        other = other_than(topic, world.model.topics, bits)
+        seen = at_node(world, agent, look(world, agent, other, bits, on), bits, on)
+        rival = score(world, in_role(seen, other, hearer.partner, hearer.speaking), word, on)
         right = right & ~(on & ((rival > fit) | ((rival == fit) & (mix(bits, k * 0) > mix(dice, k * 0)))))
     return right
 

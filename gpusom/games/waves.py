@@ -3,13 +3,13 @@
 Here a lane is not a run but a share of one wave, with a pool of its own.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
 
-from gpusom.games.naming import play, players
-from gpusom.games.world import KEY, Model, Society, World, of_run
+from gpusom.games.foresight import foresee
+from gpusom.games.naming import meet, pick, play
+from gpusom.games.world import KEY, Model, Society, of_run, with_dice, world_of
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
@@ -17,17 +17,33 @@ from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, gained, has_room, in_pool
 from gpusom.settings import Experiment
 
-FEWEST_AGENTS = {"numba": 50_000, "triton": 2000, "torch": 2000}  # for waves to be worth their upkeep
-FEWEST_THREADS = 8  # on a CPU; sorting games into waves costs half as much as playing them
+# For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.
+FEWEST_AGENTS, FEWEST_TIMES_THREADS = 2000, 400_000
 
 
 def lanes_for(point: Experiment, engine: Engine) -> int:
     """How many lanes a run of this point has if it is alone in its batch."""
-    if point.population.size < FEWEST_AGENTS[engine.name] or point.game.rule == "learning":
+    agents, threads = point.population.size, torch.get_num_threads()
+    if agents < FEWEST_AGENTS or point.game.plastic:
         return 1
     if engine.name == "numba":
-        return torch.get_num_threads() if torch.get_num_threads() >= FEWEST_THREADS else 1
-    return min(-(-point.population.size // 16), 1 << 15)
+        return threads if agents * min(threads, 8) >= FEWEST_TIMES_THREADS else 1
+    return min(-(-agents // 16), 1 << 15)
+
+
+def window_for(agents: int) -> int:
+    """How many games are sorted into waves at a time. With more, most would be linked through their agents."""
+    return max(1, agents // 3)
+
+
+def next_game_of(pairs: torch.Tensor, first: int, agent: int) -> int:
+    """The first place in pairs [game, 2], from `first` on, that has this agent or agent 0; or else its length."""
+    step = 1 << (19 if pairs.is_cuda else 13)  # too few to wake torch's threads, which would then compete with ours
+    for start in range(first, len(pairs), step):
+        some = pairs[start : start + step].flatten()
+        if len(found := (some * (some - agent) == 0).nonzero()):
+            return start + int(found[0]) // 2
+    return len(pairs)
 
 
 class Casting(NamedTuple):
@@ -43,24 +59,10 @@ def cast(casting: Casting, lane: Lane, live: Mask) -> None:
     """Who plays each game."""
     run, game = lane * 0, load(casting.first, lane * 0, live) + lane
     dice = mix(of_run(casting.model, run, KEY, live), game)
-    speaker, hearer = players(
-        World(casting.model, casting.society, casting.mind, in_pool(casting.lexicon, run), run, dice), game, live
-    )
+    world = world_of(casting.model, casting.society, casting.mind, in_pool(casting.lexicon, run), run, dice)
+    speaker, hearer, _ = pick(world, game, live)
     store(casting.pairs, 2 * lane, speaker, live)
     store(casting.pairs, 2 * lane + 1, hearer, live)
-
-
-def waves_of(pairs: torch.Tensor, earliest: torch.Tensor) -> Iterator[torch.Tensor]:
-    """The places in pairs [game, 2] of each wave's games. `earliest` [agent] is scratch space."""
-    waiting = torch.arange(len(pairs), device=pairs.device)
-    while len(waiting):
-        agents = pairs.flatten()
-        earliest.scatter_reduce_(0, agents, waiting[:, None].expand(-1, 2).flatten(), "amin", include_self=False)
-        firsts = earliest.index_select(0, agents).view(-1, 2)
-        ready = firsts[:, 0].minimum(firsts[:, 1]) == waiting
-        yield waiting.masked_select(ready)
-        later = (~ready).nonzero()[:, 0]
-        waiting, pairs = waiting.index_select(0, later), pairs.index_select(0, later)
 
 
 class Wave(NamedTuple):
@@ -82,13 +84,25 @@ def play_wave(wave: Wave, lane: Lane, live: Mask) -> None:
     key, first = of_run(wave.model, run, KEY, live), load(wave.first, run, live)
     at, end = load(wave.shares, lane, live), load(wave.shares, wave.lanes + lane, live)
     going = has_room(rows, wave.reserve, at < end)
+    anywhere = world_of(wave.model, wave.society, wave.mind, rows, run, key)
     while any_lane(going):
         place, before = load(wave.places, at, going), gained(rows, going)
-        played = play(
-            World(wave.model, wave.society, wave.mind, rows, run, mix(key, first + place)), first + place, going
+        game, world = first + place, with_dice(anywhere, mix(key, first + place))
+        foresee(
+            world,
+            key,
+            _later(wave, first, at + 1, end),
+            _later(wave, first, at + 2, end),
+            _later(wave, first, at + 3, end),
+            going,
         )
+        played = play(world, game, meet(world, game, going), going)
         store(wave.outcomes, place, played.success, going)
         store(wave.gains, place, gained(rows, going) - before, going)
         at = where(going, at + 1, at)
         going = has_room(rows, wave.reserve, going & (at < end))
     store(wave.shares, lane, at, live)
+
+
+def _later(wave: Wave, first: Lane, at: Lane, end: Lane) -> Lane:
+    return first + load(wave.places, at, at < end)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpusom.kernels.channels import Mind
-from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right
+from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right, where
 from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, row_of
 from gpusom.settings import Experiment
@@ -15,6 +15,7 @@ KEY, MAP_SET, RADIUS, GRAPH = range(4)  # what the model holds for each run
 # A game's draws. Results depend on these numbers. A rule's own draws start at FREE_DRAWS.
 SPEAKER, HEARER, TOPIC, SPEAKERS_DICE, HEARERS_DICE, OUTSIDE, MISHEARD, DISTRACTORS, FREE_DRAWS = range(1, 10)
 CERTAIN = 1 << 53
+FIXED_WIDTH = 0  # swapped for `Model.width` in a program that is compiled for the default settings
 
 
 class Model(NamedTuple):
@@ -84,6 +85,21 @@ def own_setting(name: str, default: float, is_probability: bool = False) -> Knob
 
 def setting(world: World, knob: Lane, live: Mask) -> Lane:
     return load(world.model.knobs, world.run * world.model.knob_count + knob, live)
+
+
+def fixed_setting(world: World, knob: Lane, live: Mask) -> Lane:
+    """Stands for `setting` where each knob has been replaced by its value."""
+    return where(live, world.run * 0 + knob, 0)
+
+
+def world_of(model: Model, society: Society, mind: Mind, lexicon: Rows, run: Lane, dice: Lane) -> World:
+    width = model.width * 0 + FIXED_WIDTH if FIXED_WIDTH else model.width
+    known = Model(model.bmus, model.near, model.knobs, model.runs, model.topics, width, model.knob_count)
+    return World(known, society, mind, lexicon, run, dice)
+
+
+def with_dice(world: World, dice: Lane) -> World:
+    return World(world.model, world.society, world.mind, world.lexicon, world.run, dice)
 
 
 def draw(world: World, which: Lane) -> Lane:

@@ -3,8 +3,8 @@
 A word or an agent is coded as a unit vector of equal-sized entries with varying signs. Symbols below
 the width take the rows of a Hadamard matrix, which are orthogonal. Later ones take random signs.
 
-An engine may swap in its own form of `encode`, `strength`, `nearest` and `pull`. No form fuses a
-multiply with an add, so all give the same bits.
+An engine may swap in its own form of `encode`, `recall`, `strength`, `nearest` and `pull`. No form
+fuses a multiply with an add, so all give the same bits.
 """
 
 from functools import cache
@@ -82,16 +82,21 @@ def encode(mind: Mind, at: Lane, symbol: Lane, width: int, size: Lane, live: Mas
         bits = bits >> 1
 
 
-def strength(mind: Mind, which: Lane, node: Lane, word: Lane, live: Mask) -> Lane:
-    """The node's expression channel times the word's signs, in units of 1 / FIXED."""
+def recall(mind: Mind, lane: Lane, which: Lane, node: Lane, live: Mask) -> None:
+    """Put the node's expression channel in place of the input's, in whole units of 1 / FIXED."""
     at = (which * (mind.context + mind.word + mind.agent) + mind.context) * mind.nodes + node
-    total, bits = word * 0, word * 0
+    for k in range(mind.word):
+        units = whole(load_real(mind.maps, at + k * mind.nodes, live) * real(lane * 0 + FIXED))
+        store(mind.scratch, input_of(mind, lane) + mind.context + k, real(units), live)
+
+
+def strength(mind: Mind, lane: Lane, word: Lane, live: Mask) -> Lane:
+    """What was recalled, times the word's signs."""
+    at, total, bits = input_of(mind, lane) + mind.context, word * 0, word * 0
     for k in range(mind.word):
         if k % 64 == 0:
             bits = sign_bits(mind.hadamard, word, k // 64, mind.word, live)
-        total = total + (1 - 2 * (bits & 1)) * whole(
-            load_real(mind.maps, at + k * mind.nodes, live) * real(word * 0 + FIXED)
-        )
+        total = total + (1 - 2 * (bits & 1)) * whole(load_real(mind.scratch, at + k, live))
         bits = bits >> 1
     return total
 

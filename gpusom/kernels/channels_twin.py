@@ -13,9 +13,14 @@ def encode(mind: Mind, at: T, symbol: T, width: int, size: T, live: T) -> None:
     mind.scratch.view(-1)[places] = size[live, None] * signs(mind.hadamard, symbol[live], width)
 
 
-def strength(mind: Mind, which: T, node: T, word: T, live: T) -> T:
-    held = mind.maps[which * live, mind.context : mind.context + mind.word, node * live]
-    return ((held * FIXED).long() * signs(mind.hadamard, word * live, mind.word)).sum(1)
+def recall(mind: Mind, lane: T, which: T, node: T, live: T) -> None:
+    part = slice(mind.context, mind.context + mind.word)
+    mind.scratch[lane[live], part] = (mind.maps[which[live], part, node[live]] * FIXED).trunc()
+
+
+def strength(mind: Mind, lane: T, word: T, live: T) -> T:
+    held = mind.scratch[lane, mind.context : mind.context + mind.word]
+    return (held.long() * signs(mind.hadamard, word * live, mind.word)).sum(1)
 
 
 def nearest(mind: Mind, lane: T, which: T, weights: Channels, live: T) -> Nearest:
@@ -41,4 +46,4 @@ def _in_use(mind: Mind, values: Channels, live: T) -> list[tuple[slice, T]]:
     return [(slice(*edges[k : k + 2]), value) for k, value in enumerate(values) if value[live].any()]
 
 
-SWAPS = (channels.encode, encode), (channels.strength, strength), (channels.nearest, nearest), (channels.pull, pull)
+SWAPS = tuple((getattr(channels, form.__name__), form) for form in (encode, recall, strength, nearest, pull))

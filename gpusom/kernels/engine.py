@@ -3,14 +3,14 @@
 import importlib
 import importlib.util
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.kernels import samples
+from gpusom.kernels import memory, samples
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
 from gpusom.kernels.schedule import Schedule
@@ -31,6 +31,11 @@ class Engine:
     @property
     def _backend(self) -> Any:
         return importlib.import_module(BACKENDS[self.name])
+
+    @property
+    def _cpu_or_twin(self) -> Any:
+        """For what Triton has no kernel of its own for."""
+        return importlib.import_module(BACKENDS["numba" if self.name == "numba" else "torch"])
 
     def launch(self, program: Program, state: Any, count: int) -> None:
         """Call `program.entry(state, lane, live)` for lanes 0 to `count - 1`."""
@@ -78,7 +83,7 @@ class Engine:
 
         Queries are [group, query, feature]; each group serves an equal stretch of the maps.
         """
-        out = torch.empty(len(weights), queries.shape[1], dtype=dtype, device=self.device)
+        out = memory.empty((len(weights), queries.shape[1]), dtype, self.device)
         if out.numel():
             self._backend.search(weights, queries, out, skip, missing)
         return out
@@ -91,8 +96,17 @@ class Engine:
         Gives, in float64, each node's responsibility-weighted sum of (sample, 1), and each map's sum
         over the samples of log Σ exp(-precision * distance² / 2).
         """
-        backend = self._backend if self.name == "numba" else importlib.import_module(BACKENDS["torch"])
-        return backend.expect(centres.contiguous(), data.contiguous(), precision)
+        return self._cpu_or_twin.expect(centres.contiguous(), data.contiguous(), precision)
+
+    def deal(
+        self, pairs: torch.Tensor, scratch: torch.Tensor, lanes: int
+    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Sort games between pairs [game, 2] of agents into waves. `scratch` has an int64 for each agent.
+
+        A wave lists places in `pairs`, and gives the edges [lane + 1] of each lane's share of that list. If lanes
+        play their shares at once, and wave follows wave, each agent has its games in order.
+        """
+        return self._cpu_or_twin.deal(pairs, scratch, lanes)
 
 
 def choose_engine(device: str | torch.device = "auto", engine: str = "auto") -> Engine:

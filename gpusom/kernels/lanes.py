@@ -44,6 +44,10 @@ def store(buffer: Buffer, index: Lane, value: Lane, live: Mask) -> None:
     buffer.view(-1)[index[on]] = value[on].to(buffer.dtype)
 
 
+def prefetch(buffer: Buffer, index: Lane) -> None:
+    """A hint that the element will be read soon. Only a CPU takes it."""
+
+
 def real(x: Lane) -> Lane:
     """An integer as a float32."""
     return x.float()

@@ -10,14 +10,14 @@ from typing import Any
 from gpusom.kernels import lanes
 
 Function = Callable[..., Any]
-OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "real", "whole", "ratio")
+OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "prefetch", "real", "whole", "ratio")
 
 
 @dataclass(frozen=True)
 class Program:
     """An entry function, and what to put in place of some of the globals that it reaches.
 
-    A swap's key is the global's value, or its name if it is a plain number.
+    A swap's key is the global's value, or its name if it is a plain number of gpusom's own.
     """
 
     entry: Function
@@ -25,11 +25,11 @@ class Program:
 
     def uses(self, function: Function) -> dict[str, Any]:
         """The globals that `function` names, after swaps."""
-        scope, found = function.__globals__, {}
+        scope, found, ours = function.__globals__, {}, function.__module__.startswith("gpusom.")
         for name in function.__code__.co_names:
             if name in scope:
                 value = scope[name]
-                matches = (new for old, new in self.swaps if old is value or (type(old) is str and old == name))
+                matches = (new for old, new in self.swaps if old is value or (ours and old == name))
                 found[name] = next(matches, value)
         return found
 

@@ -1,5 +1,6 @@
 """The torch engine: it runs on any device, and is the readable twin of the tuned map kernels."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -61,6 +62,21 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
         sums += exponents.softmax(1) @ torch.nn.functional.pad(x, (0, 1), value=1)
         evidence += exponents.logsumexp(1).sum(1)
     return sums, evidence
+
+
+def deal(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Each wave has the games that wait for no other, so that any lane can play any of them."""
+    waiting, turn = torch.arange(len(pairs), device=pairs.device), torch.arange(lanes + 1, device=pairs.device)
+    while len(waiting):
+        agents = pairs.flatten()
+        earliest.scatter_reduce_(0, agents, waiting[:, None].expand(-1, 2).flatten(), "amin", include_self=False)
+        firsts = earliest.index_select(0, agents).view(-1, 2)
+        ready = firsts[:, 0].minimum(firsts[:, 1]) == waiting
+        places = waiting.masked_select(ready)
+        # Lanes take turns at what does not divide evenly, so that their pools fill alike.
+        yield places, (turn * len(places) + pairs[0, 0] % lanes) // lanes
+        later = (~ready).nonzero()[:, 0]
+        waiting, pairs = waiting.index_select(0, later), pairs.index_select(0, later)
 
 
 @cache

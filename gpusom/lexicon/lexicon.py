@@ -3,8 +3,10 @@
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.kernels import memory
 from gpusom.lexicon import rows
 from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
+from gpusom.tallies import ranked, spread
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 NARROW = torch.iinfo(torch.int32).max
@@ -99,12 +101,12 @@ class Lexicon:
         start, total = owner * capacity + offset, torch.zeros_like(size).index_add_(0, which, count)
         self._largest = int(max(word.max(), total.max())) if len(word) else 0
         dtype = _fitting(max(self._largest, self.pools * capacity))
-        self._heads = torch.zeros(self.runs, self.agents, width, 4, dtype=dtype, device=self.device)
+        self._heads = memory.empty((self.runs, self.agents, width, 4), dtype, self.device).zero_()
         self._heads.view(-1, 4)[filled] = torch.stack([start, size, total, room], 1).to(dtype)
-        self._entries = torch.zeros(self.pools, capacity, 2, dtype=dtype, device=self.device)
+        self._entries = memory.empty((self.pools, capacity, 2), dtype, self.device).zero_()
         self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
         (top_word, top), (_, second) = (self._entries.view(-1, 2)[start + place].long().unbind(1) for place in (0, 1))
-        self._leads = torch.zeros(self.runs, self.agents, width, dtype=torch.int64, device=self.device)
+        self._leads = memory.empty((self.runs, self.agents, width), torch.int64, self.device).zero_()
         self._leads.view(-1)[filled] = rows.lead_for(top_word, top, second, total)
 
     def keep_totals(self) -> None:
@@ -138,7 +140,7 @@ class Lexicon:
         dtype = torch.promote_types(dtype, self._heads.dtype)
         if (capacity, dtype) == (old, self._heads.dtype):
             return
-        entries = self._entries.new_empty(self.pools, capacity, 2, dtype=dtype)
+        entries = memory.empty((self.pools, capacity, 2), dtype, self.device)
         entries[:, :old] = self._entries
         self._entries, self._heads = entries, self._heads.to(dtype)
         start = self._heads[..., START]
@@ -162,16 +164,10 @@ def _fitting(largest: int) -> torch.dtype:
     return torch.int32 if largest < NARROW else torch.int64
 
 
-def spread(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """For groups of these sizes laid end to end: each member's group, and its place in it."""
-    group = torch.repeat_interleave(size)
-    return group, torch.arange(len(group), device=size.device) - (size.cumsum(0) - size)[group]
-
-
 def _distinct(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The different (group, word) pairs in order, and which of them each given pair is."""
-    words, rank = word.unique(return_inverse=True)
-    pairs, which = (group * len(words) + rank).unique(return_inverse=True)
+    words, rank = ranked(word)
+    pairs, which = ranked(group * len(words) + rank)
     return pairs // max(len(words), 1), words[pairs % max(len(words), 1)], which
 
 

@@ -7,7 +7,7 @@ further rows: one that stays empty, which pads lists of nodes, and one with its 
 
 from typing import NamedTuple
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, ratio, store, where
+from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, prefetch, ratio, store, where
 from gpusom.kernels.streams import GOLDEN, below
 
 START, SIZE, TOTAL, ROOM = range(4)  # a row's head
@@ -93,6 +93,16 @@ def lead(rows: Rows, row: Lane, live: Mask) -> Lane:
     return load(rows.leads, row, live)
 
 
+def prefetch_head(rows: Rows, row: Lane) -> None:
+    prefetch(rows.heads, 4 * row)
+    if LEADS:
+        prefetch(rows.leads, row)
+
+
+def prefetch_words(rows: Rows, row: Lane, live: Mask) -> None:
+    prefetch(rows.entries, 2 * load(rows.heads, 4 * row + START, live))
+
+
 def place_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
     """Where the row holds the word, or the row's size if it does not."""
     start, end, place = load(rows.heads, 4 * row + START, live), size(rows, row, live), row * 0
@@ -116,13 +126,18 @@ def add(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
 
 def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> None:
     """As `add`, where the word's place is already known."""
-    before = size(rows, row, live)
-    change = _change(rows, row, place, word, amount, live)
-    _note_edits(rows, size(rows, row, live) - before, live)
+    before, change = size(rows, row, live), row * 0 + amount
+    leader = (place == 0) & (before > 0) & (amount > 0)  # the commonest case, in which no word moves
+    if any_lane(leader):
+        _put(rows, load(rows.heads, 4 * row + START, leader), word, count_at(rows, row, 0, leader) + amount, leader)
+        store(rows.heads, 4 * row + TOTAL, total(rows, row, leader) + amount, leader)
+    if any_lane(live & ~leader):
+        change = where(leader, change, _change(rows, row, place, word, amount, live & ~leader))
+        _note_edits(rows, size(rows, row, live) - before, live & ~leader)
     _note_lead(rows, row, live)
     if rows.totals != 0:
         sums = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
-        _change(rows, sums, place_of(rows, sums, word, change != 0), word, change, change != 0)
+        _change(rows, sums, place_of(rows, sums, word, live & (change != 0)), word, change, live & (change != 0))
 
 
 def store_if_new(rows: Rows, row: Lane, word: Lane, count: Lane, live: Mask) -> None:

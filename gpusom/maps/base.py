@@ -1,6 +1,5 @@
 """What every kind of map can do once it has weights."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,6 +10,7 @@ import torch
 
 from gpusom import files
 from gpusom.errors import GpusomError
+from gpusom.files import Place
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.arrays import as_batch, as_objects, as_queries
@@ -142,7 +142,7 @@ class Maps:
         found[cells] = names[which[first]]
         return found.reshape(self.maps, -1)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Place) -> None:
         """Write the settings and the weights to a safetensors file."""
         shape = {"rows": self.lattice.rows, "cols": self.lattice.cols, "maps": len(self.weights)}
         options = shape | {"seed": self.seed, "feature_weights": self.feature_weights} | self._options
@@ -155,7 +155,7 @@ class Maps:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], device: str = "auto", engine: str = "auto") -> Self:
+    def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
         tensors, notes = files.load_tensors(Path(path), cls.kind)
         self = cls(**notes["options"], device=device, engine=engine)
         self.feature_names = notes["feature_names"]

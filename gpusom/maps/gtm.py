@@ -6,9 +6,12 @@ from typing import Any, Self
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.kernels import memory
 from gpusom.maps.arrays import as_queries
 from gpusom.maps.base import Maps
 from gpusom.maps.generative import fit_gtm
+
+BLOCK = 1 << 16  # numbers in a temporary on a CPU
 
 
 class GTM(Maps):
@@ -39,8 +42,12 @@ class GTM(Maps):
     def responsibilities(self, x: Any) -> torch.Tensor:
         """[map, sample, node]: the chance that each node gave rise to each sample."""
         queries, variance = self._given(x)
-        distances = torch.cdist(queries.double(), self._scaled(self.weights).double())
-        return (distances.square() / (-2 * variance[:, None, None])).softmax(2).float()
+        centres = self._scaled(self.weights).double()
+        chances = memory.empty((self.maps, queries.shape[1], self.lattice.nodes), torch.float32, centres.device)
+        step = max(64, (BLOCK << 8 * centres.is_cuda) // centres[..., 0].numel())
+        for some, out in zip(queries.split(step, 1), chances.split(step, 1), strict=True):
+            out.copy_(torch.cdist(some.double(), centres).square_().div_(-2 * variance[:, None, None]).softmax(2))
+        return chances
 
     def log_likelihood(self, x: Any) -> torch.Tensor:
         """[map]: its mean over the samples."""

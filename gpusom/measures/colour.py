@@ -1,7 +1,6 @@
 """Put the World Color Survey to agents, and say what colour their words mean."""
 
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -9,26 +8,21 @@ import torch
 
 from gpusom import colours
 from gpusom.errors import GpusomError
+from gpusom.files import Place
 from gpusom.games.batch import Games
-from gpusom.measures.survey import Survey
+from gpusom.measures.survey import Survey, kept
 from gpusom.population.start import speller
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.palette import of_colours
-from gpusom.wcs.archive import CHIPS, LAB, Place, read_chips
+from gpusom.wcs import CONTROLS, MEASURES
+from gpusom.wcs.archive import CHIPS, chip_colours
 
-WCS_MEASURES = [
-    f"wcs_{name}"
-    for name in (
-        *("agreement", "terms", "complexity", "accuracy", "shortfall", "nearest_language", "distance"),
-        *("rotated_shortfall", "rotated_distance", "kmeans_shortfall", "kmeans_distance"),
-    )
-]
-_kept: WeakKeyDictionary[Survey, list[dict[str, float]]] = WeakKeyDictionary()
+WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
 
 
 def name_chips(games: Games, path: Place) -> torch.Tensor:
     """[run, agent, chip]: each agent's word, or -1."""
-    concepts, rgb = games.concepts, torch.from_numpy(colours.to_rgb(read_chips(path)[LAB].to_numpy(), "lab"))
+    concepts, rgb = games.concepts, torch.from_numpy(chip_colours(path))
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
     if any(palette_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
         raise GpusomError("only agents who see colours, and nothing else, can take the survey")
@@ -53,7 +47,7 @@ def gloss(games: Games, run: int) -> pd.DataFrame:
     point, survey = games.runs.settings_of(run), Survey(games)
     if (palette := palette_of(point.stimuli)).space is None or point.stimuli.domains:
         raise GpusomError("only words for colours can be glossed")
-    words, topics = survey.names(survey.answers)[run].cpu().numpy(), games.concepts.topics[games.concepts.map_set[run]]
+    words, topics = survey.names()[run].cpu().numpy(), games.concepts.topics[games.concepts.map_set[run]]
     uses = pd.DataFrame(np.tile(topics.cpu().numpy(), (len(words), 1))).groupby(words.ravel())
     share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
     rgb = palette.shown(uses.mean().loc[share.index].to_numpy())
@@ -71,16 +65,15 @@ def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:
     )
 
 
+@kept
 def _measured(survey: Survey) -> list[dict[str, float]]:
-    """All of them at once, kept for as long as the survey is."""
+    """All of them at once."""
     from gpusom.wcs.yardstick import counts_of, yardstick_at
 
-    if survey in _kept:
-        return _kept[survey]
     path = str(survey.games.runs.points[0].stimuli.path)
     chip, rows = np.tile(np.arange(CHIPS), survey.agents), []
     for words in name_chips(survey.games, path).flatten(1).numpy():
         counts = counts_of(chip[words >= 0], words[words >= 0]) if (words >= 0).any() else np.zeros((CHIPS, 1))
         # Rounded, as the last bits of a matrix product depend on the number of threads.
         rows.append({name: round(value, 8) for name, value in yardstick_at(path).of_counts(counts, True).items()})
-    return _kept.setdefault(survey, rows)
+    return rows

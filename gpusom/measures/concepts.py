@@ -2,7 +2,8 @@
 
 import torch
 
-from gpusom.measures.survey import Survey, tally
+from gpusom.measures.survey import Survey
+from gpusom.tallies import tally
 
 
 def map_likeness(survey: Survey) -> torch.Tensor:

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from gpusom.games.programs import CONSENSUS, PEAK
-from gpusom.measures.survey import Survey, look_up, tally
+from gpusom.measures.survey import Survey, kept
 from gpusom.population.start import words_given
+from gpusom.tallies import distinct, look_up, tally
 
 UNIT = 720_720  # splits evenly among up to 16 tied categories
 
@@ -34,14 +35,14 @@ def active_vocabulary(survey: Survey) -> torch.Tensor:
 
 def passive_vocabulary(survey: Survey) -> torch.Tensor:
     """How many different words an agent holds."""
-    row, word, _ = survey.held
-    pairs = (row // survey.nodes * survey.words + word).unique()
-    return survey.per_run(pairs // (survey.words * survey.agents)) / survey.agents
+    keys, which = survey.alive
+    pairs = distinct(which * survey.agents + survey.held[0] // survey.nodes % survey.agents)
+    return survey.per_run(keys[pairs // survey.agents] % survey.runs) / survey.agents
 
 
 def words_alive(survey: Survey) -> torch.Tensor:
     """How many different words the population holds."""
-    return survey.alive.cpu().double()
+    return survey.per_run(survey.alive[0] % survey.runs)
 
 
 def synonymy(survey: Survey) -> torch.Tensor:
@@ -80,7 +81,7 @@ def top_word_share(survey: Survey) -> torch.Tensor:
 
 def given_share(survey: Survey) -> torch.Tensor:
     """How often an agent would name a topic with a word that was given at the start."""
-    row, _, topics = survey.meanings
+    row, _, topics = survey.concepts.meanings
     run, word = row // (survey.agents * survey.nodes), survey.answers[row]
     given = (word >= 0) & (word < survey.games.runs.each(words_given).to(survey.device)[run])
     return survey.per_run(run, topics * given) / (survey.agents * survey.topics)
@@ -110,6 +111,7 @@ def _pairs_within(survey: Survey) -> torch.Tensor:
     return survey.games.runs.each(lambda point: pairs(point.population.communities)).double()
 
 
+@kept
 def _entropy(survey: Survey, of_word: bool, of_category: bool) -> torch.Tensor:
     """In bits, over all that agents say for all topics; NaN if nobody says anything."""
     (keys, counts), cells = survey.uses, survey.words * survey.categories

@@ -1,6 +1,6 @@
 """Agents that learn from contexts, words and speakers, and answer the six questions."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,12 +18,20 @@ from gpusom.runs import Runs
 from gpusom.settings import Channels, Experiment
 from gpusom.settings.fields import Spec
 
+CONTEXT, EXPRESSION, IDENTITY = range(3)
+TOLERANCE = 0.1
 LATER_RATE = 0.1  # where the learning rate starts in every lesson after the first
 
 
 class Judgement(NamedTuple):
     would_say: np.ndarray  # [map, query]
     acceptance: np.ndarray  # [map, query], from 0 to 1
+
+
+class Found(NamedTuple):
+    query: torch.Tensor  # [1 or map, query, feature]
+    given: torch.Tensor  # the features that any query has
+    node: torch.Tensor  # [map, query]
 
 
 class Minds:
@@ -105,7 +113,9 @@ class Minds:
 
     def name_for(self, contexts: Any, addressee: Any) -> np.ndarray:
         """The word that the addressee would use for each context."""
-        return self.words.names(self.words.strongest(self._read(contexts, None, addressee)[1][1]))
+        return self.words.names(
+            self._read(self._find(contexts, None, addressee).node, EXPRESSION, self.words.strongest)
+        )
 
     def point_at(self, word: Any, contexts: Any) -> np.ndarray:
         """[map]: which of the contexts the word means, by its place in the list."""
@@ -113,27 +123,23 @@ class Minds:
 
     def point_as_meant_by(self, word: Any, speaker: Any, contexts: Any) -> np.ndarray:
         """[map]: which of the contexts this speaker means by the word."""
-        query, parts = self._read(contexts, _needed(word), speaker)
-        gaps = ((query - torch.cat(parts, 2)) * self._scales).nan_to_num(0.0)
+        query, given, node = self._find(contexts, _needed(word), speaker)
+        gaps = ((query[..., given] - _at(self.weights[..., given], node)) * self._scales[given]).nan_to_num_(0.0)
         return gaps.double().square().sum(2).argmin(1).cpu().numpy()
 
-    def judge(self, words: Any, contexts: Any, tolerance: float = 0.1) -> Judgement:
+    def judge(self, words: Any, contexts: Any, tolerance: float = TOLERANCE) -> Judgement:
         """Whether the agent would say each word for its context, and how acceptable the word is there.
 
         Acceptance is the word's strength at the BMU for both. It fades as that node lies farther from the
         context than the context's own BMU does, on a Gaussian of width `tolerance`.
         """
-        (query, (seen, held, _)), (_, (own, usual, _)) = self._read(contexts, _needed(words)), self._read(contexts)
-        word = self.words.find(words).expand(held.shape[:2])
-        strength = self.words.strengths(held).gather(2, word.clamp(min=0)[..., None])[..., 0] * (word >= 0)
-        # In NumPy, so that the bits are the same on any device.
-        far, near = (np.nansum((query[..., : self.features] - node).cpu().numpy() ** 2, 2) for node in (seen, own))
-        acceptance = strength.cpu().numpy().clip(0, 1) * np.exp((far - near).clip(min=0) / (-2 * tolerance**2))
-        return Judgement((self.words.strongest(usual) == word).cpu().numpy(), acceptance)
+        both, own = self._find(contexts, _needed(words)), self._find(contexts)
+        would_say = self._read(own.node, EXPRESSION, self.words.strongest) == self.words.find(words)
+        return Judgement(would_say.cpu().numpy(), self._acceptance(words, both, own, tolerance))
 
     def who_said(self, words: Any, contexts: Any) -> np.ndarray:
         """Who probably said each word for its context."""
-        return self.agents.names(self.agents.strongest(self._read(contexts, _needed(words))[1][2]))
+        return self.agents.names(self._read(self._find(contexts, _needed(words)).node, IDENTITY, self.agents.strongest))
 
     def active_vocabulary(self, contexts: Any = None) -> list[set[Hashable]]:
         """For each map, the words that it would say for some of the contexts; by default, those of its nodes."""
@@ -141,9 +147,11 @@ class Minds:
 
     def passive_vocabulary(self, contexts: Any = None, least: float = 0.2) -> list[set[Hashable]]:
         """For each map, those words and all others whose acceptance for some of the contexts reaches `least`."""
-        vocabularies = self.active_vocabulary(contexts)
+        vocabularies, contexts = self.active_vocabulary(contexts), self._or_own(contexts)
+        own = self._find(contexts)
         for word in self.words.places:
-            for k in np.flatnonzero(self.judge(word, self._or_own(contexts)).acceptance.max(1) >= least):
+            acceptance = self._acceptance(word, self._find(contexts, word), own, TOLERANCE)
+            for k in np.flatnonzero(acceptance.max(1) >= least):
                 vocabularies[k].add(word)
         return vocabularies
 
@@ -192,13 +200,29 @@ class Minds:
             raise GpusomError("there are no examples")
         return torch.cat([part.expand(*shape, -1) for part in parts], 2)
 
-    def _read(self, contexts: Any, words: Any = None, agents: Any = None) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """The query, and the three channels of its BMUs, each [map, query, width]."""
+    def _find(self, contexts: Any, words: Any = None, agents: Any = None) -> Found:
         query = self._input(self._contexts(contexts), self.words.find(words), self.agents.find(agents))
-        if query.isnan().all(2).any():
+        if (absent := query.isnan()).all(2).any():
             raise GpusomError("a query needs at least one channel")
-        node = self.engine.search(self.weights * self._scales, query * self._scales, missing=True)
-        return query, list(self.weights.take_along_dim(node[..., None], 1).split(self._widths, 2))
+        given = (~absent.flatten(0, 1).all(0)).nonzero()[:, 0]
+        weights, x = (values.index_select(2, given).mul_(self._scales[given]) for values in (self.weights, query))
+        return Found(query, given, self.engine.search(weights, x, missing=bool(x.isnan().any())))
+
+    def _read(self, node: torch.Tensor, channel: int, read: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+        """What `read` makes of a channel at nodes [map, query]. No node is read more often than it must be."""
+        held = self.weights.split(self._widths, 2)[channel]
+        return _at(read(held), node) if node.shape[1] > self.lattice.nodes else read(_at(held, node))
+
+    def _acceptance(self, words: Any, both: Found, own: Found, tolerance: float) -> np.ndarray:
+        """`both` was found with the words, and `own` without them."""
+        word, seen = self.words.find(words).expand(both.node.shape), self.weights[..., : self.features]
+        some, which = word.clamp(min=0).unique(return_inverse=True)
+        strengths = self._read(both.node, EXPRESSION, lambda held: self.words.strengths(held, some))
+        strength = (strengths.gather(2, which[..., None])[..., 0] * (word >= 0)).cpu().numpy()
+        # In NumPy, so that the bits are the same on any device.
+        gaps = ((both.query[..., : self.features] - _at(seen, found.node)).cpu().numpy() for found in (both, own))
+        far, near = (np.nansum(gap**2, 2) for gap in gaps)
+        return strength.clip(0, 1) * np.exp((far - near).clip(min=0) / (-2 * tolerance**2))
 
 
 def overlap(ones: list[set[Hashable]], others: list[set[Hashable]]) -> np.ndarray:
@@ -210,3 +234,8 @@ def _needed(word: Any) -> Any:
     if word is None:
         raise GpusomError("this query needs a word")
     return word
+
+
+def _at(values: torch.Tensor, node: torch.Tensor) -> torch.Tensor:
+    """[map, query, ...] from [map, node, ...]."""
+    return values[torch.arange(len(values), device=node.device)[:, None], node]

@@ -11,6 +11,8 @@ from gpusom.errors import GpusomError
 from gpusom.kernels.channels import hadamard, signs
 from gpusom.maps.arrays import as_objects
 
+ALL = slice(None)
+
 
 class Symbols:
     def __init__(self, what: str, width: int, maps: int, device: torch.device) -> None:
@@ -48,11 +50,11 @@ class Symbols:
         """NaN for -1."""
         return torch.cat([self.codes, self.codes.new_full((1, self.width), torch.nan)])[places]
 
-    def strengths(self, channel: torch.Tensor) -> torch.Tensor:
+    def strengths(self, channel: torch.Tensor, some: torch.Tensor | slice = ALL) -> torch.Tensor:
         """[map, item, symbol] for channel [map, item, width]: about 1 for a symbol held purely, 0 if unknown."""
         # Whole numbers in float64 sum exactly, so no answer depends on the batch or the device.
-        sums = (channel.double() * 2**20).trunc() @ self.codes.double().sign().T
-        return sums * self.known[:, None] / (2**20 * self.width**0.5)
+        sums = (channel.double() * 2**20).trunc() @ self.codes[some].double().sign().T
+        return sums * self.known[:, None, some] / (2**20 * self.width**0.5)
 
     def strongest(self, channel: torch.Tensor) -> torch.Tensor:
         """[map, item]: -1 where no symbol reaches 1%."""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gpusom import colours
 from gpusom.errors import GpusomError
 from gpusom.lexicon.spelling import spell
 from gpusom.plugins import digest_of
@@ -101,7 +100,7 @@ def _read(path: Path, digest: str, stimuli: Stimuli) -> Given:
 @lru_cache(maxsize=128)
 def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     """Agents take the speakers' answers in turn."""
-    from gpusom.wcs.archive import LAB, read_chips, read_wcs
+    from gpusom.wcs.archive import chip_colours, read_wcs
 
     answers = read_wcs(str(stimuli.path)).query(f"language == {language}").dropna()
     if answers.empty:
@@ -109,7 +108,7 @@ def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     speakers, speaker = np.unique(answers["speaker"], return_inverse=True)
     agent, row = np.nonzero(np.arange(agents)[:, None] % len(speakers) == speaker)
     spellings, word = np.unique(answers["term"].to_numpy(str), return_inverse=True)
-    chips = palette_of(stimuli).as_seen(colours.to_rgb(read_chips(str(stimuli.path))[LAB].to_numpy(), "lab"))
+    chips = palette_of(stimuli).as_seen(chip_colours(str(stimuli.path)))
     said = torch.from_numpy(np.stack([agent, word[row], np.ones_like(row)]))
     return Given(
         said[0], said[1], said[2], torch.from_numpy(chips[answers["chip"].to_numpy()[row] - 1]), spellings.tolist()

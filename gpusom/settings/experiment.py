@@ -178,6 +178,11 @@ class Game(Group):
     stop_at_consensus: bool = setting(False, "A run ends as soon as it reaches consensus.")
     own: Own = setting(Own(), "The settings of your own rule, as in +game.own.bonus=2.")
 
+    @property
+    def plastic(self) -> bool:
+        """Whether the maps go on learning during the games."""
+        return self.rule == "learning"
+
     def check(self) -> None:
         if self.rule not in RULES and not self.rule.endswith(".py"):
             raise GpusomError(f"game.rule must be {', '.join(RULES)} or a .py file, not {self.rule!r}")
@@ -265,7 +270,7 @@ class Experiment(Group):
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES // self.stimuli.domain_count:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
-        if self.game.rule == "learning":
+        if self.game.plastic:
             if self.game.success == "any" or self.population.starts_with_words:
                 raise GpusomError("game.rule=learning takes neither game.success=any nor words given at the start")
             if self.game.stop_at_consensus:
@@ -275,7 +280,7 @@ class Experiment(Group):
                     f"with game.rule=learning, map.rows times map.cols is at most {MOST_LEARNING_NODES:,}"
                 )
         if self.stimuli.domains and (
-            self.game.rule == "learning" or self.population.turnover or self.population.starts_with_words
+            self.game.plastic or self.population.turnover or self.population.starts_with_words
         ):
             raise GpusomError("stimuli.domains takes neither game.rule=learning, turnover nor words given at the start")
         if self.population.wcs_language and self.stimuli.kind != "wcs":

@@ -1,6 +1,5 @@
 """What a run or a sweep gives, in memory and on disk."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import torch
 
 from gpusom import files
 from gpusom.errors import GpusomError
+from gpusom.files import Place
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
@@ -76,7 +76,7 @@ class Result:
                 table.to_parquet(partial, index=False)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: Place) -> Self:
         folder = Folder(Path(path))
         plan, record = folder.read()
         if not (folder.path / "runs.parquet").exists():

@@ -24,7 +24,7 @@ def training_work(point: Experiment) -> float:
 
 
 def game_work(point: Experiment) -> float:
-    return 40 if point.game.rule == "learning" else 1
+    return 40 if point.game.plastic else 1
 
 
 def work(point: Experiment) -> float:
@@ -51,7 +51,7 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     agents, nodes, features = point.population.size, point.map.rows * point.map.cols, _features(point)
     nodes, topics = nodes * point.stimuli.domain_count, point.stimuli.topics * point.stimuli.domain_count
     fixed = agents * (nodes * (4 * features + 24) + 2 * topics + 100) + 8 * topics * features
-    if point.game.rule == "learning" or point.task != "game":
+    if point.game.plastic or point.task != "game":
         fixed += 4 * max(agents * nodes, point.map.steps) * (features + point.channels.word_width + point.agent_width)
     if fixed > allowed:
         raise GpusomError(

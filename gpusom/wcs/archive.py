@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import zipfile
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpusom import colours
 from gpusom.errors import GpusomError, describe
+from gpusom.files import Place
 
-Place = str | os.PathLike[str]
 LAB = ["lightness", "a", "b"]
 CHIPS = 330
 
@@ -36,6 +36,11 @@ def read_chips(path: Place) -> pd.DataFrame:
     if list(chips.index) != list(range(1, CHIPS + 1)):
         raise GpusomError(f"cnum-vhcm-lab-new.txt in {path} must list the chips 1 to {CHIPS}")
     return chips.assign(row=[ord(letter) - ord("A") for letter in chips["row"]])[["row", "col", *LAB]]
+
+
+def chip_colours(path: Place) -> np.ndarray:
+    """[chip, 3] in sRGB."""
+    return colours.to_rgb(read_chips(path)[LAB].to_numpy(), "lab")
 
 
 def read_languages(path: Place) -> pd.Series:

@@ -4,15 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import softmax
 
 BETAS = 1 + np.concatenate([np.geomspace(50, 0.6, 8), np.geomspace(0.5, 0.03, 32)])  # the trade-offs along the bound
+
+
+def p_log_p(p: np.ndarray) -> np.ndarray:
+    """0 at 0."""
+    return p * np.log(np.maximum(p, 1e-300))
 
 
 def information(joint: np.ndarray) -> float:
     """In bits, between the two axes."""
     rows, columns = joint.sum(1), joint.sum(0)
-    return float(xlogy(joint, joint).sum() - xlogy(rows, rows).sum() - xlogy(columns, columns).sum()) / np.log(2)
+    return float(p_log_p(joint).sum() - p_log_p(rows).sum() - p_log_p(columns).sum()) / np.log(2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,15 +4,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
-from gpusom.wcs.archive import CHIPS, LAB, Place, read_chips, read_prior, read_wcs
-from gpusom.wcs.bottleneck import Bottleneck, information
+from gpusom.files import Place
+from gpusom.wcs import CONTROLS, MEASURES
+from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs
+from gpusom.wcs.bottleneck import Bottleneck, information, p_log_p
 
 ROTATIONS = range(5, 40, 5)  # columns of the chart, for the control
-MEASURES = ["agreement", "terms", "complexity", "accuracy", "shortfall", "nearest_language", "distance"]
-CONTROLS = ["rotated_shortfall", "rotated_distance", "kmeans_shortfall", "kmeans_distance"]
 
 
 def counts_of(chip: np.ndarray, term: np.ndarray) -> np.ndarray:
@@ -72,11 +72,12 @@ class Yardstick:
     def nearest(self, encoder: np.ndarray, itself: int | None = None) -> tuple[int, float]:
         """The human language at the least gNID, 1 - I(W;V) / max(I(W;W'), I(V;V')), and that distance."""
         numbers, side_by_side, starts, own = self._humans
-        weighted = (self.bottleneck.prior[:, None] * encoder).T
-        joint, words = weighted @ side_by_side, weighted.sum(1)
-        per_term = xlogy(joint, joint).sum(0) - xlogy(joint.sum(0), joint.sum(0))
-        shared = (np.add.reduceat(per_term, starts) - xlogy(words, words).sum()) / np.log(2)
-        distance = np.where(numbers == itself, np.inf, 1 - shared / np.maximum(own, information(weighted @ encoder)))
+        weighted = csr_array((self.bottleneck.prior[:, None] * encoder).T)  # most words are for few chips
+        words, terms = p_log_p(weighted.sum(1)).sum(), p_log_p(weighted.sum(0) @ side_by_side)
+        joint = sum(p_log_p(weighted[k : k + 64] @ side_by_side).sum(0) for k in range(0, encoder.shape[1], 64))
+        shared = (np.add.reduceat(joint - terms, starts) - words) / np.log(2)
+        with_itself = (p_log_p((weighted @ csr_array(encoder)).data).sum() - 2 * words) / np.log(2)
+        distance = np.where(numbers == itself, np.inf, 1 - shared / np.maximum(own, with_itself))
         return int(numbers[distance.argmin()]), float(distance.min())
 
     @cached_property

@@ -7,7 +7,7 @@ from gpusom.games.choice import no_choice, prefer
 from gpusom.games.rule import Rule
 from gpusom.games.society import perceive
 from gpusom.games.world import Agent, Knob, World, setting
-from gpusom.kernels.channels import FIXED, Channels, Nearest, encode, input_of, nearest, pull, strength
+from gpusom.kernels.channels import FIXED, Channels, Nearest, encode, input_of, nearest, pull, recall, strength
 from gpusom.kernels.lanes import Lane, Mask, any_lane, load_real, ratio, real, where, whole
 from gpusom.lexicon.rows import add, count_of, row_of, size, totals_of, word_at
 from gpusom.settings import Experiment
@@ -42,9 +42,10 @@ def choose(world: World, agent: Agent, live: Mask) -> Lane:
         node = _search(world, agent, node * 0 - 1, _heeded(world, agent, live), real(node * 0 + 1), live).node
     words, best = totals_of(world.lexicon, agent.number), no_choice(agent)
     place = size(world.lexicon, words, live)
+    recall(world.mind, world.lexicon.pool, agent.number, node, live)
     while any_lane(place > 0):
         word = word_at(world.lexicon, words, place - 1, place > 0)
-        held = strength(world.mind, agent.number, node, word, place > 0) - setting(world, FAINT, live)
+        held = strength(world.mind, world.lexicon.pool, word, place > 0) - setting(world, FAINT, live)
         best, place = prefer(world, agent, best, word, held, place > 0), place - 1
     return best.word
 

@@ -1,11 +1,21 @@
-"""`nearest` and `pull` of the three-channel maps, with the nodes in the SIMD lanes."""
+"""The three-channel maps' longest loops, in SIMD."""
 
 import numpy as np
 
 from gpusom.kernels import channels
-from gpusom.kernels.channels import Channels, Mind, Nearest, input_of, of_feature
-from gpusom.kernels.cpu.simd import WIDTH, if_less, iota, lowest, read, splat, write
+from gpusom.kernels.channels import Channels, Mind, Nearest, input_of, of_feature, sign_bits
+from gpusom.kernels.cpu.simd import WIDTH, if_less, iota, lowest, negated_where, read, splat, whole_sum, write
 from gpusom.kernels.cpu.tiles import winner_of
+
+
+def strength(mind: Mind, lane: int, word: int, live: bool) -> int:
+    """Each SIMD lane's sum is a whole number below 2**24, and so exact."""
+    at, total, bits = input_of(mind, lane) + mind.context, splat(0), 0
+    for k in range(0, mind.word, WIDTH):
+        if k % 64 == 0:
+            bits = sign_bits(mind.hadamard, word, k // 64, mind.word, live)
+        total, bits = total + negated_where(read(mind.scratch, at + k), bits), bits >> WIDTH
+    return whole_sum(if_less(iota(), splat(mind.word), total, splat(0)))
 
 
 def nearest(mind: Mind, lane: int, which: int, weights: Channels, live: bool) -> Nearest:
@@ -43,4 +53,4 @@ def pull(mind: Mind, lane: int, which: int, row: int, rates: Channels, live: boo
                 first += width
 
 
-SWAPS = (channels.nearest, nearest), (channels.pull, pull)
+SWAPS = (channels.strength, strength), (channels.nearest, nearest), (channels.pull, pull)

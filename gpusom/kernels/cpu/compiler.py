@@ -14,6 +14,7 @@ import platformdirs
 import torch
 from numba.core.caching import FunctionCache
 
+from gpusom.kernels.cpu.simd import prefetch
 from gpusom.kernels.link import Function, Program, link
 
 log = logging.getLogger("gpusom")
@@ -32,6 +33,7 @@ SCALAR = {
     "load": lambda buffer, index, live: np.int64(buffer[np.uint64(index)]) if live else 0,
     "load_real": lambda buffer, index, live: buffer[np.uint64(index)] if live else np.float32(0),
     "store": _store,
+    "prefetch": lambda buffer, index: prefetch(buffer, index),
     "real": lambda x: np.float32(x),
     "whole": lambda x: np.int64(x),
     "ratio": lambda above, below: np.float64(np.float64(above) / np.float64(below)).view(np.int64),

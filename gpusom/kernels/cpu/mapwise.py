@@ -119,24 +119,29 @@ def _pass(lesson: Lesson, weights: Any, numbers: Any, sizes: Any, rate: Any, dra
     The search runs a row behind, so that it need not wait for the move.
     """
     best, cols = (splat(np.inf), splat(0)), lesson.cols
+    across, down = _row(lesson, sizes, 0)
     for col in range(cols):
-        _move(lesson, weights, 0, col, sizes, rate, drawn, x)
+        _move(lesson, weights, col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
     for row in range(1, lesson.rows):
+        across, down = _row(lesson, sizes, row)
         for col in range(cols):
             best = _nearer(lesson, weights, (row - 1) * cols + col, numbers, best, drawn, ahead)
-            _move(lesson, weights, row, col, sizes, rate, drawn, x)
+            _move(lesson, weights, row * cols + col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
     for col in range(cols):
         best = _nearer(lesson, weights, (lesson.rows - 1) * cols + col, numbers, best, drawn, ahead)
     return best[1]
 
 
-def _move(lesson: Lesson, weights: Any, row: int, col: int, sizes: Any, rate: Any, drawn: Any, x: int) -> None:
-    features, span = feature_count(lesson.source.features), (lesson.cols + 3) // 4 * 4
-    across = read(sizes, ((row & lesson.hexagonal) * span + col) * WIDTH)
-    size = step_size(across, read(sizes, ((1 + lesson.hexagonal) * span + row) * WIDTH), rate)
+def _row(lesson: Lesson, sizes: Any, row: int) -> tuple[int, Any]:
+    """Where the pulls on its columns start, and the pull on the row."""
+    span = (lesson.cols + 3) // 4 * 4 * WIDTH
+    return (row & lesson.hexagonal) * span, read(sizes, (1 + lesson.hexagonal) * span + row * WIDTH)
+
+
+def _move(lesson: Lesson, weights: Any, node: int, size: Any, drawn: Any, x: int) -> None:
+    features = feature_count(lesson.source.features)
     for feature in range(features):
-        at = ((row * lesson.cols + col) * features + feature) * WIDTH
-        move(weights, at, size, read_input(drawn, x + feature * WIDTH))
+        move(weights, (node * features + feature) * WIDTH, size, read_input(drawn, x + feature * WIDTH))
 
 
 def _nearer(lesson: Lesson, weights: Any, node: int, numbers: Any, best: Any, drawn: Any, x: int) -> Any:

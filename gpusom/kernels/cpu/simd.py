@@ -111,14 +111,17 @@ def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
     return cgutils.voidptr_t(None)
 
 
-@_operation(types.none(_array, types.intp))
-def prefetch(builder: Any, data: Any, index: Any) -> Any:
-    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-    builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, _INT(0), _INT(2), _INT(1)]
-    )
-    return cgutils.voidptr_t(None)
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
+        return cgutils.voidptr_t(None)
+
+    return types.none(array, types.intp), generate
 
 
 @_operation(vector(vector, vector, vector))
@@ -130,6 +133,22 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 @_operation(types.float32(vector))
 def lowest(builder: Any, values: Any) -> Any:
     return _call(builder, "vector.reduce.fmin", ir.FloatType(), values, fastmath=("nnan", "nsz"))
+
+
+@_operation(types.int64(vector))
+def whole_sum(builder: Any, values: Any) -> Any:
+    """Of whole numbers, as an int32."""
+    add = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_INT, [_WHOLES]), f"llvm.vector.reduce.add.v{WIDTH}i32"
+    )
+    return builder.sext(builder.call(add, [builder.fptosi(values, _WHOLES)]), ir.IntType(64))
+
+
+@_operation(vector(vector, types.int64))
+def negated_where(builder: Any, values: Any, bits: Any) -> Any:
+    """Lane k changes its sign if bit k is set."""
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+    return builder.select(mask, builder.fneg(values), values)
 
 
 @_operation(vector(vector))

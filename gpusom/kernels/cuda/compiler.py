@@ -44,6 +44,11 @@ def store(buffer: tl.tensor, index: tl.tensor, value: tl.tensor, live: tl.tensor
 
 
 @triton.jit
+def prefetch(buffer: tl.tensor, index: tl.tensor) -> None:
+    pass
+
+
+@triton.jit
 def real(x: tl.tensor) -> tl.tensor:
     return x.to(tl.float32)
 
