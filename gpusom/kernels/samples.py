@@ -88,10 +88,10 @@ def stream_of(source: Source, which: Lane, live: Mask) -> Stream:
     )
 
 
-def draw_row(source: Source, stream: Stream, step: Lane, live: Mask) -> Lane:
+def draw_row(source: Source, stream: Stream, step: Lane) -> Lane:
     row = below(mix(stream.key, step), stream.rows)
     if source.in_order != 0:
-        row = step % where(live, stream.rows, 1)
+        row = step % where(stream.rows > 0, stream.rows, 1)
     row = row + stream.first
     return stream.base + where(row >= stream.length, row - stream.length, row)
 
@@ -100,7 +100,7 @@ def draw(
     source: Source, stream: Stream, features: int, step: Lane, out: Buffer, at: Lane, stride: int, live: Mask
 ) -> None:
     """Write the stream's sample number `step` to out[at], out[at + stride], and so on."""
-    row, dice = draw_row(source, stream, step, live) * features, mix(stream.key, step)
+    row, dice = draw_row(source, stream, step) * features, mix(stream.key, step)
     if source.blurred != 0:
         bits = dice
         for feature in range(features):

@@ -14,8 +14,9 @@ import platformdirs
 import torch
 from numba.core.caching import FunctionCache
 
-from gpusom.kernels.cpu.simd import prefetch
+from gpusom.kernels.cpu.simd import high_product, prefetch
 from gpusom.kernels.link import Function, Program, link
+from gpusom.kernels.streams import below
 
 log = logging.getLogger("gpusom")
 inline = numba.njit(_nrt=False, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -24,6 +25,10 @@ inline = numba.njit(_nrt=False, forceinline=True, error_model="numpy", no_cpytho
 def _store(buffer: Any, index: int, value: float, live: bool) -> None:
     if live:
         buffer[np.uint64(index)] = value
+
+
+def _below(bits: int, n: int) -> int:
+    return high_product(bits, n)
 
 
 SCALAR = {
@@ -76,7 +81,7 @@ def compiled(program: Program) -> Function:
             numba.config.CACHE_DIR = before
         return kernel
 
-    return link(program, OPERATIONS, jit)
+    return link(Program(program.entry, (*program.swaps, (below, _below))), OPERATIONS, jit)
 
 
 @cache

@@ -73,4 +73,4 @@ def move(weights: Any, at: int, size: Any, x: Any) -> Any:
 
 def fetch_early(source: Source, stream: Stream, step: int) -> None:
     if len(source.table) > IN_FAR_CACHE:
-        prefetch(source.table, draw_row(source, stream, step, True) * source.features)
+        prefetch(source.table, draw_row(source, stream, step) * source.features)

@@ -98,9 +98,10 @@ def _draw(lesson: Lesson, which: int, lane: int, drawn: Any, first: int) -> None
 
 def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> None:
     """Each map's pulls on four lines lie side by side, so they are turned to lie in its lane."""
+    first, lists = step * lesson.stride, (bmus[0], bmus[1], bmus[2], bmus[3], bmus[4], bmus[5], bmus[6], bmus[7])
     for four in range(_fours(lesson)):
-        a, b = _two(lesson, step, places, bmus, four, 0), _two(lesson, step, places, bmus, four, 1)
-        c, d = _two(lesson, step, places, bmus, four, 2), _two(lesson, step, places, bmus, four, 3)
+        a, b = _two(lesson, first, places, lists, four, 0), _two(lesson, first, places, lists, four, 1)
+        c, d = _two(lesson, first, places, lists, four, 2), _two(lesson, first, places, lists, four, 3)
         to = 4 * four * WIDTH
         for one, other in ((weave_low(a, c), weave_low(b, d)), (weave_high(a, c), weave_high(b, d))):
             write(sizes, to, weave_low(one, other))
@@ -108,9 +109,9 @@ def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> No
             to += 2 * WIDTH
 
 
-def _two(lesson: Lesson, step: int, places: Any, bmus: Any, four: int, lane: int) -> Any:
+def _two(lesson: Lesson, first: int, places: Any, bmus: Any, four: int, lane: int) -> Any:
     low, high = places[np.uint64(bmus[lane] + four)], places[np.uint64(bmus[lane + 4] + four)]
-    return read_halves(lesson.pulls, step * lesson.stride + low, step * lesson.stride + high)
+    return read_halves(lesson.pulls, first + low, first + high)
 
 
 def _pass(lesson: Lesson, weights: Any, numbers: Any, sizes: Any, rate: Any, drawn: Any, x: int, ahead: int) -> Any:

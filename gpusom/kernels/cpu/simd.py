@@ -180,6 +180,13 @@ def at_most(builder: Any, a: Any, b: Any) -> Any:
     return builder.zext(builder.bitcast(holds, ir.IntType(WIDTH)), ir.IntType(64))
 
 
+@_operation(types.int64(types.int64, types.int64))
+def high_product(builder: Any, a: Any, b: Any) -> Any:
+    """The upper 64 bits, without signs."""
+    wide = ir.IntType(128)
+    return builder.trunc(builder.lshr(builder.mul(builder.zext(a, wide), builder.zext(b, wide)), wide(64)), a.type)
+
+
 @_operation(types.int64(types.int64))
 def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(1))
