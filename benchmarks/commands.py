@@ -18,7 +18,6 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 import gpusom
-from gpusom.games import waves
 
 GPUSOM = [sys.executable, "-m", "gpusom", "run"]
 
@@ -82,17 +81,16 @@ def crowd() -> None:
 
 
 def threads() -> None:
-    """Two threads against one. The huge run plays in waves on two, which by default it would not."""
-    waves.FEWEST_THREADS = 2
-    many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 600})).snapshot()
-    huge = {"population.size": 100_000, "repetitions": 1, "games": 5_000_000, "map.steps": 300}
+    """Two threads against one. The huge run plays in waves on two."""
+    many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 1600})).snapshot()
+    huge = {"population.size": 400_000, "repetitions": 1, "games": 10_000_000, "map.steps": 300}
     huge = gpusom.Simulation(gpusom.Experiment().replace(huge)).snapshot()
     weights, queries = torch.rand(1024, 16), torch.rand(1_000_000, 16)
     jobs = {
-        "training": lambda: partial(gpusom.SOM(maps=2048).fit, queries[:10_000, :3]),
+        "training": lambda: partial(gpusom.SOM(maps=4096).fit, queries[:10_000, :3]),
         "bmu 1024x16": lambda: partial(gpusom.bmu, weights, queries),
-        "games, 600 runs": lambda: gpusom.Simulation.restore(many).advance,
-        "games, one run of 100,000 agents": lambda: gpusom.Simulation.restore(huge).advance,
+        "games, 1,600 runs": lambda: gpusom.Simulation.restore(many).advance,
+        "games, one run of 400,000 agents": lambda: gpusom.Simulation.restore(huge).advance,
     }
     for name, prepare in jobs.items():
         seconds: dict[int, list[float]] = {1: [], 2: []}

@@ -13,7 +13,7 @@ import torch
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
 from gpusom.kernels.cpu.threads import spread
-from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_two
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, try_two
 from gpusom.kernels.link import Program
 
 RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
@@ -23,14 +23,15 @@ LARGEST = 2**31 - 1
 
 
 class Job(NamedTuple):
-    rounded: Any  # [map, four nodes, pair of features, node] of two negated int16, seen as float32
-    halves: Any  # [map, node]: half the squared length of each rounded node, as int32 seen as float32
-    tiles: Any  # [map, tile, feature + 1, lane]
+    weights: Any  # [map, node, feature]
+    rounded: Any  # [map, four nodes, pair of features, node, 2] int16, negated
+    halves: Any  # [map, node] int32: half the squared length of each rounded node
+    tiles: Any  # [map, tile, feature + 1, lane], as `tiles_of` has them
     centres: Any  # [map, feature]
     scales: Any  # [map]
-    slips: Any  # [map]: the farthest that rounding moved a node
     queries: Any
     out: Any
+    nodes: int
     tile_count: int
     features: int
     width: int  # queries per map
@@ -44,21 +45,31 @@ def pays(nodes: int, features: int, queries: int) -> bool:
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
     (maps, nodes, features), width = weights.shape, out.shape[1]
-    padded = torch.arange(-(-nodes // WIDTH) * WIDTH).clamp(max=nodes - 1)
-    step, kernel = max(1, PREPARED // (nodes * features)), compiled(Program(_search))
+    step, tile_count = max(1, PREPARED // (nodes * features)), -(-nodes // WIDTH)
     for first in range(0, maps, step):
         some = weights[first : first + step]
-        centres = some.mean(1, keepdim=True)
-        moved = (centres - some).index_select(1, padded)
-        scales = RADIUS / moved.norm(dim=2).amax(1).clamp(min=SMALLEST * RADIUS)
-        whole = moved.mul_(scales[:, None, None]).round()
-        slips = moved.sub_(whole).norm(dim=2).amax(1)
-        rounded, squares = torch.nn.functional.pad(whole.short(), (0, features % 2)), whole.int()
-        halves = (squares.mul_(squares).sum(2, dtype=torch.int32) // 2).view(torch.float32)
-        pairs = rounded.view(torch.int32).unflatten(1, (-1, 4)).mT.contiguous().view(torch.float32)
-        sizes = len(padded) // WIDTH, features, width, first, maps // len(queries)
-        job = Job(pairs, halves, tiles_of(some, padded), centres, scales, slips, queries, out, *sizes)
-        spread(partial(kernel, as_arrays(job)), len(some) * -(-width // BLOCK), 4)
+        centres, padded = some.mean(1), len(some) * tile_count * WIDTH
+        scales = RADIUS / (some - centres[:, None]).norm(dim=2).amax(1).clamp(min=SMALLEST * RADIUS)
+        rounded, halves = np.zeros(padded * (features + features % 2), np.int16), np.empty(padded, np.int32)
+        tables = rounded, halves, np.empty(padded * (features + 1), np.float32), centres, scales
+        job = as_arrays(
+            Job(some, *tables, queries, out, nodes, tile_count, features, width, first, maps // len(queries))
+        )
+        spread(partial(compiled(Program(_prepare)), job), len(some) * tile_count, 64)
+        spread(partial(compiled(Program(_search)), job), len(some) * -(-width // BLOCK), 4)
+
+
+def _prepare(job: Job, start: int, stop: int) -> None:
+    """Fill these tiles, and round their nodes. A map's last node pads its last tile."""
+    features, pairs = job.features, (job.features + 1) // 2
+    for place in range(start * WIDTH, stop * WIDTH):
+        which, lane = divmod(place, job.tile_count * WIDTH)
+        node, tile = min(lane, job.nodes - 1), place // WIDTH * (features + 1) * WIDTH + place % WIDTH
+        at, to = (which * job.nodes + node) * features, 2 * (place // 4 * pairs * 4 + place % 4)
+        job.halves[place] = _round(job, which, job.weights, at, -1, job.rounded, to, 4) // 2
+        for feature in range(features):
+            job.tiles[np.uint64(tile + feature * WIDTH)] = job.weights[np.uint64(at + feature)]
+        job.tiles[tile + features * WIDTH] = node
 
 
 def _search(job: Job, start: int, stop: int) -> None:
@@ -67,17 +78,18 @@ def _search(job: Job, start: int, stop: int) -> None:
     scores = np.empty((job.tile_count + 1) * BLOCK, np.int32)  # [tile, query], then the least or the limit
     x_pairs, vectors, limits = x.view(np.float32), scores.view(np.float32), job.tile_count * BLOCK
     lengths, chosen, counts = np.empty(BLOCK), np.empty(BLOCK * job.tile_count, np.int32), np.zeros(BLOCK, np.int64)
-    slips = np.zeros(BLOCK)
+    nodes = job.rounded.view(np.float32), job.halves.view(np.float32)
+    slip = 1.04 * np.sqrt(features)  # half a unit a feature for node and query each, and the rounding of the floats
     for task in range(start, stop):
         which, first = task // blocks, task % blocks * BLOCK
         count, query = min(BLOCK, job.width - first), (job.first + which) // job.sharing * job.width + first
         for k in range(count):
-            lengths[k], slips[k] = _round(job, which, query + k, x, k)
+            lengths[k] = _round(job, which, job.queries, (query + k) * features, 1, x, 2 * k, BLOCK)
         scores[limits:] = LARGEST
         top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
         for tile in range(job.tile_count):
             four = 2 * (which * job.tile_count + tile)
-            (a, b), (c, d) = _rank(job, four, pairs, x_pairs), _rank(job, four + 1, pairs, x_pairs)
+            (a, b), (c, d) = _rank(nodes, four, pairs, x_pairs), _rank(nodes, four + 1, pairs, x_pairs)
             a, b = least_whole(a, c), least_whole(b, d)
             write(vectors, tile * BLOCK, a)
             write(vectors, tile * BLOCK + WIDTH, b)
@@ -85,9 +97,8 @@ def _search(job: Job, start: int, stop: int) -> None:
         write(vectors, limits, top_a)
         write(vectors, limits + WIDTH, top_b)
         for k in range(BLOCK):
-            # The small terms cover the rounding of the floats, here and in the distances that decide.
+            # The small terms cover the rounding of `halves`, and of the distances that decide.
             least = np.sqrt(max(0.0, lengths[k] + 2.0 * scores[limits + k] + 1)) if k < count else 0.0
-            slip = slips[k] + job.slips[which] + 0.02 * np.sqrt(features)
             reach = (least + slip) * (1 + 2e-7 * (features + 2)) + slip
             limit = (reach * reach - lengths[k]) / 2 + 1 if lengths[k] < 4 * RADIUS**2 else LARGEST
             scores[limits + k], counts[k] = min(limit, LARGEST) if k < count else -LARGEST, 0
@@ -109,32 +120,28 @@ def _search(job: Job, start: int, stop: int) -> None:
             job.out[(job.first + which) * job.width + first + k] = np.int32(best[1])
 
 
-def _round(job: Job, which: int, query: int, x: Any, k: int) -> tuple[float, float]:
-    """Put a query into lane k, and give its squared length and its slip. A far one then tries every tile."""
-    length, slip = 0, 0.0
+def _round(job: Job, which: int, values: Any, at: int, sign: int, out: Any, to: int, lanes: int) -> int:
+    """Write a point to one of out[pair, lane, 2], and give its squared length. A far one then tries every tile."""
+    length, scale, far = 0, job.scales[which] * np.float32(sign), np.float32(2 * RADIUS)
     for feature in range(job.features):
-        moved = (
-            job.queries[np.uint64(query * job.features + feature)]
-            - job.centres[np.uint64(which * job.features + feature)]
-        )
-        scaled = min(max(moved * job.scales[which], -2.0 * RADIUS), 2.0 * RADIUS)
-        value = int(np.rint(scaled))
-        slip += (scaled - value) ** 2
-        x[np.uint64((feature // 2 * BLOCK + k) * 2 + feature % 2)], length = value, length + value * value
-    return float(length), np.sqrt(slip)
+        moved = values[np.uint64(at + feature)] - job.centres[np.uint64(which * job.features + feature)]
+        value = int(np.rint(min(max(moved * scale, -far), far)))
+        out[np.uint64(to + (feature >> 1) * 2 * lanes + (feature & 1))], length = value, length + value * value
+    return length
 
 
-def _rank(job: Job, four: int, pairs: int, x: Any) -> Any:
+def _rank(nodes: Any, four: int, pairs: int, x: Any) -> Any:
     """For each query, the least |node|²/2 - node·query among four nodes."""
-    a0 = b0 = broadcast(job.halves, 4 * four)
-    a1 = b1 = broadcast(job.halves, 4 * four + 1)
-    a2 = b2 = broadcast(job.halves, 4 * four + 2)
-    a3 = b3 = broadcast(job.halves, 4 * four + 3)
+    rounded, halves = nodes
+    a0 = b0 = broadcast(halves, 4 * four)
+    a1 = b1 = broadcast(halves, 4 * four + 1)
+    a2 = b2 = broadcast(halves, 4 * four + 2)
+    a3 = b3 = broadcast(halves, 4 * four + 3)
     for pair in range(pairs):
         a, b, at = read(x, pair * BLOCK), read(x, pair * BLOCK + WIDTH), 4 * (four * pairs + pair)
-        node = broadcast(job.rounded, at)
-        a0, b0, node = add_pairs(a0, a, node), add_pairs(b0, b, node), broadcast(job.rounded, at + 1)
-        a1, b1, node = add_pairs(a1, a, node), add_pairs(b1, b, node), broadcast(job.rounded, at + 2)
-        a2, b2, node = add_pairs(a2, a, node), add_pairs(b2, b, node), broadcast(job.rounded, at + 3)
+        node = broadcast(rounded, at)
+        a0, b0, node = add_pairs(a0, a, node), add_pairs(b0, b, node), broadcast(rounded, at + 1)
+        a1, b1, node = add_pairs(a1, a, node), add_pairs(b1, b, node), broadcast(rounded, at + 2)
+        a2, b2, node = add_pairs(a2, a, node), add_pairs(b2, b, node), broadcast(rounded, at + 3)
         a3, b3 = add_pairs(a3, a, node), add_pairs(b3, b, node)
     return least_whole(least_whole(a0, a1), least_whole(a2, a3)), least_whole(least_whole(b0, b1), least_whole(b2, b3))

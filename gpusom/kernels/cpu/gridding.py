@@ -33,14 +33,12 @@ def pays(nodes: int, features: int, queries: int) -> bool:
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
     (nodes, features), places = weights.shape, weights.double().numpy().T
-    side = int(min(96 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
+    side = int(min(24 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
     low, span = places.min(1), np.ptp(places, axis=1).clip(min=max(SMALLEST, 1e-3 * np.ptp(places, axis=1).max()))
     low, step = low - 0.1 * span, 1.2 * span / side
-    centres = low[:, None] + step[:, None] * (np.arange(side) + 0.5)
-    offsets, reach = abs(centres[:, :, None] - places[:, None]), 0.5001 * step[:, None, None]  # [feature, cell, node]
-    least, most = (_summed(gaps.astype(np.float32) ** 2) for gaps in ((offsets - reach).clip(min=0), offsets + reach))
-    # The margin covers rounding, both here and in the distances that decide.
-    can_win = np.vstack([least <= most.min(1, keepdims=True) * np.float32(1.0001), np.ones(nodes, bool)])
+    can_win = np.vstack(
+        [_can_win(places, low[:, None] + step[:, None] * (np.arange(side) + 0.5), step), np.ones(nodes, bool)]
+    )
     cell, node = np.divmod(np.flatnonzero(can_win), nodes)
     sizes = np.bincount(cell)
     starts, firsts = np.concatenate([[0], (-(-sizes // WIDTH)).cumsum()]), sizes.cumsum() - sizes
@@ -51,9 +49,19 @@ def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> N
     spread(partial(compiled(Program(_search, specialised(features, False))), as_arrays(job)), len(out), 1 << 12)
 
 
-def _summed(squares: np.ndarray) -> np.ndarray:
-    """[cell, node] from [feature, cell along it, node]."""
-    return reduce(lambda sums, further: (sums[:, None] + further).reshape(-1, sums.shape[1]), squares)
+def _can_win(places: np.ndarray, centres: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """[cell, node]: whether it is, anywhere in the cell, as near as the node that is nearest to the cell's centre.
+
+    The difference of two squared distances is linear, so it is least in a corner.
+    """
+    squares = ((centres[:, :, None] - places[:, None]) ** 2).astype(np.float32)  # [feature, cell along it, node]
+    distance = reduce(lambda sums, further: (sums[:, None] + further).reshape(-1, sums.shape[1]), squares)
+    rivals, rival = np.unique(distance.argmin(1), return_inverse=True)
+    gain = sum(size * abs(along[rivals, None] - along) for size, along in zip(1.001 * step, places, strict=True))
+    # The margins cover rounding, both here and in the distances that decide.
+    return distance * np.float32(0.9999) <= (gain + 1e-4 * step @ step).astype(np.float32)[rival] + distance.min(
+        1, keepdims=True
+    )
 
 
 def _search(job: Job, start: int, stop: int) -> None:
