@@ -80,6 +80,20 @@ def crowd() -> None:
     print(f"100,000 agents: {seconds:.1f} s, peak {max(memory):.2f} GB")
 
 
+def inhibition() -> None:
+    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. It can take hours."""
+    for agents in (1000, 10_000, 100_000):
+        start, readings = time.perf_counter(), [0.0]
+        changes = {"game.rule": "inhibition", "population.size": agents, "repetitions": 1}
+        simulation = gpusom.Simulation(gpusom.Experiment().replace(changes))
+        while sum(readings[-10:]) < 9:
+            readings.append(float(simulation.advance(10 * agents).cs))
+            if len(readings) % 50 == 0:
+                print(f"  after {simulation.played:,} games, CS {statistics.mean(readings[-10:]):.2f}", flush=True)
+        seconds, gigabytes = time.perf_counter() - start, psutil.Process().memory_info().rss / 1e9
+        print(f"{agents:,} agents: {simulation.played:,} games, {seconds:.1f} s, {gigabytes:.1f} GB", flush=True)
+
+
 def threads() -> None:
     """Two threads against one. The huge run plays in waves on two."""
     many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 1600})).snapshot()
@@ -112,6 +126,6 @@ def overheads() -> None:
 
 
 if __name__ == "__main__":
-    for job in (paper, scaling, inputs, crowd, threads, overheads):
+    for job in (paper, scaling, inputs, crowd, threads, overheads, inhibition):
         if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             job()

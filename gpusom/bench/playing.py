@@ -17,7 +17,10 @@ SAMPLE = 50  # games that the slow contenders play
 
 
 def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
-    """gpusom plays all games. The others are too slow for that, and play on from halfway."""
+    """gpusom plays all games. The others are too slow for that, and play on from halfway.
+
+    All are given each agent's BMU for each topic.
+    """
     changes = {"population.size": agents, "repetitions": runs, "games": 1000 * agents, "device": str(engine.device)}
     experiment, device = Experiment().replace(changes), str(engine.device)
     simulation = Simulation(experiment)
@@ -30,12 +33,15 @@ def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
         near = abs(cs.mean() - expected.mean()) < 0.005 + 4 * (0.5 / (SAMPLE * runs)) ** 0.5
         return verdict(bool(near), f"CS {expected.mean():.3f}, theirs {cs.mean():.3f}")
 
+    def afresh() -> Simulation:
+        restored = Simulation.restore(start, device)
+        _ = restored.games.concepts.bmus
+        return restored
+
     mode = "reduce-overhead" if engine.device.type == "cuda" else None
     compiled, sample = torch.compile(dense_choices, mode=mode, dynamic=False), runs * SAMPLE
     contenders = [
-        Contender(
-            "gpusom", lambda s: s.advance().cs, runs * experiment.games, lambda: Simulation.restore(start, device)
-        ),
+        Contender("gpusom", lambda s: s.advance().cs, runs * experiment.games, afresh),
         Contender("gpusom engine=torch", lambda _: wins(on_torch), sample),
         Contender("dense torch", lambda _: dense.play(dense_choices), sample),
         Contender("dense torch.compile", lambda _: dense.play(compiled), sample),

@@ -182,7 +182,7 @@ class Games:
 
     def _prepare(self, end: int) -> None:
         """For games up to number `end`. Given words, which come first, are far fewer than 2**27."""
-        expected = min(4 * end, 8 * self.lexicon.agents * (self.lexicon.nodes + 8))
+        expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8))
         self.lexicon.prepare(self._reserve, expected, end + (1 << 27), end * self._step)
 
     def _link(self, entry: Function, options: bool) -> tuple[Program, Model]:

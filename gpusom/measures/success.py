@@ -17,7 +17,8 @@ def windows_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch
     A run that stopped earlier has its last outcomes there.
     """
     run = torch.arange(len(outcomes), device=outcomes.device)[:, None]
-    return outcomes.unfold(1, WINDOW, 1)[run, (times - first).clamp(min=0)]
+    starts = run * outcomes.shape[1] + (times - first).clamp(min=0)
+    return outcomes.flatten().unfold(0, WINDOW, 1).index_select(0, starts.flatten()).unflatten(0, starts.shape)
 
 
 def success_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
