@@ -37,7 +37,7 @@ def look_up(keys: torch.Tensor, values: torch.Tensor, wanted: torch.Tensor) -> t
     return torch.cat([values, values.new_zeros(1)])[place_in(keys, wanted)]
 
 
-def spread(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def members(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """For groups of these sizes laid end to end: each member's group, and its place in it."""
     group = torch.repeat_interleave(size)
     return group, torch.arange(len(group), device=size.device).sub_((size.cumsum(0) - size).index_select(0, group))

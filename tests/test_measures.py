@@ -1,12 +1,16 @@
+import collections
 import itertools
 import math
 
 import pytest
 import torch
-from support import small
+from hypothesis import given
+from hypothesis import strategies as st
+from support import one_run_each, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
+from gpusom import tallies
 from gpusom.stimuli.cube import CORNERS
 
 
@@ -49,7 +53,7 @@ def test_known_answers(words_of, expected):
 
 
 def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
-    monkeypatch.setattr("gpusom.measures.survey.CELLS", 2000)
+    monkeypatch.setattr("gpusom.concepts.CELLS", 2000)
     changes = {"population.size": 5, "stimuli": "uniform", "stimuli.topics": 40, "population.languages": 2}
     simulation = gpusom.Simulation(small(changes | {"game.transmission_noise": 0.1})).advance()
     found, names, category = simulation.measure(), simulation.names()[2], simulation.categories[2]
@@ -65,6 +69,35 @@ def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
     )
     assert found["given_share"][2] == (names < 16).double().mean() < 1
     assert found["passive_vocabulary"][2] == (counts.sum(1) > 0).sum().double() / 5
+
+
+def test_engines_count_the_same_agreements(monkeypatch):
+    monkeypatch.setattr("gpusom.measures.agreement.CELLS", 2000)
+    points = [
+        small({"population.size": 7, "population.communities": count, "stimuli.topics": 30}) for count in (2, 3, 5)
+    ]
+    played = gpusom.Simulation(one_run_each(points)).advance(60).snapshot()
+    names = ["coherence", "agreement_within", "agreement_between"]
+    one, other = (gpusom.Simulation.restore(played, "cpu", engine).measure(names) for engine in ("numba", "torch"))
+    torch.testing.assert_close(one, other, rtol=0, atol=0)
+    assert all(one[name].any() for name in names)
+
+
+@pytest.mark.parametrize("changes", [{"population.turnover": 40}, {"game.rule": "learning"}])
+def test_measures_follow_maps_that_change(changes):
+    simulation = gpusom.Simulation(small(changes))
+    simulation.advance(30).measure()
+    afresh = gpusom.Simulation.restore(simulation.advance().snapshot())
+    torch.testing.assert_close(simulation.measure(), afresh.measure(), rtol=0, atol=0, equal_nan=True)
+
+
+@given(st.lists(st.integers(0, 30)), st.lists(st.integers(0, 40)), st.sampled_from([1, 10**9]))
+def test_tallies_are_the_same_by_table_and_by_sort(keys, wanted, spacing):
+    counts = collections.Counter(keys)
+    keys, asked = (spacing * torch.tensor(values, dtype=torch.int64) for values in (keys, wanted))
+    different, sums = tallies.tally(keys, torch.ones_like(keys))
+    assert different.tolist() == tallies.distinct(keys).tolist() == [spacing * key for key in sorted(counts)]
+    assert tallies.look_up(different, sums, asked).tolist() == [counts[key] for key in wanted]
 
 
 def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):

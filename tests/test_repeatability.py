@@ -1,3 +1,6 @@
+import threading
+import time
+
 import pytest
 import torch
 from hypothesis import given
@@ -5,6 +8,7 @@ from hypothesis import strategies as st
 from support import small
 
 import gpusom
+from gpusom.kernels.cpu.threads import spread
 
 TEN = small({"repetitions": 10, "population.size": 5, "games": 1000})
 
@@ -38,6 +42,24 @@ def test_threads_change_nothing(ten, threads, monkeypatch, count):
     other = gpusom.Simulation(TEN).advance()
     assert torch.equal(other.weights, ten.weights) and torch.equal(other.lexicon.entries(), ten.lexicon.entries())
     assert torch.get_num_threads() == count
+
+
+@pytest.mark.parametrize("on_main", [False, True])
+def test_no_thread_works_on_after_an_error(threads, monkeypatch, on_main):
+    threads(2)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
+    both, done = threading.Barrier(2), []
+
+    def work(start, stop):
+        both.wait(60)
+        if on_main == (threading.current_thread() is threading.main_thread()):
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        done.append(start)
+
+    with pytest.raises(KeyboardInterrupt):
+        spread(work, 2)
+    assert len(done) == 1
 
 
 @given(st.lists(st.integers(0, 160), max_size=6))

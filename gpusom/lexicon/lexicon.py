@@ -6,7 +6,7 @@ from gpusom.errors import GpusomError
 from gpusom.kernels import memory
 from gpusom.lexicon import rows
 from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
-from gpusom.tallies import ranked, spread
+from gpusom.tallies import members, ranked
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 NARROW = torch.iinfo(torch.int32).max
@@ -54,7 +54,7 @@ class Lexicon:
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """As `as_stored`, with (run * agents + agent) * nodes + node in place of the first three columns."""
         start, size = (self._heads[:runs, :agents, : self.nodes, field].flatten() for field in (START, SIZE))
-        row, within = spread(size.long())
+        row, within = members(size.long())
         word, count = self._entries.view(-1, 2).index_select(0, start[row] + within).long().unbind(1)
         return row, word, count
 
@@ -89,7 +89,7 @@ class Lexicon:
 
         filled, size = row.unique_consecutive(return_counts=True)
         owner, room = filled // width * self.lanes // self.agents, size.clamp(min=FIRST_ROOM)
-        which, within = spread(size)
+        which, within = members(size)
         self._ledger = torch.zeros(self.pools, 8, dtype=torch.int64, device=self.device)
         used = self._ledger[:, USED].index_add_(0, owner, room)
         offset = room.cumsum(0) - room - (used.cumsum(0) - used)[owner] + FIRST_ROOM
@@ -154,7 +154,7 @@ class Lexicon:
         """The table of `words()`, and each entry's column in it."""
         run, word, pair = _distinct(entries[:, 0], entries[:, 3])
         size = torch.bincount(run, minlength=self.runs)
-        column = spread(size)[1]
+        column = members(size)[1]
         words = torch.full((self.runs, int(size.max())), -1, device=self.device)
         words[run, column] = word
         return words, column[pair]

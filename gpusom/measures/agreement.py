@@ -1,46 +1,82 @@
-"""Count the pairs of agents who would say the same word for a topic."""
+"""Count the ordered pairs of agents who would say the same word for a topic, in all and within a community."""
 
 from typing import NamedTuple
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
+import numpy as np
+import torch
+
+from gpusom.kernels.engine import Engine
+from gpusom.kernels.lanes import Buffer
+from gpusom.kernels.link import Program
+
+CELLS = 1 << 22  # in the largest temporary
 
 
 class Census(NamedTuple):
     said: Buffer  # [run, agent, node]: a word below `words`, or -1
     bmus: Buffer  # [map set, agent, topic]
-    runs: Buffer  # [run, 2]: its map set, and its number of communities
-    met: Buffer  # [lane, word, 3] of zeros: when a word was last said; by how many, in all and in that community
-    pairs: Buffer  # [lane, 2]: in all, and within a community
+    map_set: Buffer  # [run]
+    communities: Buffer  # [run]: how many there are
     agents: int
     nodes: int
     topics: int
     words: int
-    first: int  # of the topics to count
+
+
+def pairs_in(census: Census, topics: range, engine: Engine) -> torch.Tensor:
+    """[run, 2]"""
+    if engine.name != "numba":
+        return _all_at_once(census, topics)
+    runs = len(census.said)
+    lanes = max(1, min(len(topics), 4 * torch.get_num_threads() // runs))
+    met, pairs = np.zeros(runs * lanes * census.words * 3, np.int64), torch.empty(runs, lanes, 2, dtype=torch.int64)
+    engine.launch(Program(_one_by_one), Count(census, met, pairs, topics.start, topics.stop, lanes), runs * lanes)
+    return pairs.sum(1)
+
+
+def _all_at_once(census: Census, topics: range) -> torch.Tensor:
+    runs, most, bins = len(census.said), int(census.communities.max()), census.words + 1
+    community = torch.arange(census.agents, device=census.said.device) * census.communities[:, None] // census.agents
+    pairs = community.new_zeros(runs, 2)
+    step = max(1, (CELLS << 4 * pairs.is_cuda) // (runs * max(census.agents, bins * most)))
+    for first in topics[::step]:
+        bmus = census.bmus[:, :, first : min(first + step, topics.stop)][census.map_set]
+        word = census.said.gather(2, bmus.long()).long() + 1
+        counts, cell = (
+            word.new_zeros(runs, most, bins, word.shape[2], dtype=torch.int32),
+            community[..., None] * bins + word,
+        )
+        counts.flatten(1, 2).scatter_add_(1, cell, counts.new_ones(1).expand_as(cell))
+        pairs[:, 0] += ((counts.sum(1, dtype=torch.int32).gather(1, word) - 1) * (word > 0)).sum((1, 2))
+        pairs[:, 1] += ((counts.flatten(1, 2).gather(1, cell) - 1) * (word > 0)).sum((1, 2))
+    return pairs
+
+
+class Count(NamedTuple):
+    census: Census
+    met: Buffer  # [lane, word, 3] of zeros: when a word was last said; by how many, in all and in that community
+    pairs: Buffer  # [lane, 2]
+    first: int  # of the topics
     end: int
     lanes: int  # per run
 
 
-def count_pairs(census: Census, lane: Lane, live: Mask) -> None:
-    """A lane takes some of a run's topics, and hears the agents one by one."""
-    run, topic = lane // census.lanes, census.first + lane % census.lanes
-    maps, communities = load(census.runs, 2 * run, live) * census.agents, load(census.runs, 2 * run + 1, live)
-    overall, within, now = lane * 0, lane * 0, lane * 0
-    while any_lane(live & (topic < census.end)):
-        on, topic_began, community_began, progress = live & (topic < census.end), now, now, lane * 0
-        for agent in range(census.agents):
-            # `progress` is agent * communities % agents, which wraps as a new community begins.
-            community_began, now = where(progress < communities, now, community_began), now + 1
-            progress = progress + communities - where(progress + communities < census.agents, 0, census.agents)
-            node = load(census.bmus, (maps + agent) * census.topics + topic, on)
-            word = load(census.said, (run * census.agents + agent) * census.nodes + node, on)
-            at, speaks = 3 * (lane * census.words + word), on & (word >= 0)
-            last = load(census.met, at, speaks)
-            others = where(last > topic_began, load(census.met, at + 1, speaks), 0)
-            fellows = where(last > community_began, load(census.met, at + 2, speaks), 0)
-            store(census.met, at, now, speaks)
-            store(census.met, at + 1, others + 1, speaks)
-            store(census.met, at + 2, fellows + 1, speaks)
-            overall, within = overall + others, within + fellows
-        topic = topic + census.lanes
-    store(census.pairs, 2 * lane, overall, live)
-    store(census.pairs, 2 * lane + 1, within, live)
+def _one_by_one(count: Count, lane: int, live: bool) -> None:
+    """The CPU's form, which is several times as fast. A lane takes some of a run's topics."""
+    census, met, run = count.census, count.met, lane // count.lanes
+    maps, communities, agents = census.map_set[run] * census.agents, census.communities[run], census.agents
+    overall = within = now = 0
+    for topic in range(count.first + lane % count.lanes, count.end, count.lanes):
+        topic_began = now
+        for community in range(communities):
+            community_began = now
+            for agent in range(-(-community * agents // communities), -(-(community + 1) * agents // communities)):
+                node = census.bmus[(maps + agent) * census.topics + topic]
+                word, now = census.said[(run * agents + agent) * census.nodes + node], now + 1
+                if word >= 0:
+                    at = 3 * (lane * census.words + word)
+                    others = met[at + 1] if met[at] > topic_began else 0
+                    fellows = met[at + 2] if met[at] > community_began else 0
+                    met[at], met[at + 1], met[at + 2] = now, others + 1, fellows + 1
+                    overall, within = overall + others, within + fellows
+    count.pairs[2 * lane], count.pairs[2 * lane + 1] = 2 * overall, 2 * within

@@ -10,11 +10,9 @@ from typing import Any, TypeVar
 import torch
 
 from gpusom.games.batch import Games
-from gpusom.kernels.link import Program
-from gpusom.measures.agreement import Census, count_pairs
-from gpusom.tallies import place_in, ranked, spread, tally
+from gpusom.measures.agreement import Census, pairs_in
+from gpusom.tallies import members, place_in, ranked, tally
 
-CELLS = 1 << 24  # words that the lanes of a census may keep count of
 T = TypeVar("T")
 
 
@@ -85,7 +83,7 @@ class Survey:
         """The different keys that are said, the new number of each, and which of them each reply has."""
         keys, which = ranked(self._keys(*self._replies))
         run, order = (keys % self.runs).sort(stable=True)
-        return keys, torch.empty_like(keys).index_copy_(0, order, spread(run.bincount())[1]), which
+        return keys, torch.empty_like(keys).index_copy_(0, order, members(run.bincount())[1]), which
 
     def _keys(self, row: torch.Tensor, word: torch.Tensor) -> torch.Tensor:
         return word * self.runs + row // (self.agents * self.nodes)
@@ -126,7 +124,7 @@ class Survey:
             self._spoken,
         )
         sizes, place = torch.bincount(rows, minlength=self.runs * self.agents * self.nodes), place_in(spoken, key)
-        entry, within = spread(sizes.index_select(0, row) * (place >= 0))
+        entry, within = members(sizes.index_select(0, row) * (place >= 0))
         row, place, count = (column.index_select(0, entry) for column in (row, place, count))
         meaning = (sizes.cumsum(0) - sizes).index_select(0, row) + within
         keys = (row // self.nodes * self.words + numbers[place]) * self.categories + category[meaning]
@@ -138,12 +136,9 @@ class Survey:
 
     def agreements_on(self, topics: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run] each: the (topic, ordered pair of agents) that agree, in all and within a community."""
-        engine, communities = self.games.engine, self.games.runs.each(lambda point: point.population.communities)
-        busy = 4 * torch.get_num_threads() if engine.name == "numba" else 1 << 16  # lanes
-        lanes = max(1, min(len(topics), busy // self.runs, CELLS // (self.runs * self.words)))
-        runs = torch.stack([self.concepts.map_set, communities], 1).to(self.device)
-        met, pairs = runs.new_zeros(self.runs * lanes, self.words, 3), runs.new_zeros(self.runs, lanes, 2)
-        sizes = self.agents, self.nodes, self.topics, self.words, topics.start, topics.stop, lanes
-        engine.launch(Program(count_pairs), Census(self.said, self.concepts.bmus, runs, met, pairs, *sizes), len(met))
-        overall, within = (2 * pairs.sum(1)).cpu().double().unbind(1)
+        communities = self.games.runs.each(lambda point: point.population.communities)
+        per_run = (table.to(self.device).contiguous() for table in (self.concepts.map_set, communities))
+        said, sizes = self.said.view(self.runs, self.agents, -1), (self.agents, self.nodes, self.topics, self.words)
+        census = Census._make((said, self.concepts.bmus, *per_run, *sizes))
+        overall, within = pairs_in(census, topics, self.games.engine).cpu().double().unbind(1)
         return overall, within

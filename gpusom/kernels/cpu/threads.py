@@ -33,12 +33,12 @@ def spread(work: Callable[[int, int], None], count: int, grain: int = 1) -> None
     helpers = [_pool(os.getpid()).submit(take_turns) for _ in range(threads - 1)]
     try:
         take_turns()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     finally:  # even after Ctrl-C, no kernel writes behind the caller's back
         waiting.clear()
-        helpers = [helper for helper in helpers if not helper.cancel()]
-        wait(helpers)
-    for helper in helpers:
-        helper.result()
+        wait([helper for helper in helpers if not helper.cancel()])
 
 
 def _stretches(count: int, grain: int, threads: int) -> Iterator[tuple[int, int]]:
