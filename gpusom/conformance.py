@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from gpusom.errors import GpusomError
+from gpusom.errors import GpusomError, describe
 from gpusom.files import Place
 from gpusom.games.programs import CONSENSUS, PEAK
 from gpusom.runs import Runs
@@ -61,7 +61,12 @@ def check_rule(rule: Place, games: int = 200, engines: Sequence[str] | None = No
     compare(resumed, slice(None), "after a snapshot")
     for engine in engines:
         device = "cuda" if gpu and engine == "triton" else "cpu"
-        compare(Simulation.restore(start, device, engine).advance(games), slice(None), f"on {engine} than on numba")
+        try:
+            played = Simulation.restore(start, device, engine).advance(games)
+        except (RuntimeError, IndexError) as error:
+            advice = "A rule must not branch on a value, or read past the end of a row"
+            raise GpusomError(f"game.rule={rule} fails on {engine}: {describe(error)}. {advice}") from error
+        compare(played, slice(None), f"on {engine} than on numba")
     return ["numba", *engines]
 
 

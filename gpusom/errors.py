@@ -1,13 +1,22 @@
 """The one exception that users are meant to see."""
 
+import traceback
+
+PLUGIN = "gpusom_plugin_"  # starts the name of a module made from a user's file
+
 
 class GpusomError(ValueError):
     """Bad input. The message is one line that names the cause."""
 
 
 def describe(error: BaseException) -> str:
-    """Any exception as one line, by its root cause."""
+    """Any exception as one line, by its root cause, and with its place if that is in a user's file."""
     while error.__cause__ and not isinstance(error, GpusomError):
         error = error.__cause__
     text = " ".join(str(error).split())[:1000]
-    return text if isinstance(error, GpusomError) else f"{type(error).__name__}: {text}"
+    places = [
+        f"{frame.f_code.co_filename}, line {line}: "
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith(PLUGIN)
+    ]
+    return "".join(places[-1:]) + (text if isinstance(error, GpusomError) else f"{type(error).__name__}: {text}")

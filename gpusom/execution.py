@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
-from gpusom.preflight import check_inputs
+from gpusom.preflight import check_inputs, doubts
 from gpusom.reports.tensorboard import live, write_points
 from gpusom.settings.plan import Plan
 from gpusom.sweeps import sizing
@@ -50,6 +50,8 @@ def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launc
         counts = {"point": len(plan.points), "run": plan.runs, "game": games}
         size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
         log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
+        for doubt in doubts(plan.points):
+            log.info(doubt)
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from gpusom.errors import GpusomError, describe
+from gpusom.errors import PLUGIN, GpusomError, describe
 
 
 def digest_of(file: str | Path) -> str:
@@ -29,7 +29,7 @@ def load_from(file: str, name: str) -> Any:
 
 @cache
 def _module(path: Path, digest: str) -> ModuleType:
-    module = sys.modules[f"gpusom_plugin_{digest}"] = ModuleType(f"gpusom_plugin_{digest}")
+    module = sys.modules[PLUGIN + digest] = ModuleType(PLUGIN + digest)
     module.__file__ = str(path)
     try:
         exec(compile(importlib.util.decode_source(path.read_bytes()), path, "exec"), vars(module))

@@ -1,6 +1,6 @@
 """Check all that a plan reads, before any work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from gpusom.errors import GpusomError
 from gpusom.games.linking import knobs_of
@@ -14,6 +14,18 @@ from gpusom.population.start import given_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import palette_of
 from gpusom.wcs.archive import read_languages
+
+WITH_DEGREE = ("ring", "small_world", "scale_free")
+
+
+def doubts(points: Sequence[Experiment]) -> Iterator[str]:
+    """Settings that are allowed, but are probably not what was meant."""
+    if points[0].population.degree and not any(p.population.network in WITH_DEGREE for p in points):
+        yield f"population.degree is read only with population.network={' or '.join(WITH_DEGREE)}."
+    if all(
+        p.task == "game" and p.games == Experiment.specs()["games"].default < 40 * p.population.size for p in points
+    ):
+        yield "The default number of games is few for so many agents. Try 1,000 for each agent."
 
 
 def check_inputs(points: Iterable[Experiment]) -> list[str]:

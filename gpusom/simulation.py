@@ -18,7 +18,7 @@ from gpusom.games.plasticity import with_given_maps
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
-from gpusom.measures import colour
+from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
@@ -165,8 +165,8 @@ class Simulation:
         return colour.take_survey(self.games, path)
 
     def gloss(self, run: int = 0) -> pd.DataFrame:
-        """A row for each word in use: its share, the mean colour that it is said for, and the nearest XKCD name."""
-        return colour.gloss(self.games, run)
+        """A row for each word in use: its share, the mean stimulus that it is said for, and a name for that."""
+        return glossary.gloss(self.games, run)
 
     def spell(self, word: int, run: int = 0) -> str:
         return speller(self.runs.settings_of(run))(int(word))

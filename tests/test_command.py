@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_multiplexer import EventMultiple
 
 import gpusom
 from gpusom.cli.main import main
+from gpusom.preflight import doubts
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +45,7 @@ def test_the_paper(capsys, tmp_path):
         (["repetitions=0"], "repetitions must be"),
         (["stimuli.noise=nan"], "stimuli.noise must be a number from 0"),
         (["games=1.5"], "games must be a whole number"),
+        (["games=10,000"], "commas make a sweep"),
         (["games=true"], "games must be a whole number"),
         (["game.ties=newest"], "random or oldest"),
         (["populaton.size=4"], "did you mean population.size"),
@@ -83,6 +85,30 @@ def test_help_and_mistakes_import_nothing_heavy(argument):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "hydra" in imported and not imported & {"torch", "numba", "pandas", "matplotlib"}
     assert "games" in done.stdout + done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
+
+
+def test_measures_that_are_named_are_shown(capsys, tmp_path):
+    run("measures.curves=[coherence]")
+    assert "coherence (95%)" in capsys.readouterr().out and (tmp_path / "out/figures/coherence.png").exists()
+    main(["report", "out", "synonymy"])
+    assert "synonymy (95%)" in capsys.readouterr().out
+    with pytest.raises(SystemExit):
+        main(["report", "out", "synonomy"])
+    assert "synonomy was not measured" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("changes", "count"),
+    [
+        ({}, 0),
+        ({"population.degree": 4}, 1),
+        ({"population.degree": 4, "population.network": "ring"}, 0),
+        ({"population.size": 2000}, 1),
+        ({"population.size": 2000, "games": 5}, 0),
+    ],
+)
+def test_doubtful_settings_are_pointed_out(changes, count):
+    assert len(list(doubts([gpusom.Experiment().replace(changes)]))) == count
 
 
 def test_exponents_are_whole_numbers():

@@ -35,6 +35,25 @@ def test_the_check_catches_a_rule_that_depends_on_its_batch(tmp_path):
         gpusom.check_rule(tmp_path / "bad.py")
 
 
+@pytest.mark.parametrize(
+    ("amount", "cause"),
+    [
+        ("0.5", "only whole numbers"),
+        ("word / 2", "only whole numbers"),
+        ("HALF", "only whole numbers"),
+        ("OPENNESS", r"write setting\(world, OPENNESS, live\)"),
+        ("1 + OPENNESS", "OPENNESS is no number"),
+        ("word.missing", "AttributeError"),
+    ],
+)
+def test_a_mistake_in_a_rule_is_named_with_its_line(tmp_path, amount, cause):
+    source = Path(EXAMPLE).read_text().replace("word, 1, live)", f"word, {amount}, live)") + "HALF = 0.5"
+    (tmp_path / "mine.py").write_text(source)
+    line = source[: source.index("add(world")].count("\n") + 1
+    with pytest.raises(GpusomError, match=f"mine.py, line {line}: .*{cause}"):
+        gpusom.run(small({"game.rule": tmp_path / "mine.py", "engine": "torch"}))
+
+
 def test_a_rules_own_constants_may_have_any_name(tmp_path):
     (tmp_path / "mine.py").write_text(
         Path(EXAMPLE).read_text().replace("word, 1, live)", "word, OPTIONS, live)") + "OPTIONS = 7"

@@ -158,3 +158,12 @@ def test_a_given_lexicon_is_read_by_name_and_in_the_users_units(tmp_path, change
 def test_arrays_can_be_swept():
     result = gpusom.sweep(small(), {"stimuli": [CLEAN, CLEAN[:20], "corners"]})
     assert list(result.summary["stimuli"]) == ["array 1 (40)", "array 2 (20)", "corners"]
+
+
+def test_words_are_glossed_by_label_and_in_the_tables_units():
+    vowels = pd.DataFrame({"f1": [300, 800] * 20, "share": [2300, 1200] * 20, "label": ["i", "a"] * 20})
+    table = (
+        gpusom.Simulation(small({"stimuli": vowels, "game.rule": "inhibition"})).advance().gloss().set_index("gloss")
+    )
+    assert table["f1"].round().to_dict() == {"i": 300, "a": 800} and table["share"].sum() == pytest.approx(1)
+    assert table["share (feature)"].round().to_dict() == {"i": 2300, "a": 1200}

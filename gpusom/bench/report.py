@@ -61,6 +61,7 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
     print(
         f"\n{hardware}, {threads} thread(s). The limit is {limit:.3g} multiply-adds a second, as in a matrix product."
     )
+    print("A share above 100% means that arithmetic was skipped, or done in 16 bits.")
     print(f"Written to {folder}")
     if any(row.agreement.startswith("NO") for row in rows):
         raise GpusomError("some answers do not agree")

@@ -38,7 +38,7 @@ def races(engine: Engine, nodes: int, features: int) -> Iterator[Race]:
         differ = (ours != theirs).nonzero()[:, 0]
         one, other = ((weights[n[differ]] - queries[differ]).double().square().sum(1) for n in (ours, theirs))
         close = bool(((one <= other * (1 + 1e-5)) & (other - one < 1e-4 * features)).all())
-        return verdict(close, f"{len(differ):,} near ties in {count:,} differ")
+        return verdict(close, f"the same but for {len(differ):,} near ties in {count:,}")
 
     contenders = [Contender("gpusom", lambda _: bmu(weights, queries), count)]
     contenders.append(Contender("torch addmm, argmin", with_torch, count))

@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run an experiment or a sweep; `gpusom run --help` lists the settings")
     report = commands.add_parser("report", help="redraw the figures and the report of an output folder")
     report.add_argument("folder")
+    report.add_argument("measures", nargs="*", metavar="MEASURE", help="which to print and draw")
     report.set_defaults(command=_report)
     repeat = commands.add_parser("repeat", help="run the settings stored in an output folder again")
     repeat.add_argument("folder")
@@ -79,6 +80,8 @@ def _report(options: argparse.Namespace) -> None:
     from gpusom.sweeps.result import Result
 
     result, folder = Result.load(options.folder), Folder(options.folder)
+    if options.measures:
+        result = result.showing(options.measures)
     with folder.locked():
         write_report(result, folder.path)
     present(result)

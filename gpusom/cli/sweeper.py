@@ -1,6 +1,7 @@
 """Turn a Hydra multirun into one plan, and hand its shards to Hydra's launcher."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -38,6 +39,8 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
             fixed.append(str(override.input_line))
         elif not override.is_discrete_sweep():
             raise GpusomError(f"{override.input_line} is no grid: list its values, or use range()")
+        elif re.search(r"=\d+(,\d+)*,0\d\d(,|$)", str(override.input_line)):
+            raise GpusomError(f"{override.input_line}: commas make a sweep, so write numbers without them")
         elif _is_group(context, override):
             groups[override.get_key_element()] = list(override.sweep_string_iterator())
         else:

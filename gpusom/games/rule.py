@@ -38,6 +38,9 @@ def score(world: World, agent: Agent, word: Lane, live: Mask) -> Lane:
     return highest_score(world, agent, word, live & ~live, 1, live).score
 
 
+HOOKS = choose, coin, succeed, hearer_fails, speaker_fails, score
+
+
 @dataclass(frozen=True)
 class Rule:
     choose: Function
@@ -54,8 +57,7 @@ class Rule:
 
     def program(self, entry: Function) -> Program:
         """`entry`, playing by this rule."""
-        hooks = (choose, coin, succeed, hearer_fails, speaker_fails, score)
-        return Program(entry, tuple((hook, getattr(self, hook.__name__)) for hook in hooks))
+        return Program(entry, tuple((hook, getattr(self, hook.__name__)) for hook in HOOKS))
 
     def resolve(self, point: Experiment) -> Experiment:
         """The settings as this rule reads them."""

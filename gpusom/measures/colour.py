@@ -1,4 +1,4 @@
-"""Put the World Color Survey to agents, and say what colour their words mean."""
+"""Put the World Color Survey to agents."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom import colours
 from gpusom.errors import GpusomError
 from gpusom.files import Place
 from gpusom.games.batch import Games
@@ -41,22 +40,6 @@ def take_survey(games: Games, path: Place) -> pd.DataFrame:
         terms.append(np.array([spell(word) or None for word in distinct.tolist()], object)[which.numpy()])
     language, speaker, chip = np.indices(words.shape).reshape(3, -1) + 1
     return pd.DataFrame({"language": language, "speaker": speaker, "chip": chip, "term": np.concatenate(terms)})
-
-
-def gloss(games: Games, run: int) -> pd.DataFrame:
-    point, survey = games.runs.settings_of(run), Survey(games)
-    if (palette := palette_of(point.stimuli)).space is None or point.stimuli.domains:
-        raise GpusomError("only words for colours can be glossed")
-    words, topics = survey.names()[run].cpu().numpy(), games.concepts.topics[games.concepts.map_set[run]]
-    uses = pd.DataFrame(np.tile(topics.cpu().numpy(), (len(words), 1))).groupby(words.ravel())
-    share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
-    rgb = palette.shown(uses.mean().loc[share.index].to_numpy())
-    columns = {
-        "word": list(map(speller(point), share.index)),
-        "share": share.to_numpy(),
-        "gloss": colours.nearest_names(rgb),
-    }
-    return pd.DataFrame(columns | dict(zip(("red", "green", "blue"), rgb.T, strict=True)))
 
 
 def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:

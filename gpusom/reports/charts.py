@@ -28,6 +28,8 @@ def curves_figure(curves: pd.DataFrame, keys: Sequence[str], measure: str, log: 
         _draw_lines(axes, lines, "game", measure)
         axes.set(xlabel="games", ylabel=title_of(measure), xscale="log" if log else "linear")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        if not log:
+            axes.locator_params("x", nbins=5)
         _legend(figure, axes, lines, keys)
     return figure
 

@@ -3,13 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from gpusom.measures.catalogue import column_of
 from gpusom.settings import Experiment
 from gpusom.settings.plan import show
 from gpusom.sweeps.result import Result
 
 
 def shown_measures(result: Result) -> list[str]:
-    return [name for name in result.plan.study.show if name in result.summary]
+    """Those that the study names, or else those that the settings name one by one."""
+    study, measures = result.plan.study, result.plan.base.measures
+    named = () if study.title or list(study.show) != ["cs"] else map(column_of, (*measures.curves, *measures.final))
+    return [name for name in dict.fromkeys((*study.show, *named)) if name in result.summary]
 
 
 def published(result: Result, measure: str) -> pd.Series:

@@ -97,7 +97,8 @@ def _features(cells: pd.DataFrame, path: Path) -> list[str]:
     if not 0 < len(names) <= MOST_FEATURES:
         raise GpusomError(f"{path} needs from 1 to {MOST_FEATURES:,} columns of numbers, and has {len(names):,}")
     if others := [name for name in cells.columns if name not in names]:
-        log.info("Not used as features: %s. stimuli.columns can name the features.", ", ".join(others[:30]))
+        used, unused = (", ".join(some[:30]) + ", …" * (len(some) > 30) for some in (names, others))
+        log.info("Features: %s. Not used as features: %s. stimuli.columns can name them.", used, unused)
     return names
 
 

@@ -1,8 +1,8 @@
 """What a run or a sweep gives, in memory and on disk."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,9 +55,21 @@ class Result:
             raise GpusomError(f"{self.folder / 'states'} lacks some of the runs of point {point}")
         return Simulation.restore(Snapshot.join(parts), device, engine)
 
+    @property
+    def measures(self) -> list[str]:
+        return [name for name in self.summary if f"{name}_sd" in self.summary]
+
+    def showing(self, measures: Sequence[str]) -> Self:
+        """The same, with a report of these measures."""
+        if unknown := [name for name in measures if name not in self.measures]:
+            raise GpusomError(f"{unknown[0]} was not measured, only {', '.join(self.measures)}")
+        study = self.plan.study
+        ranked = study.show[:1] if study.rank else ()
+        return replace(self, plan=replace(self.plan, study=replace(study, show=(*ranked, *measures))))
+
     def idle_keys(self) -> list[str]:
         """The swept keys whose values all gave the very same measures."""
-        keys, measures = list(self.plan.swept), [name for name in self.summary if f"{name}_sd" in self.summary]
+        keys, measures = list(self.plan.swept), self.measures
         outcome, idle = pd.util.hash_pandas_object(self.summary[measures], index=False), []
         for key in keys if measures else ():
             groups = outcome.groupby(

@@ -3,6 +3,7 @@
 from gpusom.errors import GpusomError
 from gpusom.games.rule import Rule
 from gpusom.games.rules import inhibition, learning, likelihood, minimal, posterior
+from gpusom.games.vetting import vet
 from gpusom.plugins import load_from
 
 RULES = {
@@ -17,7 +18,9 @@ RULES = {
 
 def rule_of(name: str) -> Rule:
     """A rule by its name, or the `rule` in a Python file."""
-    rule = RULES[name] if name in RULES else load_from(name, "rule")
-    if not isinstance(rule, Rule):
+    if name in RULES:
+        return RULES[name]
+    if not isinstance(rule := load_from(name, "rule"), Rule):
         raise GpusomError(f"`rule` in {name} must be a gpusom.rules.Rule")
+    vet(rule)
     return rule

@@ -1,0 +1,30 @@
+"""Say what the words in use mean."""
+
+import numpy as np
+import pandas as pd
+
+from gpusom import colours
+from gpusom.errors import GpusomError
+from gpusom.games.batch import Games
+from gpusom.measures.survey import Survey
+from gpusom.population.start import speller
+from gpusom.stimuli import palette_of
+
+
+def gloss(games: Games, run: int) -> pd.DataFrame:
+    point, concepts = games.runs.settings_of(run), games.concepts
+    if not ((palette := palette_of(point.stimuli)).space or palette.features) or point.stimuli.domains:
+        raise GpusomError("only words for colours or for a table's rows can be glossed")
+    words, own = Survey(games).names()[run].cpu().numpy(), concepts.map_set[run]
+    uses = pd.DataFrame(np.tile(concepts.topics[own].cpu().numpy(), (len(words), 1))).groupby(words.ravel())
+    share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
+    table = pd.DataFrame({"word": list(map(speller(point), share.index)), "share": share.to_numpy()})
+    means = uses.mean().loc[share.index].to_numpy()
+    if palette.space:
+        rgb = palette.shown(means)
+        return table.assign(gloss=colours.nearest_names(rgb), red=rgb[:, 0], green=rgb[:, 1], blue=rgb[:, 2])
+    if palette.names:
+        counts = pd.crosstab(words.ravel(), np.tile(concepts.categories[own].cpu().numpy(), len(words)))
+        table["gloss"] = [palette.names[label] for label in counts.idxmax(axis=1)[share.index]]
+    names = [f"{name} (feature)" if name in table else name for name in palette.features]
+    return table.join(pd.DataFrame(palette.in_own_units(means), columns=names))
