@@ -1,5 +1,7 @@
 """Group whole numbers from 0 up. Where they lie close together, a table does that many times faster than a sort."""
 
+from collections.abc import Sequence
+
 import torch
 
 SPARSEST = 12  # cells of the table for each key
@@ -41,6 +43,15 @@ def members(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """For groups of these sizes laid end to end: each member's group, and its place in it."""
     group = torch.repeat_interleave(size)
     return group, torch.arange(len(group), device=size.device).sub_((size.cumsum(0) - size).index_select(0, group))
+
+
+def unravel(keys: torch.Tensor, shape: Sequence[int]) -> list[torch.Tensor]:
+    """As `torch.unravel_index`, which takes half a second to import what it needs."""
+    places = []
+    for size in shape[:0:-1]:
+        keys, rest = keys // size, keys
+        places.append(rest.sub(keys, alpha=size))
+    return [keys, *places[::-1]]
 
 
 def _span(keys: torch.Tensor) -> int:

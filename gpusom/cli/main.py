@@ -1,7 +1,9 @@
 """The `gpusom` command."""
 
 import argparse
+import atexit
 import errno
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,9 @@ from gpusom.errors import GpusomError
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in one line and exit status 2."""
+    if arguments is None:  # the process is ours, and garbage collection would spend a second on the libraries' objects
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     _show_log()
     try:

@@ -6,6 +6,7 @@ from gpusom.concepts import Concepts
 from gpusom.population.start import Given, given_of, languages_of, words_given
 from gpusom.runs import Runs
 from gpusom.stimuli import palette_of
+from gpusom.tallies import unravel
 
 
 def first_entries(runs: Runs, concepts: Concepts) -> torch.Tensor:
@@ -43,5 +44,5 @@ def _from_languages(language: torch.Tensor, categories: int, concepts: Concepts,
     agent = (language >= 0).nonzero()[:, 0]
     row = (torch.arange(len(sets), device=agent.device)[:, None] * agents + agent)[..., None] * nodes
     cells = ((row + concepts.bmus[sets][:, agent]) * categories + concepts.categories[sets, None]).unique()
-    run, agent, node, category = torch.unravel_index(cells, (len(sets), agents, nodes, categories))
+    run, agent, node, category = unravel(cells, (len(sets), agents, nodes, categories))
     return torch.stack([run, agent, node, language[agent] * categories + category, torch.ones_like(run)], 1)

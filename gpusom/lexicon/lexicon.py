@@ -6,7 +6,7 @@ from gpusom.errors import GpusomError
 from gpusom.kernels import memory
 from gpusom.lexicon import rows
 from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
-from gpusom.tallies import members, ranked
+from gpusom.tallies import members, ranked, unravel
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 NARROW = torch.iinfo(torch.int32).max
@@ -45,9 +45,7 @@ class Lexicon:
         `runs` and `agents` keep it to the first so many.
         """
         row, word, count = self.by_row(runs, agents)
-        return torch.stack(
-            [*torch.unravel_index(row, self._heads[:runs, :agents, : self.nodes].shape[:3]), word, count], 1
-        )
+        return torch.stack([*unravel(row, self._heads[:runs, :agents, : self.nodes].shape[:3]), word, count], 1)
 
     def by_row(
         self, runs: int | None = None, agents: int | None = None

@@ -190,8 +190,8 @@ class Minds:
         parts = [self.weights.new_full((1, 1, self.features), torch.nan) if x is None else x]
         parts += [self.words.encode(word), self.agents.encode(who)]
         try:
-            shape = torch.broadcast_shapes(*(part.shape[:2] for part in parts))
-        except RuntimeError:
+            shape = np.broadcast_shapes(*(part.shape[:2] for part in parts))
+        except ValueError:
             counts = [part.shape[1] for part in parts]
             raise GpusomError(
                 "contexts, words and agents must be equally many, not {}, {} and {}".format(*counts)
