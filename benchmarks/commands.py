@@ -81,8 +81,8 @@ def crowd() -> None:
 
 
 def inhibition() -> None:
-    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. It can take hours."""
-    for agents in (1000, 10_000, 100_000):
+    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest takes hours."""
+    for agents in (1000, 10_000, 30_000, 100_000):
         start, readings = time.perf_counter(), [0.0]
         changes = {"game.rule": "inhibition", "population.size": agents, "repetitions": 1}
         simulation = gpusom.Simulation(gpusom.Experiment().replace(changes))
@@ -127,5 +127,5 @@ def overheads() -> None:
 
 if __name__ == "__main__":
     for job in (paper, scaling, inputs, crowd, threads, overheads, inhibition):
-        if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        if job.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and job is not inhibition):
             job()

@@ -32,7 +32,7 @@ def apply(state, run, live):
 def test_rows_behave_like_counters(engine, changes):
     lexicon, model = Lexicon(2, 1, 2, CPU, totals=True), Counter()
     for node, word, amount in changes:
-        lexicon.prepare(4, 0, 10, 1000)
+        lexicon.prepare(4, 0, 10, 0, 1000)
         choose_engine("cpu", engine).launch(Program(apply), Change(lexicon.rows, torch.tensor([node, word, amount])), 2)
         model[node, word] = max(0, model[node, word] + amount)
     lexicon.check()
@@ -54,6 +54,16 @@ def test_a_full_pool_is_flagged_and_not_overrun():
     with pytest.raises(gpusom.GpusomError, match="stores"):
         lexicon.check()
     assert not lexicon.rows.entries.any()
+
+
+@pytest.mark.parametrize(("count", "dtype"), [(2**31 - 1002, torch.int32), (2**31 - 1000, torch.int64)])
+def test_numbers_widen_only_when_a_count_could_wrap(count, dtype):
+    lexicon = Lexicon(1, 1, 1, CPU)
+    lexicon.fill(torch.tensor([[0, 0, 0, 5, count]]))
+    lexicon.prepare(4, 0, 10, 2**40, 1000)
+    assert lexicon.rows.entries.dtype == dtype
+    lexicon.prepare(4, 0, 10, 2**40 + 1000, 2000)
+    assert lexicon.rows.entries.dtype == torch.int64 and lexicon.entries().tolist() == [[0, 0, 0, 5, count]]
 
 
 def test_count_matrices_have_a_column_per_word_of_the_run():

@@ -48,10 +48,10 @@ class Arena:
         program, model = self._linked[entry, recording]
         self.engine.launch(program, state(model, self._society, self._mind, self.lexicon.rows, *rest), lanes)
 
-    def prepare(self, end: int) -> None:
+    def prepare(self, played: int, end: int) -> None:
         """For games up to number `end`. Given words, which come first, are far fewer than 2**27."""
         expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8))
-        self.lexicon.prepare(self.reserve, expected, end + (1 << 27), end * self._step)
+        self.lexicon.prepare(self.reserve, expected, end + (1 << 27), played * self._step, (end - played) * self._step)
 
     def _lay_out(self, neighbours: Neighbours) -> None:
         device, first, concepts = self.engine.device, self.runs.points[0], self.concepts

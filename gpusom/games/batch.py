@@ -51,7 +51,7 @@ class Games:
     def ask(self, asked: torch.Tensor) -> torch.Tensor:
         """The word, or -1, for each (run * agents + agent) * nodes + node in `asked`, which is sorted."""
         lexicon, device = self.lexicon, self.engine.device
-        lexicon.prepare(self._arena.reserve, 0, 0, 0)
+        lexicon.prepare(self._arena.reserve, 0, 0, 0, 0)
         firsts = torch.arange(lexicon.pools + 1, device=device) * lexicon.agents // lexicon.lanes * lexicon.nodes
         keys, answers = mix(self.runs.keys(Purpose.POLL).to(device), self.last_game), torch.empty_like(asked)
         questions = keys, asked, torch.searchsorted(asked, firsts), answers, lexicon.lanes
@@ -65,7 +65,7 @@ class Games:
         self.status[:, PLAYED], self.status[:, HELD] = self.played, held
         self.status[:, PEAK].clamp_(min=held)
         while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
-            self._arena.prepare(end)
+            self._arena.prepare(self.played, end)
             stretch = self.status, span, outcomes, record, int(recording), self._arena.reserve
             self._arena.launch(programs.play_stretch, programs.Stretch, len(self.runs), *stretch, recording=recording)
             self.lexicon.check()
@@ -97,7 +97,7 @@ class Games:
         for places, edges in self.engine.deal(pairs, scratch, lanes):
             shares = torch.stack([edges[:-1], edges[1:]])
             while not torch.equal(shares[0], shares[1]):
-                self._arena.prepare(end)
+                self._arena.prepare(self.played, end)
                 wave = first, places, shares, outcomes, gains, lanes, self._arena.reserve
                 self._arena.launch(waves.play_wave, waves.Wave, lanes, *wave)
         self.lexicon.check()

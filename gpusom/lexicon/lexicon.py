@@ -123,18 +123,22 @@ class Lexicon:
         heads[..., SIZE] = heads[..., TOTAL] = self._leads[every, agent] = 0
         self._heads[every, agent] = heads
 
-    def prepare(self, reserve: int, expected: int, word: int, rise: int) -> None:
+    def prepare(self, reserve: int, expected: int, word: int, risen: int, rise: int) -> None:
         """Make sure that every run passes `has_room`, and that no number can wrap.
 
         `expected` entries per run are worth allocating at once. No word's number will be above `word`,
-        and no total will have risen by more than `rise` since the content was set.
+        and no total will rise by more than `rise`. `risen` is the most that one can have risen in all games so far.
         """
+        if (
+            self._heads.dtype == torch.int32 and self._largest + risen + rise >= NARROW
+        ):  # wider numbers may not be needed
+            self._largest = int(self._heads[..., TOTAL].max()) - risen
         old = self._entries.shape[1]
         if self.lanes > 1:  # any lane may meet the longest row
             self._ledger[:, WIDEST] = self._ledger[:, WIDEST].max()
         wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
         capacity = old if wanted <= old else max(2 * wanted, expected // self.lanes)
-        dtype = _fitting(max(self._largest + rise, word, self.pools * capacity))
+        dtype = _fitting(max(self._largest + risen + rise, word, self.pools * capacity))
         dtype = torch.promote_types(dtype, self._heads.dtype)
         if (capacity, dtype) == (old, self._heads.dtype):
             return
