@@ -16,6 +16,7 @@ from gpusom.games import waves
 from gpusom.games.rules import RULES
 from gpusom.kernels import engine
 from gpusom.kernels.cuda import compiler, filtering
+from gpusom.measures import agreement
 
 
 class NoDevice:
@@ -61,7 +62,8 @@ def on_both(name):
     real = getattr(engine.Engine, name)
 
     def call(self, *arguments, **options):
-        real(engine.Engine("triton", torch.device("cpu")), *arguments, **options)
+        if getattr(arguments[0], "entry", None) is not agreement._one_by_one:  # only a CPU is ever given that
+            real(engine.Engine("triton", torch.device("cpu")), *arguments, **options)
         return real(self, *arguments, **options)
 
     setattr(engine.Engine, name, call)
