@@ -3,7 +3,7 @@
 Run: python benchmarks/features.py [--command] [PART_OF_A_NAME ...]
 
 `--command` times the experiments through the command line instead. Each row ends in a digest of the
-answers, which must stay the same from one commit to the next.
+answers, which must stay the same from one commit to the next. The first run after a change may time a compilation.
 """
 
 import argparse

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.cpu.compiler import as_arrays, compiled
+from gpusom.kernels.cpu.compiler import compiled
 from gpusom.kernels.cpu.distance import gap
 from gpusom.kernels.cpu.simd import WIDTH, fma, if_less, prefetch, read, splat, write
 from gpusom.kernels.lattice import Lattice
@@ -20,7 +20,8 @@ IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching e
 class Lesson(NamedTuple):
     weights: Any  # [map, node, feature]
     source: Source
-    pulls: Any  # [step, stride]: by signed gap, across, then across by half a step more, then down
+    pulls: Any  # [step, stride]: by signed gap: across, across by half a step more, and, if asked for, down
+    down: Any  # [step, gap in rows]
     rate: Any  # [step]
     first: int
     rows: int
@@ -30,23 +31,24 @@ class Lesson(NamedTuple):
     group: int  # maps that train together
 
 
-def lesson_of(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, group: int) -> Lesson:
+def lesson_of(
+    weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, group: int, with_rows: bool
+) -> Lesson:
     rows, cols = lattice.rows, lattice.cols
     across = abs(2 * np.arange(-cols, padded(cols)) + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
-    columns = np.concatenate([*across, 2 * cols + abs(np.arange(-rows, padded(rows))).clip(max=rows - 1)])
-    pulls = np.empty(len(pull.rate) * len(columns), np.float32)
-    compiled(Program(_lay_out))(as_arrays(torch.cat([pull.across, pull.down], 1)), columns, pulls)
-    shape = rows, cols, int(lattice.hexagonal), len(columns)
-    return Lesson(weights, source, pulls, pull.rate, pull.first, *shape, group)
+    down = abs(np.arange(-rows, padded(rows))).clip(max=rows - 1)[: None if with_rows else 0]
+    pulls = np.empty((len(pull.rate), across.size + down.size), np.float32)
+    for table, columns, first in ((pull.across, across.ravel(), 0), (pull.down, down, across.size)):
+        compiled(Program(_lay_out))(table.numpy(), columns, pulls, first)
+    shape = rows, cols, int(lattice.hexagonal), pulls.shape[1]
+    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, group)
 
 
-def _lay_out(table: Any, columns: Any, out: Any) -> None:
-    """out[step] = table[step, columns], several times as fast as NumPy does it."""
-    steps = len(out) // len(columns)
-    width = len(table) // steps
-    for step in range(steps):
+def _lay_out(table: Any, columns: Any, out: Any, first: int) -> None:
+    """out[:, first:] = table[:, columns], several times as fast as NumPy does it."""
+    for step in range(len(out)):
         for k in range(len(columns)):
-            out[np.uint64(step * len(columns) + k)] = table[np.uint64(step * width + columns[k])]
+            out[step, np.uint64(first + k)] = table[step, np.uint64(columns[k])]
 
 
 def padded(count: int) -> int:

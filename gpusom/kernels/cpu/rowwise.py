@@ -82,7 +82,7 @@ def _copy(lesson: Lesson, which: int, tiles: Any, at: int, inwards: bool) -> Non
 def _pass(lesson: Lesson, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, moves: bool) -> int:
     """Move the map towards drawn[x], and return the place of the node nearest to drawn[ahead]."""
     features, rows, cols = feature_count(lesson.source.features), lesson.rows, lesson.cols
-    even_rows, odd_rows, down = pulls_on(lesson, bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1)
+    even_rows, odd_rows, _ = pulls_on(lesson, bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1)
     first, gain = step * lesson.stride, splat(1 if moves else 0)
     rate = broadcast(lesson.rate, step)
     best = winner = splat(np.inf)
@@ -91,14 +91,9 @@ def _pass(lesson: Lesson, tiles: Any, at: int, drawn: Any, x: int, ahead: int, s
         even, odd, rate = even * gain, odd * gain, rate * gain
         least, found = splat(np.inf), splat(0)
         for row in range(0, rows, BAND):
-            size_a, size_b = (
-                _size(lesson, first + down + row, even, rate),
-                _size(lesson, first + down + row + 1, odd, rate),
-            )
-            size_c, size_d = (
-                _size(lesson, first + down + row + 2, even, rate),
-                _size(lesson, first + down + row + 3, odd, rate),
-            )
+            away = row - (bmu >> ROW_BITS)
+            size_a, size_b = _size(lesson, step, away, even, rate), _size(lesson, step, away + 1, odd, rate)
+            size_c, size_d = _size(lesson, step, away + 2, even, rate), _size(lesson, step, away + 3, odd, rate)
             a = b = c = d = splat(0)
             for feature in range(features):
                 now, then = broadcast(drawn, x + feature), broadcast(drawn, ahead + feature)
@@ -120,5 +115,5 @@ def _pass(lesson: Lesson, tiles: Any, at: int, drawn: Any, x: int, ahead: int, s
     return winner_of((best, winner))
 
 
-def _size(lesson: Lesson, down: int, across: Any, rate: Any) -> Any:
-    return step_size(across, broadcast(lesson.pulls, down), rate)
+def _size(lesson: Lesson, step: int, rows_away: int, across: Any, rate: Any) -> Any:
+    return step_size(across, broadcast(lesson.down, step * lesson.rows + min(abs(rows_away), lesson.rows - 1)), rate)

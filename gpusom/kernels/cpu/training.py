@@ -19,4 +19,5 @@ def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, m
     method = mapwise if mapwise.pays(len(weights), lattice, source.features) else rowwise
     kernel = compiled(Program(method.train, (*specialised(source.features, missing), ("BUBBLE", pull.bubble))))
     group = method.group(weights[0].numel())
-    spread(partial(kernel, as_arrays(lesson_of(weights, source, lattice, pull, group))), len(weights), group)
+    lesson = lesson_of(weights, source, lattice, pull, group, with_rows=method is mapwise)
+    spread(partial(kernel, as_arrays(lesson)), len(weights), group)
