@@ -1,3 +1,4 @@
+import itertools
 import math
 from unittest import mock
 
@@ -10,7 +11,8 @@ from plain_model import positions
 
 import gpusom
 from gpusom.kernels import samples
-from gpusom.kernels.cpu import filtering, gridding, mapwise, scanning
+from gpusom.kernels.cpu import filtering, gridding, mapwise, rowwise, scanning
+from gpusom.kernels.cpu.lesson import Plan
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of
@@ -77,17 +79,17 @@ def test_numba_trains_the_same_bits_as_its_twin(settings, features):
 
 @pytest.mark.parametrize(("bubble", "missing"), [(False, False), (True, True)])
 @given(st.integers(1, 13), st.integers(1, 18), st.sampled_from(["hex", "rect"]), st.booleans(), st.integers(1, 19))
-def test_both_cpu_kernels_train_the_same_bits(bubble, missing, rows, cols, topology, torus, maps):
+def test_both_cpu_kernels_train_the_same_bits_at_both_widths(bubble, missing, rows, cols, topology, torus, maps):
     shape = {"rows": rows + rows % 2 * torus, "cols": cols, "topology": topology, "torus": torus}
     settings = Map(**shape, steps=150, neighbourhood="bubble" if bubble else "gaussian")
     start, table, keys = problem(settings, 3, maps)
     if missing:
         table[::3, 1] = torch.nan
     found = []
-    for pays in (True, False):
-        with mock.patch.object(mapwise, "pays", return_value=pays):
+    for method, lanes in itertools.product((mapwise, rowwise), (8, 16)):
+        with mock.patch.object(method, "plan", return_value=Plan(0, lanes, lanes)):
             found.append(trained(NUMBA, settings, start.round(), table, keys, missing))  # rounded, for ties
-    assert torch.equal(*found) and not torch.equal(found[0], start.round())
+    assert all(torch.equal(found[0], other) for other in found[1:]) and not torch.equal(found[0], start.round())
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -151,18 +153,26 @@ def awkward(kind, count, features, generator):
 
 @pytest.mark.parametrize("kind", ["plain", "tied", "offset", "outliers", "tiny", "flat"])
 @pytest.mark.parametrize(
-    ("nodes", "features", "count"), [(96, 3, 150_000), (33, 1, 100_000), (131, 9, 3001), (300, 64, 999)]
+    ("nodes", "features", "count"),
+    [(96, 3, 150_000), (33, 1, 100_000), (1601, 1, 4000), (700, 3, 2001), (231, 9, 3001), (300, 64, 999)],
 )
-def test_shortcuts_find_what_a_full_scan_finds(kind, nodes, features, count):
-    assert gridding.pays(nodes, features, count) or filtering.pays(nodes, features, count)
+def test_shortcuts_find_what_a_full_scan_finds_at_both_widths(kind, nodes, features, count):
     generator = torch.Generator().manual_seed(2)
     weights = awkward(kind, 2 * nodes, features, generator).view(2, nodes, features)
     queries = awkward(kind, 2 * count, features, generator).view(2, count, features)
     queries[:, :nodes] = (weights + weights.roll(1, 1)) / 2  # halfway between two nodes
     queries[:, -50:] *= 1000
-    scanned = torch.empty(2, count, dtype=torch.int64)
-    scanning.search(weights, queries, scanned, None, False)
-    assert torch.equal(NUMBA.search(weights, queries), scanned)
+    found = []
+    for capability in ("AVX512", "AVX2"):  # LLVM can lower either width on any CPU
+        with mock.patch("torch.backends.cpu.get_cpu_capability", return_value=capability):
+            found += [NUMBA.search(weights, queries), torch.empty(2, count, dtype=torch.int64)]
+            scanning.search(weights, queries, found[-1], None, False)
+            assert (
+                capability == "AVX512"
+                or gridding.pays(nodes, features, count)
+                or filtering.pays(2, nodes, features, count)
+            )
+    assert all(torch.equal(found[0], other) for other in found[1:])
 
 
 @pytest.mark.filterwarnings("ignore:.*encountered in:RuntimeWarning")  # far queries overflow, by design

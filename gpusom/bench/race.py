@@ -44,8 +44,8 @@ class Row:
 
 def run_race(race: Race, engine: Engine, limit: float) -> list[Row]:
     """After a warm-up the contenders take turns, so that a noisy machine treats them alike."""
-    warm_up, answers = zip(*(_timed(contender, engine) for contender in race.contenders), strict=True)
-    rounds = [[_timed(contender, engine)[0] for contender in race.contenders] for _ in range(race.rounds)] or [warm_up]
+    warm_up, answers = zip(*(timed(contender, engine) for contender in race.contenders), strict=True)
+    rounds = [[timed(contender, engine)[0] for contender in race.contenders] for _ in range(race.rounds)] or [warm_up]
     rates = [c.amount / statistics.median(t) for c, t in zip(race.contenders, zip(*rounds, strict=True), strict=True)]
     share = rates[0] * race.operations / limit if race.operations else None
     rows = [Row(race.job, "gpusom", rates[0], race.unit, 1, "", share)]
@@ -53,18 +53,6 @@ def run_race(race: Race, engine: Engine, limit: float) -> list[Row]:
         agreement = race.agreement(answers[0], answer)
         rows.append(Row(race.job, contender.name, rate, race.unit, rates[0] / rate, agreement, None))
     return rows
-
-
-def arithmetic_limit(engine: Engine) -> float:
-    """Fused multiply-adds a second, in the best of a few large float32 matrix products."""
-    side = 8192 if engine.device.type == "cuda" else 1536
-    a = torch.rand(side, side, device=engine.device)
-    products = [
-        Contender("", lambda _: a @ a, 0),
-        Contender("", lambda _: a.cpu().numpy() @ a.cpu().numpy().T.copy(), 0),
-    ]
-    tried = products if engine.device.type == "cpu" else products[:1]
-    return side**3 / min(_timed(product, engine)[0] for product in tried * 4)
 
 
 def peer(name: str) -> ModuleType | None:
@@ -78,7 +66,7 @@ def verdict(agrees: bool, evidence: str) -> str:
     return f"{'yes' if agrees else 'NO'}: {evidence}"
 
 
-def _timed(contender: Contender, engine: Engine) -> tuple[float, Any]:
+def timed(contender: Contender, engine: Engine) -> tuple[float, Any]:
     wait = torch.cuda.synchronize if engine.device.type == "cuda" else lambda _: None
     given = contender.prepare()
     wait(engine.device)

@@ -13,7 +13,8 @@ import torch
 
 from gpusom import __version__, files
 from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
-from gpusom.bench.race import Row, arithmetic_limit, peer, run_race
+from gpusom.bench.limit import arithmetic_limit
+from gpusom.bench.race import Row, peer, run_race
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import choose_engine
 from gpusom.reports.style import as_png, panels
@@ -58,9 +59,7 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
     files.write(folder / "bench.json", json.dumps(setup | {"rows": [asdict(row) for row in rows]}, indent=1))
     files.write(folder / "bench.png", _plot(rows))
     print(_table(rows).to_string(index=False))
-    print(
-        f"\n{hardware}, {threads} thread(s). The limit is {limit:.3g} multiply-adds a second, as in a matrix product."
-    )
+    print(f"\n{hardware}, {threads} thread(s). The limit is {limit:.3g} multiply-adds a second.")
     print("A share above 100% means that arithmetic was skipped, or done in 16 bits.")
     print(f"Written to {folder}")
     if any(row.agreement.startswith("NO") for row in rows):

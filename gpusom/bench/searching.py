@@ -26,10 +26,12 @@ def races(engine: Engine, nodes: int, features: int) -> Iterator[Race]:
         return torch.cat([torch.addmm(norms, some, weights.T, alpha=-2).argmin(1) for some in queries.split(block)])
 
     def with_numpy(_: None) -> np.ndarray:
-        scaled, norms, found = -2 * weights.numpy().T, weights.square().sum(1).numpy(), []
+        """A column of ones adds the norms within the product."""
+        scaled, found = np.vstack([-2 * weights.numpy().T, weights.square().sum(1).numpy()]), []
+        extended, distances = np.ones((block, features + 1), np.float32), np.empty((block, nodes), np.float32)
         for some in queries.split(block):
-            distances = some.numpy() @ scaled
-            found.append(np.add(distances, norms, out=distances).argmin(1))
+            extended[: len(some), :-1] = some.numpy()
+            found.append(np.matmul(extended[: len(some)], scaled, out=distances[: len(some)]).argmin(1))
         return np.concatenate(found)
 
     def agreement(ours: torch.Tensor, theirs: Any) -> str:

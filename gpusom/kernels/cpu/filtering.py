@@ -1,4 +1,4 @@
-"""Search with many features: rank the nodes in 16-bit integers, then decide exactly among the few that can win.
+"""Search in large maps: rank the nodes in 16-bit integers, then decide exactly among the few that can win.
 
 A rounded distance differs from the true one by at most how far rounding moved the node and the query.
 So a node can win only if its rounded distance is within twice that of the least.
@@ -11,13 +11,25 @@ import numpy as np
 import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
-from gpusom.kernels.cpu.simd import WIDTH, add_pairs, at_most, broadcast, least_whole, lowest_bit, read, write
+from gpusom.kernels.cpu.simd import (
+    WIDTH,
+    add_pairs,
+    aligned_zeros,
+    at_most,
+    broadcast,
+    least_whole,
+    lowest_bit,
+    prefetch,
+    read,
+    widest,
+    with_lanes,
+    write,
+)
 from gpusom.kernels.cpu.threads import spread
-from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, try_two
+from gpusom.kernels.cpu.tiles import SMALLEST, better, to_two
 from gpusom.kernels.link import Program
 
 RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
-BLOCK = 2 * WIDTH  # queries at a time
 PREPARED = 1 << 22  # weights at a time
 LARGEST = 2**31 - 1
 
@@ -39,24 +51,27 @@ class Job(NamedTuple):
     sharing: int  # maps per group of queries
 
 
-def pays(nodes: int, features: int, queries: int) -> bool:
-    return 8 <= features <= 10_000 and nodes >= 128 and queries >= 256
+def pays(maps: int, nodes: int, features: int, queries: int) -> bool:
+    """It has a cost for each query, for each node, and for the call."""
+    worthwhile = (nodes - 32) * features >= 1500 and queries >= 256 and maps * nodes * features * queries >= 8e6
+    return worthwhile and features <= 10_000
 
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
-    (maps, nodes, features), width = weights.shape, out.shape[1]
-    step, tile_count = max(1, PREPARED // (nodes * features)), -(-nodes // WIDTH)
+    (maps, nodes, features), width, lanes = weights.shape, out.shape[1], widest()
+    prepare, decide = (compiled(Program(entry, with_lanes(lanes))) for entry in (_prepare, _search))
+    step, tile_count = max(1, PREPARED // (nodes * features)), -(-nodes // lanes)
     for first in range(0, maps, step):
         some = weights[first : first + step]
-        centres, padded = some.mean(1), len(some) * tile_count * WIDTH
+        centres, padded = some.mean(1), len(some) * tile_count * lanes
         scales = RADIUS / (some - centres[:, None]).norm(dim=2).amax(1).clamp(min=SMALLEST * RADIUS)
         rounded, halves = np.zeros(padded * (features + features % 2), np.int16), np.empty(padded, np.int32)
         tables = rounded, halves, np.empty(padded * (features + 1), np.float32), centres, scales
         job = as_arrays(
             Job(some, *tables, queries, out, nodes, tile_count, features, width, first, maps // len(queries))
         )
-        spread(partial(compiled(Program(_prepare)), job), len(some) * tile_count, 64)
-        spread(partial(compiled(Program(_search)), job), len(some) * -(-width // BLOCK), 4)
+        spread(partial(prepare, job), len(some) * tile_count, 64)
+        spread(partial(decide, job), len(some) * -(-width // (2 * lanes)), 4)
 
 
 def _prepare(job: Job, start: int, stop: int) -> None:
@@ -73,51 +88,28 @@ def _prepare(job: Job, start: int, stop: int) -> None:
 
 
 def _search(job: Job, start: int, stop: int) -> None:
-    features, pairs, blocks = job.features, (job.features + 1) // 2, (job.width + BLOCK - 1) // BLOCK
-    x = np.zeros(2 * pairs * BLOCK, np.int16)  # [pair, query, 2]
-    scores = np.empty((job.tile_count + 1) * BLOCK, np.int32)  # [tile, query], then the least or the limit
-    x_pairs, vectors, limits = x.view(np.float32), scores.view(np.float32), job.tile_count * BLOCK
-    lengths, chosen, counts = np.empty(BLOCK), np.empty(BLOCK * job.tile_count, np.int32), np.zeros(BLOCK, np.int64)
-    nodes = job.rounded.view(np.float32), job.halves.view(np.float32)
-    slip = 1.04 * np.sqrt(features)  # half a unit a feature for node and query each, and the rounding of the floats
+    """A block is two vectors of queries."""
+    features, block = job.features, 2 * WIDTH
+    x = aligned_zeros((features + 1) // 2 * block)  # [pair, query, 2] int16
+    scores = aligned_zeros((job.tile_count + 1) * block)  # [tile, query] int32, then the least or the limit
+    x_shorts, limits = x.view(np.int16), scores.view(np.int32)[job.tile_count * block :]
+    nodes, blocks = (job.rounded.view(np.float32), job.halves.view(np.float32)), (job.width + block - 1) // block
+    hits, chosen = np.zeros((job.tile_count + 1, 2), np.int64), np.empty(job.tile_count * block, np.uint32)
+    lengths, best = np.zeros(block), np.empty((block, 2), np.float32)
     for task in range(start, stop):
-        which, first = task // blocks, task % blocks * BLOCK
-        count, query = min(BLOCK, job.width - first), (job.first + which) // job.sharing * job.width + first
+        which, first = task // blocks, task % blocks * block
+        count, query = min(block, job.width - first), (job.first + which) // job.sharing * job.width + first
         for k in range(count):
-            lengths[k] = _round(job, which, job.queries, (query + k) * features, 1, x, 2 * k, BLOCK)
-        scores[limits:] = LARGEST
-        top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
-        for tile in range(job.tile_count):
-            four = 2 * (which * job.tile_count + tile)
-            (a, b), (c, d) = _rank(nodes, four, pairs, x_pairs), _rank(nodes, four + 1, pairs, x_pairs)
-            a, b = least_whole(a, c), least_whole(b, d)
-            write(vectors, tile * BLOCK, a)
-            write(vectors, tile * BLOCK + WIDTH, b)
-            top_a, top_b = least_whole(top_a, a), least_whole(top_b, b)
-        write(vectors, limits, top_a)
-        write(vectors, limits + WIDTH, top_b)
-        for k in range(BLOCK):
-            # The small terms cover the rounding of `halves`, and of the distances that decide.
-            least = np.sqrt(max(0.0, lengths[k] + 2.0 * scores[limits + k] + 1)) if k < count else 0.0
-            reach = (least + slip) * (1 + 2e-7 * (features + 2)) + slip
-            limit = (reach * reach - lengths[k]) / 2 + 1 if lengths[k] < 4 * RADIUS**2 else LARGEST
-            scores[limits + k], counts[k] = min(limit, LARGEST) if k < count else -LARGEST, 0
-        top_a, top_b = read(vectors, limits), read(vectors, limits + WIDTH)
-        for tile in range(job.tile_count):
-            lanes = (
-                at_most(read(vectors, tile * BLOCK), top_a)
-                | at_most(read(vectors, tile * BLOCK + WIDTH), top_b) << WIDTH
-            )
-            while lanes:
-                k = lowest_bit(lanes)
-                chosen[k * job.tile_count + counts[k]], counts[k], lanes = tile, counts[k] + 1, lanes & (lanes - 1)
+            lengths[k] = _round(job, which, job.queries, (query + k) * features, 1, x_shorts, 2 * k, block)
+            prefetch(job.queries, (query + k + block) * features)
+        for k in range(block):
+            limits[k], best[k, 0] = LARGEST, np.inf
+        _rank(job, nodes, which, x, scores)
+        for k in range(block):
+            limits[k] = _limit(lengths[k], limits[k], features) if k < count else -LARGEST
+        _decide(job, which, query, chosen, _choose(job, scores, hits, chosen), best)
         for k in range(count):
-            best = nothing_yet()
-            own, last = which * job.tile_count, k * job.tile_count + counts[k] - 1
-            for place in range(k * job.tile_count, last + 1, 2):
-                one, other = own + chosen[place], own + chosen[min(place + 1, last)]
-                best = try_two(job.tiles, one, other, job.queries, query + k, features, best)
-            job.out[(job.first + which) * job.width + first + k] = np.int32(best[1])
+            job.out[np.uint64((job.first + which) * job.width + first + k)] = np.int32(best[k, 1])
 
 
 def _round(job: Job, which: int, values: Any, at: int, sign: int, out: Any, to: int, lanes: int) -> int:
@@ -130,18 +122,71 @@ def _round(job: Job, which: int, values: Any, at: int, sign: int, out: Any, to: 
     return length
 
 
-def _rank(nodes: Any, four: int, pairs: int, x: Any) -> Any:
-    """For each query, the least |node|²/2 - node·query among four nodes."""
+def _rank(job: Job, nodes: Any, which: int, x: Any, scores: Any) -> None:
+    """Each query's least score in each tile, and then in all."""
+    pairs, last = (job.features + 1) // 2, 2 * job.tile_count * WIDTH
+    top_a, top_b = read(scores, last), read(scores, last + WIDTH)
+    for tile in range(job.tile_count):
+        four = (which * job.tile_count + tile) * (WIDTH // 4)
+        a, b = _least_of_four(nodes, four, pairs, x)
+        for further in range(1, WIDTH // 4):
+            c, d = _least_of_four(nodes, four + further, pairs, x)
+            a, b = least_whole(a, c), least_whole(b, d)
+        write(scores, 2 * tile * WIDTH, a)
+        write(scores, (2 * tile + 1) * WIDTH, b)
+        top_a, top_b = least_whole(top_a, a), least_whole(top_b, b)
+    write(scores, last, top_a)
+    write(scores, last + WIDTH, top_b)
+
+
+def _least_of_four(nodes: Any, four: int, pairs: int, x: Any) -> Any:
+    """A node's score for a query is |node|²/2 - node·query."""
     rounded, halves = nodes
     a0 = b0 = broadcast(halves, 4 * four)
     a1 = b1 = broadcast(halves, 4 * four + 1)
     a2 = b2 = broadcast(halves, 4 * four + 2)
     a3 = b3 = broadcast(halves, 4 * four + 3)
     for pair in range(pairs):
-        a, b, at = read(x, pair * BLOCK), read(x, pair * BLOCK + WIDTH), 4 * (four * pairs + pair)
+        a, b, at = read(x, 2 * pair * WIDTH), read(x, (2 * pair + 1) * WIDTH), 4 * (four * pairs + pair)
         node = broadcast(rounded, at)
         a0, b0, node = add_pairs(a0, a, node), add_pairs(b0, b, node), broadcast(rounded, at + 1)
         a1, b1, node = add_pairs(a1, a, node), add_pairs(b1, b, node), broadcast(rounded, at + 2)
         a2, b2, node = add_pairs(a2, a, node), add_pairs(b2, b, node), broadcast(rounded, at + 3)
         a3, b3 = add_pairs(a3, a, node), add_pairs(b3, b, node)
     return least_whole(least_whole(a0, a1), least_whole(a2, a3)), least_whole(least_whole(b0, b1), least_whole(b2, b3))
+
+
+def _limit(length: float, score: int, features: int) -> int:
+    """The highest score that can win. The small terms cover rounding, in `halves` and in the distances that decide."""
+    slip = 1.04 * np.sqrt(features)  # half a unit a feature for node and query each, and the rounding of the floats
+    reach = (np.sqrt(max(0.0, length + 2.0 * score + 1)) + slip) * (1 + 2e-7 * (features + 2)) + slip
+    return int(min((reach * reach - length) / 2 + 1, LARGEST)) if length < 4 * RADIUS**2 else LARGEST
+
+
+def _choose(job: Job, scores: Any, hits: Any, chosen: Any) -> int:
+    """List the places of the scores within their limits, and count them. No branch waits on a score."""
+    top_a, top_b = read(scores, 2 * job.tile_count * WIDTH), read(scores, (2 * job.tile_count + 1) * WIDTH)
+    tiles = done = count = 0
+    for at in range(0, 2 * job.tile_count * WIDTH, 2 * WIDTH):
+        lanes = at_most(read(scores, at), top_a) | at_most(read(scores, at + WIDTH), top_b) << WIDTH
+        hits[np.uint64(tiles), 0], hits[np.uint64(tiles), 1] = at, lanes
+        tiles += lanes != 0
+    while done < tiles:
+        at, lanes = hits[np.uint64(done), 0], hits[np.uint64(done), 1]
+        chosen[np.uint64(count)], lanes = at + lowest_bit(lanes), lanes & (lanes - 1)
+        hits[np.uint64(done), 1] = lanes
+        done, count = done + (lanes == 0), count + 1
+    return count
+
+
+def _decide(job: Job, which: int, query: int, chosen: Any, count: int, best: Any) -> None:
+    """best[k]: the exact least distance for the block's query k, and its node."""
+    for at in range(0, count, 2):
+        one, other = _pair(job, which, query, chosen[at]), _pair(job, which, query, chosen[min(at + 1, count - 1)])
+        a, b = to_two(job.tiles, one, other, job.queries, job.features)
+        for distance, tile, k in ((a, one[0], np.uint64(one[1] - query)), (b, other[0], np.uint64(other[1] - query))):
+            best[k, 0], best[k, 1] = better((best[k, 0], best[k, 1]), distance, job.tiles, tile, job.features)
+
+
+def _pair(job: Job, which: int, query: int, place: int) -> Any:
+    return which * job.tile_count + np.int64(place) // (2 * WIDTH), query + np.int64(place) % (2 * WIDTH)

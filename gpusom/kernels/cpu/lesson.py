@@ -17,6 +17,19 @@ BUBBLE = False  # swapped when a kernel is compiled
 IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
 
 
+class Plan(NamedTuple):
+    """How a kernel would go about a job. Lanes may lie idle in either."""
+
+    vectors: float  # that a step works through, roughly
+    lanes: int
+    group: int  # maps that train together
+
+    @property
+    def cost(self) -> float:
+        """A vector of twice the lanes takes about half as long again."""
+        return self.vectors * (self.lanes + WIDTH)
+
+
 class Lesson(NamedTuple):
     weights: Any  # [map, node, feature]
     source: Source
@@ -28,20 +41,22 @@ class Lesson(NamedTuple):
     cols: int
     hexagonal: int
     stride: int
-    group: int  # maps that train together
+    group: int
 
 
 def lesson_of(
-    weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, group: int, with_rows: bool
+    weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, plan: Plan, with_rows: bool
 ) -> Lesson:
     rows, cols = lattice.rows, lattice.cols
-    across = abs(2 * np.arange(-cols, padded(cols)) + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
-    down = abs(np.arange(-rows, padded(rows))).clip(max=rows - 1)[: None if with_rows else 0]
+    across = abs(2 * np.arange(-cols, padded(cols, plan.lanes)) + np.arange(1 + lattice.hexagonal)[:, None]).clip(
+        max=2 * cols - 1
+    )
+    down = abs(np.arange(-rows, padded(rows, 4))).clip(max=rows - 1)[: None if with_rows else 0]
     pulls = np.empty((len(pull.rate), across.size + down.size), np.float32)
     for table, columns, first in ((pull.across, across.ravel(), 0), (pull.down, down, across.size)):
         compiled(Program(_lay_out))(table.numpy(), columns, pulls, first)
     shape = rows, cols, int(lattice.hexagonal), pulls.shape[1]
-    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, group)
+    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, plan.group)
 
 
 def _lay_out(table: Any, columns: Any, out: Any, first: int) -> None:
@@ -51,13 +66,13 @@ def _lay_out(table: Any, columns: Any, out: Any, first: int) -> None:
             out[step, np.uint64(first + k)] = table[step, np.uint64(columns[k])]
 
 
-def padded(count: int) -> int:
-    return (count + WIDTH - 1) // WIDTH * WIDTH
+def padded(count: int, lanes: int) -> int:
+    return (count + lanes - 1) // lanes * lanes
 
 
 def pulls_on(lesson: Lesson, bmu_row: int, bmu_col: int) -> tuple[int, int, int]:
     """Where in a step's pulls the columns of even rows start, those of odd rows, and the rows."""
-    span, shifted, level = lesson.cols + padded(lesson.cols), bmu_row & lesson.hexagonal, lesson.cols - bmu_col
+    span, shifted, level = lesson.cols + padded(lesson.cols, WIDTH), bmu_row & lesson.hexagonal, lesson.cols - bmu_col
     down = (1 + lesson.hexagonal) * span + lesson.rows - bmu_row
     return level + shifted * (span - 1), level + (lesson.hexagonal - shifted) * span, down
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from gpusom.kernels.cpu.distance import FEW, feature_count, gap
-from gpusom.kernels.cpu.lesson import Lesson, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.lesson import Lesson, Plan, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.simd import (
     WIDTH,
+    aligned_zeros,
     broadcast,
     fma,
     if_less,
     read,
-    read_halves,
+    read_fours,
     read_input,
     splat,
     weave_high,
@@ -25,26 +26,22 @@ from gpusom.kernels.cpu.simd import (
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.samples import draw, stream_of
 
-AHEAD = 2 * WIDTH  # samples drawn at a time, for one map after another
+AHEAD = 16  # samples drawn at a time, for one map after another. No fewer than the lanes.
 RING = 4 * AHEAD  # samples that each map holds
 MOST_NODES = 4096  # for the maps to stay in a near cache
 
 
-def pays(maps: int, lattice: Lattice, features: int) -> bool:
-    """Lanes may lie idle in either kernel. This one needs two samples in its registers."""
-    quicker = 0.8 * padded(maps) * lattice.nodes < maps * padded(lattice.cols) * (lattice.rows + 2)
-    return quicker and features <= FEW and lattice.nodes <= MOST_NODES
-
-
-def group(weights: int) -> int:
-    return WIDTH
+def plan(maps: int, lattice: Lattice, features: int, lanes: int) -> Plan:
+    """It needs two samples in its registers."""
+    vectors = 0.8 * (padded(maps, lanes) // lanes) * lattice.nodes + 2 * lattice.rows
+    return Plan(vectors if features <= FEW and lattice.nodes <= MOST_NODES else np.inf, lanes, lanes)
 
 
 def train(lesson: Lesson, start: int, stop: int) -> None:
     features, nodes, steps = feature_count(lesson.source.features), lesson.rows * lesson.cols, len(lesson.rate)
-    weights = np.empty(nodes * features * WIDTH, np.float32)  # [node, feature, map]
-    drawn = np.zeros(RING * features * WIDTH, np.float32)  # [step, feature, map]
-    sizes = np.empty(4 * _fours(lesson) * WIDTH, np.float32)  # [line, map]
+    weights = aligned_zeros(nodes * features * WIDTH)  # [node, feature, map]
+    drawn = aligned_zeros(RING * features * WIDTH)  # [step, feature, map]
+    sizes = aligned_zeros(4 * _fours(lesson) * WIDTH)  # [line, map]
     places, numbers = np.empty(nodes * _fours(lesson), np.uint32), np.empty(nodes, np.uint32)
     _list_places(lesson, places, numbers)
     bmus = np.empty(WIDTH, np.uint32)  # as `numbers` has them
@@ -98,10 +95,10 @@ def _draw(lesson: Lesson, which: int, lane: int, drawn: Any, first: int) -> None
 
 def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> None:
     """Each map's pulls on four lines lie side by side, so they are turned to lie in its lane."""
-    first, lists = step * lesson.stride, (bmus[0], bmus[1], bmus[2], bmus[3], bmus[4], bmus[5], bmus[6], bmus[7])
+    first, lists = step * lesson.stride, (_apart(bmus, 0), _apart(bmus, 1), _apart(bmus, 2), _apart(bmus, 3))
     for four in range(_fours(lesson)):
-        a, b = _two(lesson, first, places, lists, four, 0), _two(lesson, first, places, lists, four, 1)
-        c, d = _two(lesson, first, places, lists, four, 2), _two(lesson, first, places, lists, four, 3)
+        a, b = _pulls(lesson, first, places, lists[0], four), _pulls(lesson, first, places, lists[1], four)
+        c, d = _pulls(lesson, first, places, lists[2], four), _pulls(lesson, first, places, lists[3], four)
         to = 4 * four * WIDTH
         for one, other in ((weave_low(a, c), weave_low(b, d)), (weave_high(a, c), weave_high(b, d))):
             write(sizes, to, weave_low(one, other))
@@ -109,9 +106,15 @@ def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> No
             to += 2 * WIDTH
 
 
-def _two(lesson: Lesson, first: int, places: Any, bmus: Any, four: int, lane: int) -> Any:
-    low, high = places[np.uint64(bmus[lane] + four)], places[np.uint64(bmus[lane + 4] + four)]
-    return read_halves(lesson.pulls, first + low, first + high)
+def _apart(bmus: Any, lane: int) -> Any:
+    """Of every fourth lane."""
+    return bmus[lane], bmus[lane + 4], bmus[(lane + 8) % WIDTH], bmus[(lane + 12) % WIDTH]
+
+
+def _pulls(lesson: Lesson, first: int, places: Any, bmus: Any, four: int) -> Any:
+    a, b = places[np.uint64(bmus[0] + four)], places[np.uint64(bmus[1] + four)]
+    c, d = places[np.uint64(bmus[2] + four)], places[np.uint64(bmus[3] + four)]
+    return read_fours(lesson.pulls, first + a, first + b, first + c, first + d)
 
 
 def _pass(lesson: Lesson, weights: Any, numbers: Any, sizes: Any, rate: Any, drawn: Any, x: int, ahead: int) -> Any:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from gpusom.kernels.cpu.distance import feature_count, gap
-from gpusom.kernels.cpu.lesson import Lesson, fetch_early, move, padded, pulls_on, step_size
-from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, iota, read, splat
+from gpusom.kernels.cpu.lesson import Lesson, Plan, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.simd import WIDTH, aligned_zeros, broadcast, fma, if_equal, if_less, iota, read, splat
 from gpusom.kernels.cpu.tiles import winner_of
+from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.samples import draw, stream_of
 
 RING = 4  # samples that each map holds: the last, the next, and one being drawn meanwhile
@@ -21,14 +22,15 @@ ROW_BITS = 12  # a node's place is (row << ROW_BITS) + column, which float32 hol
 IN_CACHE = 4096  # weights of the maps that take turns
 
 
-def group(weights: int) -> int:
-    return max(1, min(8, IN_CACHE // weights))
+def plan(maps: int, lattice: Lattice, features: int, lanes: int) -> Plan:
+    vectors = maps * (padded(lattice.cols, lanes) // lanes) * (lattice.rows + 2)
+    return Plan(vectors, lanes, max(1, min(8, IN_CACHE // (lattice.nodes * features))))
 
 
 def train(lesson: Lesson, start: int, stop: int) -> None:
     features, steps = feature_count(lesson.source.features), len(lesson.rate)
-    size = padded(lesson.cols) * _bands(lesson) * BAND * features
-    tiles = np.empty(lesson.group * size, np.float32)  # [map, column block, band, feature, row, lane]
+    size = padded(lesson.cols, WIDTH) * _bands(lesson) * BAND * features
+    tiles = aligned_zeros(lesson.group * size)  # [map, column block, band, feature, row, lane]
     drawn = np.zeros(lesson.group * RING * features, np.float32)  # [map, step, feature]
     bmus = np.zeros(lesson.group, np.int64)
     for base in range(start, stop, lesson.group):

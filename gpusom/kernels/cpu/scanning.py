@@ -8,12 +8,24 @@ import torch
 
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import feature_count, gap, specialised
-from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_equal, if_less, read, splat, write
+from gpusom.kernels.cpu.simd import (
+    WIDTH,
+    aligned_zeros,
+    broadcast,
+    fma,
+    if_equal,
+    if_less,
+    read,
+    splat,
+    widest,
+    with_lanes,
+    write,
+)
 from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.link import Program
 
 SKIP = False  # swapped when the kernel is compiled
-BLOCK = 4 * WIDTH  # queries at a time: four sums in flight hide the latency of each
+VECTORS = 4  # of queries at a time: four sums in flight hide the latency of each
 WORTH_A_THREAD = 1 << 22  # subtractions
 
 
@@ -33,30 +45,32 @@ def search(
 ) -> None:
     (maps, nodes, features), width = weights.shape, out.shape[1]
     job = Job(weights, queries, out, out if skip is None else skip, nodes, features, width, maps // len(queries))
-    kernel = compiled(Program(_search, (*specialised(features, missing), ("SKIP", skip is not None))))
-    grain = -(-WORTH_A_THREAD // (BLOCK * nodes * features))
-    spread(partial(kernel, as_arrays(job)), maps * -(-width // BLOCK), grain)
+    swaps, block = (*specialised(features, missing), ("SKIP", skip is not None)), VECTORS * widest()
+    kernel = compiled(Program(_search, (*swaps, *with_lanes(widest()))))
+    grain = -(-WORTH_A_THREAD // (block * nodes * features))
+    spread(partial(kernel, as_arrays(job)), maps * -(-width // block), grain)
 
 
 def _search(job: Job, start: int, stop: int) -> None:
-    features, blocks = feature_count(job.features), (job.width + BLOCK - 1) // BLOCK
-    x = np.zeros((features + 1) * BLOCK, np.float32)  # [feature, query], then the nodes to skip
-    found = np.empty(BLOCK, np.float32)
+    features, block = feature_count(job.features), VECTORS * WIDTH
+    blocks = (job.width + block - 1) // block
+    x = aligned_zeros((features + 1) * block)  # [feature, query], then the nodes to skip
+    found = np.empty(block, np.float32)
     for task in range(start, stop):
-        which, first = task // blocks, task % blocks * BLOCK
-        count, at = min(BLOCK, job.width - first), which * job.width + first
+        which, first = task // blocks, task % blocks * block
+        count, at = min(block, job.width - first), which * job.width + first
         queries = (which // job.sharing * job.width + first) * features
         for k in range(count):
             for feature in range(features):
-                x[np.uint64(feature * BLOCK + k)] = job.queries[np.uint64(queries + k * features + feature)]
+                x[np.uint64(feature * block + k)] = job.queries[np.uint64(queries + k * features + feature)]
             if SKIP:
-                x[features * BLOCK + k] = job.skip[at + k]
+                x[features * block + k] = job.skip[at + k]
         a = b = c = d = (splat(np.inf), splat(0))  # the least distance so far, and its node
-        node, skip = splat(0), features * BLOCK
+        node, skip = splat(0), features * block
         for weights in range(which * job.nodes * features, (which + 1) * job.nodes * features, features):
             to_a = to_b = to_c = to_d = splat(0)
             for feature in range(features):
-                weight, row = broadcast(job.weights, weights + feature), feature * BLOCK
+                weight, row = broadcast(job.weights, weights + feature), feature * block
                 to_a, to_b = _add(to_a, x, row, weight), _add(to_b, x, row + WIDTH, weight)
                 to_c, to_d = _add(to_c, x, row + 2 * WIDTH, weight), _add(to_d, x, row + 3 * WIDTH, weight)
             a, b = _nearer(a, to_a, node, x, skip), _nearer(b, to_b, node, x, skip + WIDTH)

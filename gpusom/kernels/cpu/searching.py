@@ -13,7 +13,7 @@ def search(
     if plain and gridding.pays(nodes, features, width):
         for which in range(maps):
             gridding.search(weights[which], queries[which * len(queries) // maps], out[which])
-    elif plain and filtering.pays(nodes, features, width):
+    elif plain and filtering.pays(maps, nodes, features, width):
         filtering.search(weights, queries, out)
     else:
         scanning.search(weights, queries, out, skip, missing)

@@ -1,42 +1,77 @@
 """A vector of float32 for Numba, whose loop vectoriser gives up on the map kernels.
 
-LLVM lowers it to AVX, NEON or whatever the CPU has.
+LLVM lowers it to AVX, NEON or whatever the CPU has. It has 8 lanes, or 16 in a program that asks for them.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
+import numpy as np
+import torch
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
-_FLOATS, _INT = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(32)
-_WHOLES = ir.VectorType(_INT, WIDTH)
+WIDTH = 8  # swapped when a kernel is compiled
+_INT = ir.IntType(32)
+_WIDER: list[tuple[Any, Any]] = [("WIDTH", 2 * WIDTH)]
+
+
+def widest() -> int:
+    """The lanes of this CPU's registers, or 8 if it has fewer."""
+    return 2 * WIDTH if torch.backends.cpu.get_cpu_capability() == "AVX512" else WIDTH
+
+
+def with_lanes(width: int) -> tuple[tuple[Any, Any], ...]:
+    """The swaps that give a program's vectors this many."""
+    return tuple(_WIDER) if width > WIDTH else ()
+
+
+@numba.njit
+def aligned_zeros(count: int) -> Any:
+    """float32, where no vector straddles two lines of the cache."""
+    values = np.zeros(count + 16, np.float32)
+    first = -np.int64(values.ctypes.data) % 64 // 4
+    return values[first : first + count]
 
 
 class Vector(types.Type):
-    """WIDTH float32 values in a register."""
+    """float32 values in a register."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(f"gpusom.vector{width}")
+        self.floats = ir.VectorType(ir.FloatType(), width)
 
 
-vector = Vector("gpusom.vector")
-register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+vector, _wide = Vector(WIDTH), Vector(2 * WIDTH)
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 _array = types.Array(types.float32, 1, "C")
 
 
 def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic from a function of (builder, *arguments). An array arrives as its pointer."""
+    """Make an intrinsic for each width from a function of (builder, *arguments).
 
-    def define(build: Callable[..., Any]) -> Any:
+    An array arrives as its pointer. If no argument is a vector but the result is, its LLVM type follows the builder.
+    """
+
+    def for_width(build: Callable[..., Any], kind: Vector) -> Any:
+        result, *takes = (kind if each == vector else each for each in (signature.return_type, *signature.args))
+        floats = [kind.floats] if result == kind and kind not in takes else []
+
         def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
             values = cgutils.unpack_tuple(builder, packed[0])
-            if _array in signature.args:
+            if _array in takes:
                 values[0] = context.make_array(_array)(context, builder, values[0]).data
-            return build(builder, *values)
+            return build(builder, *floats, *values)
 
-        whole = signature.return_type(types.StarArgTuple.from_types(signature.args))
-        return intrinsic(lambda _, *arguments: (whole, generate))
+        return intrinsic(lambda _, *arguments: (result(types.StarArgTuple.from_types(takes)), generate))
+
+    def define(build: Callable[..., Any]) -> Any:
+        narrow = for_width(build, vector)
+        _WIDER.append((narrow, for_width(build, _wide)))
+        return narrow
 
     return define
 
@@ -49,65 +84,83 @@ def _tagged(builder: Any, access: Any, kind: str) -> Any:
     return access
 
 
-def _address(builder: Any, data: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+def _address(builder: Any, floats: Any, data: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), floats.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, arguments, **options)
+    kind, first = ir.FunctionType(result, [argument.type for argument in arguments]), arguments[0].type
+    name = f"llvm.{name}.v{first.count}{first.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    one = builder.insert_element(_FLOATS(None), value, _INT(0))
-    return builder.shuffle_vector(one, one, _WHOLES(None))
+def _wholes(count: int) -> Any:
+    return ir.VectorType(_INT, count)
 
 
-splat = _operation(vector(types.float32))(_splat)
+def _as_wholes(builder: Any, values: Any) -> Any:
+    return builder.bitcast(values, _wholes(values.type.count))
+
+
+def _shuffled(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    """The lanes of `b` are numbered after those of `a`."""
+    return builder.shuffle_vector(a, b, _wholes(len(lanes))(list(lanes)))
+
+
+def _splat(builder: Any, floats: Any, value: Any) -> Any:
+    one = builder.insert_element(floats(None), value, _INT(0))
+    return _shuffled(builder, one, one, [0] * floats.count)
+
+
+def _read(builder: Any, floats: Any, data: Any, index: Any) -> Any:
+    return builder.load(_address(builder, floats, data, index), align=4)
+
+
+splat, read = _operation(vector(types.float32))(_splat), _operation(vector(_array, types.intp))(_read)
 
 
 @_operation(vector())
-def iota(builder: Any) -> Any:
-    return _FLOATS([float(k) for k in range(WIDTH)])
+def iota(builder: Any, floats: Any) -> Any:
+    return floats([float(k) for k in range(floats.count)])
 
 
 @_operation(vector(_array, types.intp))
-def read(builder: Any, data: Any, index: Any) -> Any:
-    return builder.load(_address(builder, data, index), align=4)
-
-
-@_operation(vector(_array, types.intp))
-def broadcast(builder: Any, data: Any, index: Any) -> Any:
+def broadcast(builder: Any, floats: Any, data: Any, index: Any) -> Any:
     """One value in every lane, from an array that `write` does not touch."""
-    return _splat(builder, _tagged(builder, builder.load(builder.gep(data, [index])), "input"))
+    return _splat(builder, floats, _tagged(builder, builder.load(builder.gep(data, [index])), "input"))
 
 
 @_operation(vector(_array, types.intp))
-def read_input(builder: Any, data: Any, index: Any) -> Any:
+def read_input(builder: Any, floats: Any, data: Any, index: Any) -> Any:
     """From an array that `write` does not touch."""
-    return _tagged(builder, builder.load(_address(builder, data, index), align=4), "input")
+    return _tagged(builder, _read(builder, floats, data, index), "input")
 
 
-@_operation(vector(_array, types.intp, types.intp))
-def read_halves(builder: Any, data: Any, low: Any, high: Any) -> Any:
-    half = ir.VectorType(ir.FloatType(), WIDTH // 2).as_pointer()
-    halves = (builder.load(builder.bitcast(builder.gep(data, [index]), half), align=4) for index in (low, high))
-    return builder.shuffle_vector(*halves, _WHOLES(list(range(WIDTH))))
+@_operation(vector(_array, *[types.intp] * 4))
+def read_fours(builder: Any, floats: Any, data: Any, *indices: Any) -> Any:
+    """Four values from each of as many indices as fill the lanes."""
+    parts = [_read(builder, ir.VectorType(floats.element, 4), data, index) for index in indices[: floats.count // 4]]
+    while len(parts) > 1:
+        parts = [*parts[2:], _shuffled(builder, parts[0], parts[1], range(2 * parts[0].type.count))]
+    return parts[0]
 
 
-def _shuffle(*lanes: int) -> Any:
-    """f(a, b), where the lanes of `b` are numbered after those of `a`."""
-    return _operation(vector(vector, vector))(lambda builder, a, b: builder.shuffle_vector(a, b, _WHOLES(list(lanes))))
+def _weave(first: int) -> Any:
+    """f(a, b) alternates between its arguments, within each four lanes."""
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        width = a.type.count
+        return _shuffled(builder, a, b, [k // 4 * 4 + first + k % 4 // 2 + k % 2 * width for k in range(width)])
+
+    return _operation(vector(vector, vector))(build)
 
 
-# Each alternates between its arguments, within either half of the lanes.
-weave_low, weave_high = _shuffle(0, 8, 1, 9, 4, 12, 5, 13), _shuffle(2, 10, 3, 11, 6, 14, 7, 15)
+weave_low, weave_high = _weave(0), _weave(2)
 
 
 @_operation(types.none(_array, types.intp, vector))
 def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
-    _tagged(builder, builder.store(value, _address(builder, data, index), align=4), "output")
+    _tagged(builder, builder.store(value, _address(builder, value.type, data, index), align=4), "output")
     return cgutils.voidptr_t(None)
 
 
@@ -127,7 +180,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 @_operation(vector(vector, vector, vector))
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c rounded once, as on a GPU."""
-    return _call(builder, "fma", _FLOATS, a, b, c)
+    return _call(builder, "fma", a.type, a, b, c)
 
 
 @_operation(types.float32(vector))
@@ -138,46 +191,46 @@ def lowest(builder: Any, values: Any) -> Any:
 @_operation(types.int64(vector))
 def whole_sum(builder: Any, values: Any) -> Any:
     """Of whole numbers, as an int32."""
-    add = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(_INT, [_WHOLES]), f"llvm.vector.reduce.add.v{WIDTH}i32"
-    )
-    return builder.sext(builder.call(add, [builder.fptosi(values, _WHOLES)]), ir.IntType(64))
+    total = _call(builder, "vector.reduce.add", _INT, builder.fptosi(values, _wholes(values.type.count)))
+    return builder.sext(total, ir.IntType(64))
 
 
 @_operation(vector(vector, types.int64))
 def negated_where(builder: Any, values: Any, bits: Any) -> Any:
     """Lane k changes its sign if bit k is set."""
-    mask = builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+    width = values.type.count
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(width)), ir.VectorType(ir.IntType(1), width))
     return builder.select(mask, builder.fneg(values), values)
 
 
 @_operation(vector(vector))
 def to_exponent(builder: Any, values: Any) -> Any:
     """The float whose exponent field holds the low bits of this one."""
-    return builder.bitcast(builder.shl(builder.bitcast(values, _WHOLES), _WHOLES([23] * WIDTH)), _FLOATS)
+    wholes = _as_wholes(builder, values)
+    return builder.bitcast(builder.shl(wholes, wholes.type(23)), values.type)
 
 
 @_operation(vector(vector, vector, vector))
 def add_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
     """Each lane of `a` and `b` holds two int16. Add both products to the int32 in `total`."""
-    shorts, wide = ir.VectorType(ir.IntType(16), 2 * WIDTH), ir.VectorType(_INT, 2 * WIDTH)
-    products = builder.mul(*(builder.sext(builder.bitcast(value, shorts), wide) for value in (a, b)))
-    even, odd = (builder.shuffle_vector(products, products, _WHOLES(list(range(k, 2 * WIDTH, 2)))) for k in (0, 1))
-    return builder.bitcast(builder.add(builder.bitcast(total, _WHOLES), builder.add(even, odd)), _FLOATS)
+    shorts = ir.VectorType(ir.IntType(16), 2 * a.type.count)
+    products = builder.mul(*(builder.sext(builder.bitcast(value, shorts), _wholes(shorts.count)) for value in (a, b)))
+    even, odd = (_shuffled(builder, products, products, range(k, shorts.count, 2)) for k in (0, 1))
+    return builder.bitcast(builder.add(_as_wholes(builder, total), builder.add(even, odd)), total.type)
 
 
 @_operation(vector(vector, vector))
 def least_whole(builder: Any, a: Any, b: Any) -> Any:
     """Each lane as an int32. Floats from 0 up order the same way, and more of a CPU's units can do this."""
-    a, b = builder.bitcast(a, _WHOLES), builder.bitcast(b, _WHOLES)
-    return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _FLOATS)
+    one, other = _as_wholes(builder, a), _as_wholes(builder, b)
+    return builder.bitcast(builder.select(builder.icmp_signed("<", one, other), one, other), a.type)
 
 
 @_operation(types.int64(vector, vector))
 def at_most(builder: Any, a: Any, b: Any) -> Any:
     """A bit for each lane whose int32 in `a` is at most that in `b`."""
-    holds = builder.icmp_signed("<=", builder.bitcast(a, _WHOLES), builder.bitcast(b, _WHOLES))
-    return builder.zext(builder.bitcast(holds, ir.IntType(WIDTH)), ir.IntType(64))
+    holds = builder.icmp_signed("<=", _as_wholes(builder, a), _as_wholes(builder, b))
+    return builder.zext(builder.bitcast(holds, ir.IntType(a.type.count)), ir.IntType(64))
 
 
 @_operation(types.int64(types.int64, types.int64))
@@ -205,7 +258,7 @@ if_less, if_equal = _choice("<"), _choice("==")
 
 
 def _arithmetic(symbol: Any, instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: vector if a == b == vector else None)
+    type_callable(symbol)(lambda _: lambda a, b: a if a == b and isinstance(a, Vector) else None)
     lower_builtin(symbol, Vector, Vector)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
 
 

@@ -17,27 +17,30 @@ def tiles_of(weights: torch.Tensor, nodes: torch.Tensor) -> torch.Tensor:
     return numbered.unflatten(-2, (-1, WIDTH)).mT.contiguous()
 
 
-def try_tile(tiles: Any, tile: int, queries: Any, query: int, features: int, best: Any) -> Any:
+def to_tile(tiles: Any, tile: int, queries: Any, query: int, features: int) -> Any:
+    distance = splat(0)
+    for feature in range(features):
+        distance = _add(distance, tiles, tile, queries, query, feature, features)
+    return distance
+
+
+def to_two(tiles: Any, one: tuple[int, int], other: tuple[int, int], queries: Any, features: int) -> Any:
+    """A long sum waits on itself, so a second (tile, query) comes free."""
+    a = b = splat(0)
+    for feature in range(features):
+        a = _add(a, tiles, one[0], queries, one[1], feature, features)
+        b = _add(b, tiles, other[0], queries, other[1], feature, features)
+    return a, b
+
+
+def _add(total: Any, tiles: Any, tile: int, queries: Any, query: int, feature: int, features: int) -> Any:
+    gap = broadcast(queries, query * features + feature) - read(tiles, (tile * (features + 1) + feature) * WIDTH)
+    return fma(gap, gap, total)
+
+
+def better(best: Any, distance: Any, tiles: Any, tile: int, features: int) -> Any:
     """The least distance so far, and its node. Tiles must come in the order of their nodes."""
-    at, distance = tile * (features + 1) * WIDTH, splat(0)
-    for feature in range(features):
-        gap = broadcast(queries, query * features + feature) - read(tiles, at + feature * WIDTH)
-        distance = fma(gap, gap, distance)
-    return _better(best, distance, tiles, at + features * WIDTH)
-
-
-def try_two(tiles: Any, first: int, second: int, queries: Any, query: int, features: int, best: Any) -> Any:
-    """A long sum waits on itself, so a second tile comes free."""
-    one, other, a, b = first * (features + 1) * WIDTH, second * (features + 1) * WIDTH, splat(0), splat(0)
-    for feature in range(features):
-        x = broadcast(queries, query * features + feature)
-        gap_a, gap_b = x - read(tiles, one + feature * WIDTH), x - read(tiles, other + feature * WIDTH)
-        a, b = fma(gap_a, gap_a, a), fma(gap_b, gap_b, b)
-    return _better(_better(best, a, tiles, one + features * WIDTH), b, tiles, other + features * WIDTH)
-
-
-def _better(best: Any, distance: Any, tiles: Any, numbers: int) -> Any:
-    least = lowest(distance)
+    least, numbers = lowest(distance), (tile * (features + 1) + features) * WIDTH
     node = tiles[np.uint64(numbers + lowest_bit(at_most(distance, splat(least))))]
     return (least, node) if least < best[0] else best
 

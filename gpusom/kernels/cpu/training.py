@@ -1,6 +1,7 @@
 """Online training on the CPU. Two kernels give the same bits, and this picks the quicker."""
 
 from functools import partial
+from itertools import product
 
 import torch
 
@@ -8,6 +9,7 @@ from gpusom.kernels.cpu import mapwise, rowwise
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import specialised
 from gpusom.kernels.cpu.lesson import lesson_of
+from gpusom.kernels.cpu.simd import WIDTH, widest, with_lanes
 from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
@@ -16,8 +18,9 @@ from gpusom.kernels.schedule import Pull
 
 
 def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
-    method = mapwise if mapwise.pays(len(weights), lattice, source.features) else rowwise
-    kernel = compiled(Program(method.train, (*specialised(source.features, missing), ("BUBBLE", pull.bubble))))
-    group = method.group(weights[0].numel())
-    lesson = lesson_of(weights, source, lattice, pull, group, with_rows=method is mapwise)
-    spread(partial(kernel, as_arrays(lesson)), len(weights), group)
+    ways = product((rowwise, mapwise), (WIDTH, widest()))
+    plans = [(method, method.plan(len(weights), lattice, source.features, lanes)) for method, lanes in ways]
+    method, plan = min(plans, key=lambda way: way[1].cost)
+    swaps = *specialised(source.features, missing), ("BUBBLE", pull.bubble), *with_lanes(plan.lanes)
+    lesson = lesson_of(weights, source, lattice, pull, plan, with_rows=method is mapwise)
+    spread(partial(compiled(Program(method.train, swaps)), as_arrays(lesson)), len(weights), plan.group)
