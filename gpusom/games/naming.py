@@ -20,6 +20,7 @@ from gpusom.games.world import (
 )
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
 from gpusom.kernels.streams import below
+from gpusom.lexicon.rows import prefetch_words
 from gpusom.population.start import words_given
 
 ANY = Knob(lambda experiment: experiment.game.success == "any")
@@ -60,6 +61,8 @@ def play(world: World, game: Lane, meeting: Meeting, live: Mask) -> Played:
     one, other, topic = meeting.speaker, meeting.hearer, meeting.topic
     speaker = in_role(at_node(world, one, meeting.speakers_bmu, draw(world, SPEAKERS_DICE), live), topic, other, live)
     hearer = in_role(at_node(world, other, meeting.hearers_bmu, draw(world, HEARERS_DICE), live), topic, one, ~live)
+    prefetch_words(world.lexicon, speaker.bmu, live)  # for steps 6 and 7
+    prefetch_words(world.lexicon, hearer.bmu, live)
     # 3. The speaker says its best word, or coins one. A word that is new is numbered after this game.
     said, new = choose(world, speaker, live), game + setting(world, FIRST_WORD, live)
     coined = learns(world, one, live & (said < 0))
