@@ -4,7 +4,7 @@ from gpusom.games.naming import pick
 from gpusom.games.world import World, at_node, bmu_of, map_of, nearby, with_dice
 from gpusom.kernels.lanes import Lane, Mask, prefetch, where
 from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import prefetch_head, prefetch_words
+from gpusom.lexicon.rows import prefetch_head, prefetch_later_words, prefetch_words
 
 FORESIGHT = False  # swapped when the game is compiled
 FEWEST_ROWS = 40_000  # in a run, for it to pay
@@ -30,3 +30,4 @@ def _fetch(world: World, number: Lane, topic: Lane, step: int, live: Mask) -> No
                 prefetch_head(world.lexicon, nearby(world, agent, k, live))
             else:
                 prefetch_words(world.lexicon, nearby(world, agent, k, live), live)
+                prefetch_later_words(world.lexicon, nearby(world, agent, k, live), live)

@@ -15,6 +15,7 @@ USED, WIDEST, GAINED, EDITS, OVERFLOW = range(5)  # a pool's ledger
 EXTRA_ROWS = 2
 FIRST_ROOM = 2  # also the number of zeros that open each pool, where rows with no room point
 UNCLEAR = (1 << 32) - 1
+PER_LINE = 8  # entries in a line of a CPU's cache
 
 # Swapped when a program is compiled, so that a rule pays only for what it reads.
 LEADS = True
@@ -101,6 +102,13 @@ def prefetch_head(rows: Rows, row: Lane) -> None:
 
 def prefetch_words(rows: Rows, row: Lane, live: Mask) -> None:
     prefetch(rows.entries, 2 * load(rows.heads, 4 * row + START, live))
+
+
+def prefetch_later_words(rows: Rows, row: Lane, live: Mask) -> None:
+    start, place = load(rows.heads, 4 * row + START, live), size(rows, row, live) - 1
+    while any_lane(place >= PER_LINE // 2):  # those before it mostly share the first word's line
+        prefetch(rows.entries, 2 * (start + place))
+        place = place - PER_LINE
 
 
 def place_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
