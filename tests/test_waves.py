@@ -57,6 +57,13 @@ def test_each_agent_has_its_games_in_order_and_in_one_lane_at_a_time(engine, pai
     assert sorted(dealt) == list(range(len(pairs)))
 
 
+@pytest.mark.parametrize(("network", "lanes"), [("complete", 4), ("small_world", 4), ("scale_free", 1)])
+def test_a_cpu_plays_in_order_where_there_are_hubs(network, lanes, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    point = gpusom.Experiment().replace({"population.size": 250_000, "population.network": network})
+    assert waves.lanes_for(point, choose_engine("cpu")) == lanes
+
+
 def test_looking_ahead_in_a_large_population_changes_nothing():
     start = gpusom.Simulation(small({"population.size": FEWEST_ROWS // 96 + 1, "stimuli.topics": 2})).snapshot()
     one, other = (gpusom.Simulation.restore(start, "cpu", engine).advance() for engine in ("numba", "torch"))

@@ -19,6 +19,7 @@ from gpusom.settings import Experiment
 
 # For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.
 FEWEST_AGENTS, FEWEST_TIMES_THREADS = 2000, 400_000
+WITH_HUBS = ("scale_free", "file", "given")  # a hub's games wait for each other, and a CPU is then quicker in order
 
 
 def lanes_for(point: Experiment, engine: Engine) -> int:
@@ -27,7 +28,8 @@ def lanes_for(point: Experiment, engine: Engine) -> int:
     if agents < FEWEST_AGENTS or point.game.plastic:
         return 1
     if engine.name == "numba":
-        return threads if agents * min(threads, 8) >= FEWEST_TIMES_THREADS else 1
+        pays = agents * min(threads, 8) >= FEWEST_TIMES_THREADS and point.population.network not in WITH_HUBS
+        return threads if pays else 1
     return min(-(-agents // 16), 1 << 15)
 
 
