@@ -18,7 +18,7 @@ ROUNDS = 1 << 24  # for each of a CPU's threads
 
 def arithmetic_limit(engine: Engine) -> float:
     """A GPU's is that of a large matrix product. On a CPU, those may leave half of each register empty."""
-    if engine.device.type == "cuda":
+    if engine.device.type != "cpu":
         matrix = torch.rand(SIDE, SIDE, device=engine.device)
         job = Contender("product", lambda _: matrix @ matrix, SIDE**3)
     else:

@@ -90,4 +90,6 @@ def move(weights: Any, at: int, size: Any, x: Any) -> Any:
 
 def fetch_early(source: Source, stream: Stream, step: int) -> None:
     if len(source.table) > IN_FAR_CACHE:
-        prefetch(source.table, draw_row(source, stream, step) * source.features)
+        first = draw_row(source, stream, step) * source.features
+        prefetch(source.table, first)
+        prefetch(source.table, first + source.features - 1)  # even a short row may reach into a second line
