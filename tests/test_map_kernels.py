@@ -156,7 +156,8 @@ def awkward(kind, count, features, generator):
     ("nodes", "features", "count"),
     [(96, 3, 150_000), (33, 1, 100_000), (1601, 1, 4000), (700, 3, 2001), (231, 9, 3001), (300, 64, 999)],
 )
-def test_shortcuts_find_what_a_full_scan_finds_at_both_widths(kind, nodes, features, count):
+def test_shortcuts_find_what_a_full_scan_finds_at_both_widths(kind, nodes, features, count, monkeypatch):
+    monkeypatch.setattr(filtering, "CROWDED", math.inf)
     generator = torch.Generator().manual_seed(2)
     weights = awkward(kind, 2 * nodes, features, generator).view(2, nodes, features)
     queries = awkward(kind, 2 * count, features, generator).view(2, count, features)
@@ -173,6 +174,15 @@ def test_shortcuts_find_what_a_full_scan_finds_at_both_widths(kind, nodes, featu
                 or filtering.pays(2, nodes, features, count)
             )
     assert all(torch.equal(found[0], other) for other in found[1:])
+
+
+def test_the_filter_leaves_a_map_with_a_far_outlier_to_the_full_scan():
+    generator, out = torch.Generator().manual_seed(4), torch.empty(1, 2000, dtype=torch.int64)
+    weights, queries = torch.rand(1, 1024, 5, generator=generator), torch.rand(1, 2000, 5, generator=generator)
+    assert filtering.search(weights, queries, out)
+    weights[0, 7] = -99_999
+    assert filtering.pays(1, 1024, 5, 2000) and not filtering.search(weights, queries, out)
+    assert torch.equal(NUMBA.search(weights, queries), TORCH.search(weights, queries))
 
 
 @pytest.mark.filterwarnings("ignore:.*encountered in:RuntimeWarning")  # far queries overflow, by design

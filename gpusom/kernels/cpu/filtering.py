@@ -32,6 +32,7 @@ from gpusom.kernels.link import Program
 RADIUS = 16_000  # of a map, in units. Queries within twice that cannot overflow 16 bits, nor sums 32.
 PREPARED = 1 << 22  # weights at a time
 LARGEST = 2**31 - 1
+CROWDED = 1 / 8  # of the further tiles. If more can win, as beside a far outlier, a full scan is quicker.
 
 
 class Job(NamedTuple):
@@ -57,7 +58,8 @@ def pays(maps: int, nodes: int, features: int, queries: int) -> bool:
     return worthwhile and features <= 10_000
 
 
-def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
+def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> bool:
+    """False if it gave up, as it ruled out too few nodes for the first queries."""
     (maps, nodes, features), width, lanes = weights.shape, out.shape[1], widest()
     prepare, decide = (compiled(Program(entry, with_lanes(lanes))) for entry in (_prepare, _search))
     step, tile_count = max(1, PREPARED // (nodes * features)), -(-nodes // lanes)
@@ -71,7 +73,10 @@ def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> N
             Job(some, *tables, queries, out, nodes, tile_count, features, width, first, maps // len(queries))
         )
         spread(partial(prepare, job), len(some) * tile_count, 64)
+        if decide(job, 0, 1) > 2 * lanes * (1 + CROWDED * tile_count):
+            return False
         spread(partial(decide, job), len(some) * -(-width // (2 * lanes)), 4)
+    return True
 
 
 def _prepare(job: Job, start: int, stop: int) -> None:
@@ -87,9 +92,9 @@ def _prepare(job: Job, start: int, stop: int) -> None:
         job.tiles[tile + features * WIDTH] = node
 
 
-def _search(job: Job, start: int, stop: int) -> None:
-    """A block is two vectors of queries."""
-    features, block = job.features, 2 * WIDTH
+def _search(job: Job, start: int, stop: int) -> int:
+    """A block is two vectors of queries. Returns how many tiles the last block had to try."""
+    features, block, tried = job.features, 2 * WIDTH, 0
     x = aligned_zeros((features + 1) // 2 * block)  # [pair, query, 2] int16
     scores = aligned_zeros((job.tile_count + 1) * block)  # [tile, query] int32, then the least or the limit
     x_shorts, limits = x.view(np.int16), scores.view(np.int32)[job.tile_count * block :]
@@ -107,9 +112,11 @@ def _search(job: Job, start: int, stop: int) -> None:
         _rank(job, nodes, which, x, scores)
         for k in range(block):
             limits[k] = _limit(lengths[k], limits[k], features) if k < count else -LARGEST
-        _decide(job, which, query, chosen, _choose(job, scores, hits, chosen), best)
+        tried = _choose(job, scores, hits, chosen)
+        _decide(job, which, query, chosen, tried, best)
         for k in range(count):
             job.out[np.uint64((job.first + which) * job.width + first + k)] = np.int32(best[k, 1])
+    return tried
 
 
 def _round(job: Job, which: int, values: Any, at: int, sign: int, out: Any, to: int, lanes: int) -> int:

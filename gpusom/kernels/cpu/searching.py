@@ -13,7 +13,5 @@ def search(
     if plain and gridding.pays(nodes, features, width):
         for which in range(maps):
             gridding.search(weights[which], queries[which * len(queries) // maps], out[which])
-    elif plain and filtering.pays(maps, nodes, features, width):
-        filtering.search(weights, queries, out)
-    else:
+    elif not (plain and filtering.pays(maps, nodes, features, width) and filtering.search(weights, queries, out)):
         scanning.search(weights, queries, out, skip, missing)
