@@ -81,7 +81,7 @@ def crowd() -> None:
 
 
 def inhibition() -> None:
-    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest takes hours."""
+    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest needs 17 GB."""
     for agents in (1000, 10_000, 30_000, 100_000):
         start, readings = time.perf_counter(), [0.0]
         changes = {"game.rule": "inhibition", "population.size": agents, "repetitions": 1}

@@ -5,20 +5,25 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import gpusom
 
-SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(3)", "games=3e6", "checkpoint_seconds=0.2"]
+SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(3)", "games=2e7", "checkpoint_seconds=0.2"]
 KILLS = 20
 
 with tempfile.TemporaryDirectory() as place:
     line, chance = [sys.executable, "-m", "gpusom", "run", "-m", *SWEEP], random.Random(0)
-    start, unfinished = time.perf_counter(), Path(place, "killed/unfinished")
-    subprocess.run([*line, "out=alone"], cwd=place, check=True, capture_output=True)
-    longest = (time.perf_counter() - start) / KILLS
+    run, unfinished = (
+        partial(subprocess.run, cwd=place, check=True, capture_output=True),
+        Path(place, "killed/unfinished"),
+    )
+    start_up = min(timeit.repeat(lambda: run([part.replace("2e7", "100") for part in line]), number=1, repeat=2))
+    longest = timeit.timeit(lambda: run([*line, "out=alone"]), number=1) / KILLS / 2
     for kill in range(KILLS):
         before = unfinished.exists() and unfinished.stat().st_mtime_ns
         with subprocess.Popen([*line, "out=killed"], cwd=place, stderr=subprocess.DEVNULL) as process:
@@ -29,11 +34,11 @@ with tempfile.TemporaryDirectory() as place:
                 and (unfinished.exists() and unfinished.stat().st_mtime_ns) == before
             ):
                 time.sleep(0.001)
-            time.sleep(chance.uniform(0, longest if kill % 4 else 4))
+            time.sleep(chance.uniform(0, longest if kill % 4 else start_up))
             assert process.poll() is None, "the sweep ended before it was killed"
             process.kill()
         print(f"kill {kill + 1}: {len(list(unfinished.glob('part-*')))} parts stored")
-    subprocess.run([*line, "out=killed"], cwd=place, check=True, capture_output=True)
+    run([*line, "out=killed"])
     alone, killed = gpusom.load(Path(place, "alone")), gpusom.load(Path(place, "killed"))
     for table in ("runs", "curves", "summary", "maps"):
         pd.testing.assert_frame_equal(getattr(alone, table), getattr(killed, table), check_exact=True)
