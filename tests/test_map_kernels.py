@@ -12,7 +12,7 @@ from plain_model import positions
 import gpusom
 from gpusom.kernels import samples
 from gpusom.kernels.cpu import filtering, gridding, mapwise, rowwise, scanning
-from gpusom.kernels.cpu.lesson import Plan
+from gpusom.kernels.cpu.lesson import Layout
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of
@@ -87,7 +87,7 @@ def test_both_cpu_kernels_train_the_same_bits_at_both_widths(bubble, missing, ro
         table[::3, 1] = torch.nan
     found = []
     for method, lanes in itertools.product((mapwise, rowwise), (8, 16)):
-        with mock.patch.object(method, "plan", return_value=Plan(0, lanes, lanes)):
+        with mock.patch.object(method, "layout", return_value=Layout(0, lanes, lanes)):
             found.append(trained(NUMBA, settings, start.round(), table, keys, missing))  # rounded, for ties
     assert all(torch.equal(found[0], other) for other in found[1:]) and not torch.equal(found[0], start.round())
 

@@ -17,7 +17,7 @@ BUBBLE = False  # swapped when a kernel is compiled
 IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
 
 
-class Plan(NamedTuple):
+class Layout(NamedTuple):
     """How a kernel would go about a job. Lanes may lie idle in either."""
 
     vectors: float  # that a step works through, roughly
@@ -45,18 +45,17 @@ class Lesson(NamedTuple):
 
 
 def lesson_of(
-    weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, plan: Plan, with_rows: bool
+    weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, layout: Layout, with_rows: bool
 ) -> Lesson:
     rows, cols = lattice.rows, lattice.cols
-    across = abs(2 * np.arange(-cols, padded(cols, plan.lanes)) + np.arange(1 + lattice.hexagonal)[:, None]).clip(
-        max=2 * cols - 1
-    )
+    half_columns = 2 * np.arange(-cols, padded(cols, layout.lanes))
+    across = abs(half_columns + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
     down = abs(np.arange(-rows, padded(rows, 4))).clip(max=rows - 1)[: None if with_rows else 0]
     pulls = np.empty((len(pull.rate), across.size + down.size), np.float32)
     for table, columns, first in ((pull.across, across.ravel(), 0), (pull.down, down, across.size)):
         compiled(Program(_lay_out))(table.numpy(), columns, pulls, first)
     shape = rows, cols, int(lattice.hexagonal), pulls.shape[1]
-    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, plan.group)
+    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, layout.group)
 
 
 def _lay_out(table: Any, columns: Any, out: Any, first: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpusom.kernels.cpu.distance import FEW, feature_count, gap
-from gpusom.kernels.cpu.lesson import Lesson, Plan, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.lesson import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.simd import (
     WIDTH,
     aligned_zeros,
@@ -31,10 +31,10 @@ RING = 4 * AHEAD  # samples that each map holds
 MOST_NODES = 4096  # for the maps to stay in a near cache
 
 
-def plan(maps: int, lattice: Lattice, features: int, lanes: int) -> Plan:
+def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
     """It needs two samples in its registers."""
     vectors = 0.8 * (padded(maps, lanes) // lanes) * lattice.nodes + 2 * lattice.rows
-    return Plan(vectors if features <= FEW and lattice.nodes <= MOST_NODES else np.inf, lanes, lanes)
+    return Layout(vectors if features <= FEW and lattice.nodes <= MOST_NODES else np.inf, lanes, lanes)
 
 
 def train(lesson: Lesson, start: int, stop: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpusom.kernels.cpu.distance import feature_count, gap
-from gpusom.kernels.cpu.lesson import Lesson, Plan, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.lesson import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.simd import WIDTH, aligned_zeros, broadcast, fma, if_equal, if_less, iota, read, splat
 from gpusom.kernels.cpu.tiles import winner_of
 from gpusom.kernels.lattice import Lattice
@@ -22,9 +22,9 @@ ROW_BITS = 12  # a node's place is (row << ROW_BITS) + column, which float32 hol
 IN_CACHE = 4096  # weights of the maps that take turns
 
 
-def plan(maps: int, lattice: Lattice, features: int, lanes: int) -> Plan:
+def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
     vectors = maps * (padded(lattice.cols, lanes) // lanes) * (lattice.rows + 2)
-    return Plan(vectors, lanes, max(1, min(8, IN_CACHE // (lattice.nodes * features))))
+    return Layout(vectors, lanes, max(1, min(8, IN_CACHE // (lattice.nodes * features))))
 
 
 def train(lesson: Lesson, start: int, stop: int) -> None:

@@ -19,8 +19,8 @@ from gpusom.kernels.schedule import Pull
 
 def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
     ways = product((rowwise, mapwise), (WIDTH, widest()))
-    plans = [(method, method.plan(len(weights), lattice, source.features, lanes)) for method, lanes in ways]
-    method, plan = min(plans, key=lambda way: way[1].cost)
-    swaps = *specialised(source.features, missing), ("BUBBLE", pull.bubble), *with_lanes(plan.lanes)
-    lesson = lesson_of(weights, source, lattice, pull, plan, with_rows=method is mapwise)
-    spread(partial(compiled(Program(method.train, swaps)), as_arrays(lesson)), len(weights), plan.group)
+    layouts = [(method, method.layout(len(weights), lattice, source.features, lanes)) for method, lanes in ways]
+    method, layout = min(layouts, key=lambda way: way[1].cost)
+    swaps = *specialised(source.features, missing), ("BUBBLE", pull.bubble), *with_lanes(layout.lanes)
+    lesson = lesson_of(weights, source, lattice, pull, layout, with_rows=method is mapwise)
+    spread(partial(compiled(Program(method.train, swaps)), as_arrays(lesson)), len(weights), layout.group)
