@@ -13,16 +13,14 @@ import pandas as pd
 
 import gpusom
 
-SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(3)", "games=2e7", "checkpoint_seconds=0.2"]
+SWEEP = ["population.size=4,10", "game.ties=random,oldest", "seed=range(3)", "checkpoint_seconds=0.2"]
 KILLS = 20
 
 with tempfile.TemporaryDirectory() as place:
-    line, chance = [sys.executable, "-m", "gpusom", "run", "-m", *SWEEP], random.Random(0)
-    run, unfinished = (
-        partial(subprocess.run, cwd=place, check=True, capture_output=True),
-        Path(place, "killed/unfinished"),
-    )
-    start_up = min(timeit.repeat(lambda: run([part.replace("2e7", "100") for part in line]), number=1, repeat=2))
+    short, line = ([sys.executable, "-m", "gpusom", "run", "-m", *SWEEP, f"games={games}"] for games in ("100", "2e7"))
+    chance, unfinished = random.Random(0), Path(place, "killed/unfinished")
+    run = partial(subprocess.run, cwd=place, check=True, capture_output=True)
+    start_up = min(timeit.repeat(lambda: run(short), number=1, repeat=2))
     longest = timeit.timeit(lambda: run([*line, "out=alone"]), number=1) / KILLS / 2
     for kill in range(KILLS):
         before = unfinished.exists() and unfinished.stat().st_mtime_ns

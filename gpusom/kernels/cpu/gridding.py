@@ -10,7 +10,7 @@ from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import feature_count, specialised
 from gpusom.kernels.cpu.simd import WIDTH, prefetch, widest
 from gpusom.kernels.cpu.threads import spread
-from gpusom.kernels.cpu.tiles import SMALLEST, better, nothing_yet, tiles_of, to_tile
+from gpusom.kernels.cpu.tiles import SMALLEST, nothing_yet, tiles_of, try_tile
 from gpusom.kernels.link import Program
 
 MOST_PAIRS = 1 << 24  # of a cell and a node
@@ -83,12 +83,7 @@ def _search(job: Job, start: int, stop: int) -> None:
             prefetch(job.tiles, (cells[0, k] * (features + 1) + features) * WIDTH)
         for k in range(min(BLOCK, stop - first)):
             tile, end = cells[0, k], cells[1, k]
-            best = _try(job, tile, first + k, nothing_yet())
+            best = try_tile(job.tiles, tile, job.queries, first + k, features, nothing_yet())
             for further in range(tile + 1, end):
-                best = _try(job, further, first + k, best)
+                best = try_tile(job.tiles, further, job.queries, first + k, features, best)
             job.out[np.uint64(first + k)] = np.int32(best[1])
-
-
-def _try(job: Job, tile: int, query: int, best: Any) -> Any:
-    features = feature_count(job.features)
-    return better(best, to_tile(job.tiles, tile, job.queries, query, features), job.tiles, tile, features)

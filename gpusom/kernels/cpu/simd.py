@@ -14,6 +14,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from gpusom.kernels.memory import LINE
+
 WIDTH = 8  # swapped when a kernel is compiled
 _INT = ir.IntType(32)
 _WIDER: list[tuple[Any, Any]] = [("WIDTH", 2 * WIDTH)]
@@ -32,8 +34,8 @@ def with_lanes(width: int) -> tuple[tuple[Any, Any], ...]:
 @numba.njit
 def aligned_zeros(count: int) -> Any:
     """float32, where no vector straddles two lines of the cache."""
-    values = np.zeros(count + 16, np.float32)
-    first = -np.int64(values.ctypes.data) % 64 // 4
+    values = np.zeros(count + LINE // 4, np.float32)
+    first = -np.int64(values.ctypes.data) % LINE // 4
     return values[first : first + count]
 
 

@@ -17,11 +17,11 @@ def tiles_of(weights: torch.Tensor, nodes: torch.Tensor) -> torch.Tensor:
     return numbered.unflatten(-2, (-1, WIDTH)).mT.contiguous()
 
 
-def to_tile(tiles: Any, tile: int, queries: Any, query: int, features: int) -> Any:
+def try_tile(tiles: Any, tile: int, queries: Any, query: int, features: int, best: Any) -> Any:
     distance = splat(0)
     for feature in range(features):
         distance = _add(distance, tiles, tile, queries, query, feature, features)
-    return distance
+    return better(best, distance, tiles, tile, features)
 
 
 def to_two(tiles: Any, one: tuple[int, int], other: tuple[int, int], queries: Any, features: int) -> Any:
