@@ -49,7 +49,8 @@ class Program:
             uses = self.uses(function)
             numbers = {name: value for name, value in uses.items() if isinstance(value, int | float)}
             calls = {name: value.__module__ for name, value in uses.items() if _is_copied(value)}
-            digest.update(f"{inspect.getsource(function)}{numbers}{calls}".encode())
+            records = {name: value._fields for name, value in uses.items() if hasattr(value, "_fields")}
+            digest.update(f"{inspect.getsource(function)}{numbers}{calls}{records}".encode())
         return digest.hexdigest()[:16]
 
 

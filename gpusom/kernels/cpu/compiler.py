@@ -1,5 +1,6 @@
 """Compile programs with Numba, and keep them on disk."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -47,12 +48,18 @@ OPERATIONS = {name: inline(operation) for name, operation in SCALAR.items()}
 
 
 class _Cache(FunctionCache):
-    """Says when it has to compile, and treats a full disk as a miss."""
+    """Says when it has to compile, and treats a damaged file or a full disk as a miss."""
 
     announced = False
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception as error:  # unpickling a damaged file can raise anything
+            log.debug("Kernel not loaded: %s", error)
+            found = None
+            with contextlib.suppress(OSError):
+                self.flush()
         if found is None and not _Cache.announced:
             _Cache.announced = True
             log.info("Compiling kernels for this CPU. Later runs reuse them.")
@@ -86,8 +93,8 @@ def compiled(program: Program) -> Function:
 
 @cache
 def _cache_folder() -> Path | None:
-    """Named by a hash of the package's source. None if it cannot be written."""
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    """Named by a hash of the CPU's own operations, which no fingerprint covers. None if it cannot be written."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gpusom")) / digest
     try:
