@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test quick lint bench
 
 run: .venv/installed
 	$(BIN)/gpusom run experiment=paper
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
