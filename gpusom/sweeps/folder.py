@@ -70,10 +70,7 @@ class Folder:
                 packages = {name: version(name) for name in ("gpusom", "torch", "numba", "numpy")}
                 stored = {"format": files.FORMAT, **plan.to_dict(), "record": {**record, "versions": packages}}
                 files.write(self.config, yaml.dump(stored, Dumper=_Writer, sort_keys=False, allow_unicode=True))
-            for name in filter(held_data.is_held, {str(point.stimuli.path) for point in plan.points}):
-                if not (copy := self.path / "data" / f"{name}.parquet").exists():
-                    with files.replacing(copy) as partial:
-                        held_data.held(name).to_parquet(partial)
+            self._store_held_arrays(plan)
             if not self.finished:
                 self.unfinished.mkdir(exist_ok=True)
             for leftover in list(self.path.rglob(f"{files.PARTIAL}*")):
@@ -90,6 +87,16 @@ class Folder:
 
     def finish(self) -> None:
         shutil.rmtree(self.unfinished)
+
+    def _store_held_arrays(self, plan: Plan) -> None:
+        """Stimuli, graphs and lexicons that were given in Python, under the names that the settings have for them."""
+        keys = [key for key, spec in plan.base.specs().items() if spec.kind is str]
+        texts = {text for key in keys for text in plan.varied.get(key, [plan.base[key]])}
+        for name in filter(held_data.is_held, texts):
+            copy = self.path / "data" / f"{name}.parquet"
+            if not copy.exists():
+                with files.replacing(copy) as partial:
+                    held_data.held(name).to_parquet(partial)
 
     def _home(self, kind: str) -> Path:
         return self.path / "states" if kind == "state" else self.unfinished
