@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,48 +12,50 @@ import torch
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose
 from gpusom.plugins import digest_of
+from gpusom.population.adjacency import Adjacency
+from gpusom.population.random_networks import scale_free, small_world
 from gpusom.runs import Runs
 from gpusom.settings import Population
 
-Edges = np.ndarray  # [edge, 2]: speaker and hearer
+
+def ring(population: Population, seed: int) -> Adjacency:
+    steps = _steps_around(population.size, population.mean_degree // 2)
+    hearers = np.arange(population.size, dtype=np.int32)[:, None] + steps
+    hearers %= population.size
+    return Adjacency.regular(hearers)
 
 
-def ring(population: Population, seed: int) -> Edges:
-    agent, step = np.mgrid[: population.size, 1 : (population.degree or 2) // 2 + 1].reshape(2, -1)
-    return _both_ways(np.stack([agent, (agent + step) % population.size], 1))
-
-
-def lattice(population: Population, seed: int) -> Edges:
+def lattice(population: Population, seed: int) -> Adjacency:
     """A torus with four neighbours."""
-    agent = np.arange(population.size).reshape(math.isqrt(population.size), -1)
-    return _both_ways(np.concatenate([np.stack([agent, np.roll(agent, 1, axis)], 2).reshape(-1, 2) for axis in (0, 1)]))
+    side = math.isqrt(population.size)
+    agent = np.arange(population.size, dtype=np.int32).reshape(side, side)
+    moves = [(step, axis) for step in _steps_around(side, 1) for axis in (0, 1)]
+    hearers = np.empty((population.size, len(moves)), np.int32)
+    for column, (step, axis) in enumerate(moves):
+        hearers[:, column] = np.roll(agent, step, axis).ravel()
+    return Adjacency.regular(hearers)
 
 
-def small_world(population: Population, seed: int) -> Edges:
-    return _generated(
-        "connected_watts_strogatz_graph", seed, population.size, population.degree or 4, population.rewiring
-    )
-
-
-def scale_free(population: Population, seed: int) -> Edges:
-    return _generated("barabasi_albert_graph", seed, population.size, (population.degree or 4) // 2)
-
-
-def given(population: Population, seed: int) -> Edges:
+def given(population: Population, seed: int) -> Adjacency:
     """A networkx graph, which the settings hold as text."""
-    return np.array(str(population.edges).split(), np.int64).reshape(-1, 2)
+    edges = np.array(str(population.edges).split(), np.int64).reshape(-1, 2)
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    if not np.array_equal(np.unique(edges[:, 0]), np.arange(population.size)):
+        raise GpusomError(f"the graph has {edges.max() + 1} nodes, but population.size={population.size}")
+    return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed=True)
 
 
-def file(population: Population, seed: int) -> Edges:
+def file(population: Population, seed: int) -> Adjacency:
     edges, agents = _read_edges(Path(str(population.edges)).expanduser(), digest_of(str(population.edges)))
     if len(agents) != population.size:
         raise GpusomError(f"{population.edges} names {len(agents)} agents: set population.size={len(agents)}")
-    if len(alone := np.setdiff1d(np.arange(len(agents)), edges[edges[:, 0] != edges[:, 1]])):
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    if len(alone := np.setdiff1d(np.arange(len(agents)), edges)):
         raise GpusomError(f"{population.edges}: agent {agents[alone[0]]!r} has nobody to talk to")
-    return edges
+    return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed=False)
 
 
-NETWORKS: dict[str, Callable[[Population, int], Edges]] = {
+NETWORKS: dict[str, Callable[[Population, int], Adjacency]] = {
     network.__name__: network for network in (ring, lattice, small_world, scale_free, given, file)
 }
 RANDOM = ("small_world", "scale_free")  # each repetition draws its own
@@ -65,48 +67,68 @@ class Neighbours(NamedTuple):
     graph: torch.Tensor  # [run]
 
 
-def edges_of(population: Population, seed: int) -> Edges:
-    """Sorted, without self-loops or repeats."""
-    edges = NETWORKS[population.network](population, seed)
-    span = int(edges.max()) + 1
-    speaker, hearer = np.divmod(np.unique(edges[:, 0] * span + edges[:, 1]), span)
-    edges = np.stack([speaker, hearer], 1)[speaker != hearer]
-    if not np.array_equal(np.unique(edges[:, 0]), np.arange(population.size)):
-        raise GpusomError(f"the graph has {edges.max() + 1} nodes, but population.size={population.size}")
-    return edges
+def edge_count(population: Population) -> int:
+    """The directed edges of one graph, or 0 if it needs no list. Only a user's own graph is built for this."""
+    agents = population.size
+    each = population.mean_degree // 2
+    match population.network:
+        case "ring" | "small_world":
+            return agents * min(2 * each, agents - 1)
+        case "scale_free":
+            return 2 * each * (agents - each)
+        case "lattice":
+            return agents * (4 if agents > 4 else 2)
+        case network if network in NETWORKS:
+            return len(NETWORKS[network](population, 0).hearers)
+    return 0
+
+
+def edges_of(population: Population, seed: int) -> np.ndarray:
+    """[edge, 2]: speaker and hearer; sorted, without self-loops or repeats."""
+    starts, hearers = NETWORKS[population.network](population, seed)
+    speakers = np.arange(population.size).repeat(np.diff(starts))
+    return np.stack([speakers, hearers], 1)
 
 
 def neighbours_of(runs: Runs) -> Neighbours:
+    graphs, graph = _graphs_of(runs)
+    starts = np.zeros(1 + sum(population.size for population, _ in graphs), np.int64)
+    # Kernels take no empty table. A single graph's own lists serve, without a copy.
+    lists = np.zeros(sum(edge_count(population) for population, _ in graphs) if len(graphs) > 1 else 1, np.int32)
+    first_agent = 0
+    for population, seed in graphs:
+        network = NETWORKS[population.network](population, seed)
+        own = starts[first_agent : first_agent + population.size + 1]
+        np.add(network.starts, own[0], out=own)
+        if len(graphs) > 1:
+            lists[own[0] : own[-1]] = network.hearers
+        else:
+            lists = network.hearers
+        first_agent += population.size
+    return Neighbours(torch.from_numpy(starts), torch.from_numpy(lists), graph)
+
+
+def _graphs_of(runs: Runs) -> tuple[list[tuple[Population, int]], torch.Tensor]:
+    """The settings and the seed of each different graph, and [run]: which of them it has."""
     populations, kind = runs.kinds(lambda point: point.population)
     graph = torch.zeros_like(kind)
-    degrees, lists = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)]
     numbers: dict[tuple[int, int], int] = {}
     if any(population.network in NETWORKS for population in populations):
-        for run, (k, seed) in enumerate(zip(kind.tolist(), runs.keys(Purpose.NETWORK).tolist(), strict=True)):
-            population = populations[k]
-            if population.network in NETWORKS:
-                key = k, seed % 2**64 if population.network in RANDOM else 0
-                if key not in numbers:
-                    numbers[key], edges = len(numbers), edges_of(population, key[1])
-                    degrees.append(np.bincount(edges[:, 0]))
-                    lists.append(edges[:, 1])
-                graph[run] = numbers[key]
-    starts = torch.from_numpy(1 + np.concatenate(degrees).cumsum())  # the 1 keeps `lists` from being empty
-    return Neighbours(starts, torch.from_numpy(np.concatenate(lists)).int(), graph)
+        for run, (which, seed) in enumerate(zip(kind.tolist(), runs.keys(Purpose.NETWORK).tolist(), strict=True)):
+            network = populations[which].network
+            if network in NETWORKS:
+                graph[run] = numbers.setdefault((which, seed % 2**64 if network in RANDOM else 0), len(numbers))
+    return [(populations[which], seed) for which, seed in numbers], graph
 
 
-def _both_ways(edges: Edges) -> Edges:
-    return np.concatenate([edges, edges[:, ::-1]])
-
-
-def _generated(generator: str, seed: int, *arguments: Any) -> Edges:
-    import networkx
-
-    return _both_ways(np.array(getattr(networkx, generator)(*arguments, seed=seed).edges))
+def _steps_around(places: int, reach: int) -> np.ndarray:
+    """Forward steps around a circle, to each other place that is within reach either way."""
+    steps = np.arange(1, reach + 1, dtype=np.int32)
+    return np.union1d(steps, places - steps)
 
 
 @lru_cache(maxsize=4)
-def _read_edges(path: Path, digest: str) -> tuple[Edges, list[str]]:
+def _read_edges(path: Path, digest: str) -> tuple[np.ndarray, list[str]]:
     """Agents are numbered in the order of their labels: by value if all are whole numbers, else as text."""
     from gpusom.spreadsheets import read_table
 
@@ -123,4 +145,4 @@ def _read_edges(path: Path, digest: str) -> tuple[Edges, list[str]]:
     ):
         raise GpusomError(f"{path}: is {','.join(ends[0])} a header or an edge? Start the file with source,target")
     agents, edges = np.unique(ends.astype(np.int64) if np.char.isdecimal(ends).all() else ends, return_inverse=True)
-    return _both_ways(edges.reshape(-1, 2)), [str(agent) for agent in agents]
+    return edges.reshape(-1, 2), [str(agent) for agent in agents]

@@ -13,6 +13,8 @@ from gpusom.settings.fields import Group, Own, choice, setting
 RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 MOST_LEARNING_NODES = 4096  # the neighbourhood is a table of node by node
+# Of all agents together. Random networks are drawn an edge at a time, which takes a minute or so at this limit.
+MOST_NEIGHBOURS = {"ring": 2_000_000_000, "small_world": 100_000_000, "scale_free": 100_000_000}
 GENERATED = ("corners", "uniform", "size")
 # Where and how an experiment runs. These change no result, so they cannot be swept.
 EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards")
@@ -59,10 +61,20 @@ class Population(Group):
         """How many agents are not committed. They have the lowest numbers."""
         return self.size - round(self.committed * self.size)
 
+    @property
+    def mean_degree(self) -> int:
+        return self.degree or (2 if self.network == "ring" else 4)
+
     def check(self) -> None:
-        degree = self.degree or (2 if self.network == "ring" else 4)
-        if self.network in ("ring", "small_world", "scale_free") and (degree % 2 or degree >= max(self.size, 3)):
-            raise GpusomError(f"population.degree must be even and below population.size={self.size}, not {degree}")
+        if self.network in MOST_NEIGHBOURS:
+            degree = self.mean_degree
+            if degree % 2 or degree >= max(self.size, 3):
+                raise GpusomError(f"population.degree must be even and below population.size={self.size}, not {degree}")
+            if self.size * degree > MOST_NEIGHBOURS[self.network]:
+                raise GpusomError(
+                    f"population.network={self.network} is too large to build: population.size times "
+                    f"population.degree is {self.size * degree:,}, and can be {MOST_NEIGHBOURS[self.network]:,}"
+                )
         if self.network == "lattice" and math.isqrt(self.size) ** 2 != self.size:
             raise GpusomError(f"population.size must be a square number on a lattice, not {self.size}")
         if self.communities * (2 if self.network == "communities" else 1) > self.size:
