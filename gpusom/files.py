@@ -3,7 +3,8 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from gpusom.errors import GpusomError
+from gpusom.errors import GpusomError, describe
 
 FORMAT = 1  # of everything that gpusom stores
 PARTIAL = ".partial-"
@@ -39,24 +40,66 @@ def write(path: Path, content: bytes | str) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def as_path(place: Any, name: str) -> Path:
+    if not isinstance(place, str | os.PathLike):
+        raise GpusomError(f"{name} must be a path, not {type(place).__name__}")
+    return Path(place).expanduser()
+
+
+@contextmanager
+def reading(path: Place) -> Iterator[None]:
+    """Whatever goes wrong while a stored file is taken apart is that file's fault, and is reported as such."""
+    try:
+        yield
+    except (MemoryError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, GpusomError) and str(path) in str(error):
+            raise
+        raise GpusomError(f"cannot read {path}: {describe(error)}") from error
+
+
+def check_tensor(
+    name: str, tensor: torch.Tensor, dtype: torch.dtype, shape: Sequence[int], within: tuple[float, float] | None = None
+) -> None:
+    """Kernels check no bounds, so nothing that was stored reaches one without this. NaN is within no bounds."""
+    if tensor.dtype != dtype or tensor.shape != tuple(shape):
+        raise GpusomError(f"`{name}` must be {dtype} of shape {list(shape)}, not {tensor.dtype} {list(tensor.shape)}")
+    if within and tensor.numel():
+        low, high = within
+        if not low <= tensor.min().item() <= tensor.max().item() <= high:
+            raise GpusomError(f"`{name}` must hold numbers from {low:,} to {high:,}")
+
+
 def check_format(found: Any, path: Path) -> None:
     if found != FORMAT:
-        cause = f"has format {found}, from a newer gpusom" if isinstance(found, int) else "was not written by gpusom"
+        newer = isinstance(found, int) and found > FORMAT
+        cause = f"has format {found}, from a newer gpusom" if newer else "was not written by gpusom"
         raise GpusomError(f"{path} {cause}; this version reads format {FORMAT}")
 
 
 def save_tensors(path: Path, kind: str, tensors: Mapping[str, torch.Tensor], notes: Mapping[str, Any]) -> None:
-    header = {"gpusom": json.dumps({"format": FORMAT, "kind": kind, **notes})}
-    write(path, safetensors.torch.save({name: t.cpu().contiguous().clone() for name, t in tensors.items()}, header))
+    copies = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
+    text = json.dumps({"format": FORMAT, "kind": kind, **notes})
+    write(path, safetensors.torch.save(copies, {"gpusom": text, "crc32": _checksum(text, copies)}))
 
 
 def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            notes = json.loads((file.metadata() or {}).get("gpusom", "{}"))
-            check_format(notes.pop("format", None), path)
-            if (found := notes.pop("kind")) != kind:
-                raise GpusomError(f"{path} holds a {found}, not a {kind}")
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, notes  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
-        raise GpusomError(f"cannot read {path}: {error}") from error
+    with reading(path), safetensors.safe_open(path, "pt") as file:
+        header = file.metadata() or {}
+        notes = json.loads(header.get("gpusom", "{}"))
+        check_format(notes.pop("format", None), path)
+        if (found := notes.pop("kind")) != kind:
+            raise GpusomError(f"{path} holds a {found}, not a {kind}")
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if "crc32" in header and header["crc32"] != _checksum(header["gpusom"], tensors):  # 0.1.0 stored none
+            raise GpusomError(f"{path} is damaged: its content does not match its checksum")
+        return tensors, notes
+
+
+def _checksum(text: str, tensors: Mapping[str, torch.Tensor]) -> str:
+    checksum = zlib.crc32(text.encode())
+    for name in sorted(tensors):
+        if tensors[name].numel():
+            checksum = zlib.crc32(tensors[name].view(-1).view(torch.uint8).numpy().data, checksum)
+    return f"{checksum:08x}"
