@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,23 +13,27 @@ from gpusom.files import Place
 from gpusom.games.naming import Played
 from gpusom.population.start import speller
 from gpusom.settings import Experiment
-from gpusom.settings.plan import Grid, Plan
+from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
 from gpusom.simulation import Simulation
 from gpusom.stimuli import palette_of
 from gpusom.sweeps.result import Result
 
+Settings = Experiment | Mapping[str, Any] | None  # a mapping holds changes to the defaults
 
-def run(experiment: Experiment | None = None, out: Place | None = None, progress: bool = False) -> Result:
+
+def run(experiment: Settings = None, out: Place | None = None, progress: bool = False) -> Result:
     """Run all repetitions of an experiment. Nothing is written unless there is an `out` folder."""
-    return sweep(experiment or Experiment(), {}, out, progress)
+    return sweep(experiment, {}, out, progress)
 
 
 def sweep(
-    experiment: Experiment, grid: Grid | Sequence[Grid], out: Place | None = None, progress: bool = False
+    experiment: Settings, grid: Grid | Sequence[Grid], out: Place | None = None, progress: bool = False
 ) -> Result:
     """Run every combination of the grid's values, such as `{"game.radius": [0, 1, 2]}`, or of several grids."""
-    base = experiment if out is None else experiment.replace({"out": out})
-    return execute(Plan.from_grids(base, [grid] if isinstance(grid, Mapping) else grid), progress)
+    base = as_experiment(experiment)
+    if out is not None:
+        base = base.replace({"out": base.specs()["out"].check("out", out)})
+    return execute(Plan.from_grids(base, as_grids(grid)), progress)
 
 
 def load(folder: Place) -> Result:
@@ -36,9 +41,11 @@ def load(folder: Place) -> Result:
     return Result.load(folder)
 
 
-def list_games(experiment: Experiment, repetition: int = 0) -> pd.DataFrame:
+def list_games(experiment: Settings, repetition: int = 0) -> pd.DataFrame:
     """A row for each game of one run: who spoke to whom about which topic, with what word and outcome."""
-    simulation = Simulation(experiment.replace({"first_repetition": repetition, "repetitions": 1}))
+    repetition = Experiment.specs()["first_repetition"].check("repetition", repetition)
+    experiment = as_experiment(experiment).replace({"first_repetition": repetition, "repetitions": 1})
+    simulation = Simulation(experiment)
     record = simulation.games.record = [torch.zeros(1, 0, 6, dtype=torch.int64, device=simulation.engine.device)]
     played = int(simulation.advance().games.last_game)
     table = pd.DataFrame(torch.cat(record, 1)[0, :played].cpu().numpy(), columns=Played._fields).rename_axis("game")

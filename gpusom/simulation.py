@@ -1,6 +1,7 @@
 """A batch of runs, advanced step by step."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,13 +9,15 @@ import numpy as np
 import pandas as pd
 import torch
 
+from gpusom import held_data
 from gpusom.concepts import Concepts
 from gpusom.domains import form_domains
 from gpusom.errors import GpusomError
-from gpusom.files import Place
+from gpusom.files import Place, as_path, check_tensor, reading
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
 from gpusom.games.plasticity import with_given_maps
+from gpusom.inputs import ROLES, Inputs, with_paths
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
@@ -25,11 +28,14 @@ from gpusom.measures.survey import Survey
 from gpusom.minds.minds import Minds
 from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
+from gpusom.read_only import read_only
 from gpusom.runs import Runs
-from gpusom.settings import Experiment, Stimuli
+from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
-from gpusom.settings.plan import Plan
+from gpusom.settings.plan import Plan, as_experiment
+from gpusom.settings.revisions import REVISION, change_since
 from gpusom.snapshot import Snapshot
+from gpusom.snapshot import shape_key as shape_key
 from gpusom.stimuli import palette_of
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
@@ -37,34 +43,25 @@ STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
 LANE_STRETCH = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for any one lane
 
 
-def shape_key(point: Experiment) -> Hashable:
-    """Equal for points whose runs can share a batch."""
-    lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
-    widths = point.game.plastic and (point.channels.word_width, point.agent_width)
-    sizes = point.population.size, lattice, point.stimuli.topics, widths, _sight(point.stimuli)
-    return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
-
-
-def _sight(stimuli: Stimuli) -> Hashable:
-    """What fixes the number of features and of views."""
-    data = stimuli.kind in ("table", "wcs") and (stimuli.path, stimuli.columns, stimuli.label, stimuli.frequency)
-    return stimuli.domains, stimuli.colour_blind > 0, stimuli.kind == "size", data
-
-
 class Simulation:
     """All repetitions of an experiment. Making one trains the maps, unless `weights` gives them."""
 
     def __init__(
-        self, experiment: Experiment | Runs | None = None, weights: Any = None, progress: Progress = lambda _: None
+        self,
+        experiment: Experiment | Mapping[str, Any] | Runs | None = None,
+        weights: Any = None,
+        progress: Progress = lambda _: None,
     ) -> None:
         if isinstance(experiment, Runs):
             runs = experiment  # a batch of a plan, which was checked as a whole
         else:
-            runs = Runs.of(Plan([experiment or Experiment()]).base)
+            runs = Runs.of(Plan([as_experiment(experiment)]).base)
             check_inputs(runs.points)
         engine = choose_engine(runs.points[0].device, runs.points[0].engine)
         if runs.points[0].task != "game":
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
+        self.inputs = Inputs.of(runs.points)
+        self._revision = REVISION
         given = None if weights is None else _checked(weights, runs, engine)
         several = runs.points[0].stimuli.domains
         concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
@@ -73,7 +70,9 @@ class Simulation:
             self.lexicon.fill(entries)
 
     def _begin(self, runs: Runs, concepts: Concepts) -> None:
-        self.runs, self.engine, self._concepts = runs, concepts.engine, concepts
+        self.runs = runs
+        self.engine = concepts.engine
+        self._concepts = concepts
         self.games = Games(runs, concepts)
         self._times = torch.from_numpy(times_of(runs.points[0]))
         self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=self.engine.device)
@@ -87,22 +86,23 @@ class Simulation:
 
     @property
     def weights(self) -> torch.Tensor:
-        """[run, agent, node, feature]"""
-        return self._concepts.weights[self._concepts.map_set]
+        """[run, agent, node, feature]: a read-only copy, as `topics` and `categories` are."""
+        return read_only(self._concepts.weights[self._concepts.map_set])
 
     def map_of(self, run: int) -> torch.Tensor:
         """[agent, node, feature]: the weights of one run, without a copy."""
-        return self._concepts.weights[self._concepts.map_set[run]]
+        run = Spec(int, 0, "", -len(self.runs), len(self.runs) - 1).check("run", run)
+        return read_only(self._concepts.weights[self._concepts.map_set[run]])
 
     @property
     def topics(self) -> torch.Tensor:
         """[run, topic, feature]"""
-        return self._concepts.topics[self._concepts.map_set]
+        return read_only(self._concepts.topics[self._concepts.map_set])
 
     @property
     def categories(self) -> torch.Tensor:
         """[run, topic]"""
-        return self._concepts.categories[self._concepts.map_set]
+        return read_only(self._concepts.categories[self._concepts.map_set])
 
     @property
     def lexicon(self) -> Lexicon:
@@ -134,23 +134,30 @@ class Simulation:
         """Play so many further games in every run; by default, the rest of the experiment's."""
         rest = max(0, self.runs.points[0].games - self.played)
         end = self.played + (rest if games is None else Spec(int, 0, "", 0, 10**15).check("games", games))
+        if change := change_since(self._revision, self.runs.points):
+            raise GpusomError(f"this release cannot play these runs on, as it gives other results: {change}")
+        self._need_rule_and_network()
         while self.played < end:
             self._play_until(self._next_pause(end))
         return self
 
     def names(self) -> torch.Tensor:
         """[run, agent, topic]: the word that each agent would say now, or -1."""
+        self._need_rule_and_network()
         return Survey(self.games).names()
 
     def minds(self, run: int = 0) -> Minds:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
         if not self.games.plasticity:
             raise GpusomError("only game.rule=learning has maps that can be asked questions")
-        point, entries = self.runs.settings_of(run), self.lexicon.as_stored()
+        point = self.runs.settings_of(run)
+        entries = self.lexicon.as_stored()
         _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
-        (words, place), agents = word.unique(return_inverse=True), point.population.size
+        words, place = word.unique(return_inverse=True)
+        agents = point.population.size
         minds = Minds.like(point, self.games.plasticity.context, agents, self.engine)
-        minds.weights, minds.lessons = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous(), 1
+        minds.weights = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous()
+        minds.lessons = 1
         minds.words.add(list(map(speller(point), words.tolist())), words)
         minds.agents.add(list(range(agents)))
         minds.words.known[agent, place] = minds.agents.known[:] = True
@@ -158,31 +165,79 @@ class Simulation:
 
     def as_seen(self, stimuli: Any, run: int = 0) -> np.ndarray:
         """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
-        return palette_of(self.runs.settings_of(run).stimuli).as_seen(np.atleast_2d(np.asarray(stimuli, float)))
+        self.find_files("stimuli")
+        palette = palette_of(self.runs.settings_of(run).stimuli)
+        features = palette.table.shape[1]
+        try:
+            on_host = stimuli.detach().cpu() if isinstance(stimuli, torch.Tensor) else stimuli
+            values = np.atleast_2d(np.asarray(on_host, float))
+        except (TypeError, ValueError) as error:
+            raise GpusomError(f"stimuli must be a table of numbers: {error}") from error
+        if values.shape[-1] != features:
+            raise GpusomError(f"stimuli must be [stimulus, feature] with {features} features, not {values.shape}")
+        return palette.as_seen(values)
 
     def take_survey(self, path: Place) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
-        return colour.take_survey(self.games, path)
+        self._need_rule_and_network()
+        self.find_files("stimuli", "survey", "lexicon")
+        return colour.take_survey(self.games, as_path(path, "path"))
 
     def gloss(self, run: int = 0) -> pd.DataFrame:
         """A row for each word in use: its share, the mean stimulus that it is said for, and a name for that."""
+        self._need_rule_and_network()
+        self.find_files("stimuli", "survey", "lexicon")
         return glossary.gloss(self.games, run)
 
     def spell(self, word: int, run: int = 0) -> str:
-        return speller(self.runs.settings_of(run))(int(word))
+        self._need_given_words()
+        return speller(self.runs.settings_of(run))(Spec(int, 0, "", -1, 2**63 - 1).check("word", word))
 
     def measure(self, names: Iterable[str] | None = None) -> dict[str, torch.Tensor]:
         """[run] for CS and for each of these measures, as they stand now; by default, the final ones."""
-        settings, survey, found = self.runs.points[0].measures, Survey(self.games), {}
-        names = (*settings.curves, *settings.final) if names is None else names
-        for name in expand([names] if isinstance(names, str) else names):
+        self._need_rule_and_network()
+        self._need_given_words()
+        self.find_files("measure")
+        names = expand(self._measure_names(names))
+        if set(names) & set(colour.WCS_MEASURES):
+            self.find_files("stimuli", "survey")
+        survey = Survey(self.games)
+        found = {}
+        for name in names:
             values = (
                 self.cs if name == "cs" else BUILT_IN[name](survey) if name in BUILT_IN else users_measure(name)(self)
             )
-            found[column_of(name)] = values = torch.as_tensor(values).cpu().double()
+            values = torch.as_tensor(values).detach().cpu().double()
+            found[column_of(name)] = values
             if values.shape != (len(self.runs),):
                 raise GpusomError(f"the measure {name} must give one number per run, not shape {tuple(values.shape)}")
         return found
+
+    def find_files(self, *roles: str) -> None:
+        """Make the settings lead to the files that the runs began with, or refuse. By default, to all of them."""
+        if paths := self.inputs.find(self.runs.points, roles or ROLES):
+            self.inputs = self.inputs.renamed(paths)
+            self.runs = self.games.runs = replace(self.runs, points=with_paths(self.runs.points, paths))
+            sets = self._concepts.sets
+            self._concepts.sets = replace(sets, points=with_paths(sets.points, paths))
+
+    def _measure_names(self, names: Any) -> list[str]:
+        settings = self.runs.points[0].measures
+        if names is None:
+            return [*settings.curves, *settings.final]
+        listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        if not all(isinstance(name, str) for name in listed):
+            raise GpusomError(f"names must be those of measures, such as ['coherence'], not {names!r}")
+        return listed
+
+    def _need_rule_and_network(self) -> None:
+        """These are read once, for the first game or question."""
+        if "_arena" not in vars(self.games):
+            self.find_files("rule", "edges")
+
+    def _need_given_words(self) -> None:
+        if any(point.population.starts_with_words for point in self.runs.points):
+            self.find_files("stimuli", "survey", "lexicon")
 
     def _next_pause(self, end: int) -> int:
         settings = self.runs.points[0]
@@ -194,11 +249,12 @@ class Simulation:
         return min(pauses)
 
     def _play_until(self, end: int) -> None:
-        first, settings = self.played, self.runs.points[0]
-        if first and (every := settings.population.turnover) and first % every == 0:
+        first = self.played
+        if first and (every := self.runs.points[0].population.turnover) and first % every == 0:
             self._replace_oldest(first // every - 1)
         if self.games.stopped.all():
-            outcomes, self.games.played = self._recent, end
+            outcomes = self._recent
+            self.games.played = end
         else:
             outcomes = torch.cat([self._recent, self.games.play(end - first)], 1)
         last = self.games.last_game[:, None]
@@ -206,53 +262,87 @@ class Simulation:
         if (due := (self._times > first) & (self._times <= end)).any():
             self._curves["cs"][:, due] = success_at(outcomes, first, self._times[due].to(last.device).minimum(last))
             if len(self._curves) > 1:
-                for name, values in self.measure(settings.measures.curves).items():
+                for name, values in self.measure(self.runs.points[0].measures.curves).items():
                     self._curves[name][:, due] = values[:, None]
 
     def _replace_oldest(self, newcomer: int) -> None:
+        self.find_files("stimuli")
         self._concepts.welcome(newcomer)
         self.lexicon.forget(agent := newcomer % self.runs.each(lambda point: point.population.free))
         if self.games.plasticity:
             self.games.plasticity.welcome(agent)
 
     def snapshot(self) -> Snapshot:
-        per_run = {
-            "weights": self.weights,
-            "views": self._concepts.views[self._concepts.map_set],
-            "categories": self.categories,
-        }
+        concepts = self._concepts
+        per_run = {name: getattr(concepts, name)[concepts.map_set] for name in ("weights", "views", "categories")}
         per_run |= {"recent": self._recent, "status": self.games.status.clone()}
         per_run |= {"minds": self.games.plasticity.maps.clone()} if self.games.plasticity else {}
         per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
-        return Snapshot(
-            self.runs, self.played, {n: t.cpu() for n, t in per_run.items()}, self.lexicon.as_stored().cpu()
-        )
+        per_run = {name: tensor.cpu() for name, tensor in per_run.items()}
+        return Snapshot(self.runs, self.played, per_run, self.lexicon.as_stored().cpu(), self.inputs, self._revision)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:
-        self, runner, saved = cls.__new__(cls), choose_engine(device, engine), snapshot.per_run
+        runner = choose_engine(device, engine)
+        saved = snapshot.per_run
+        self = cls.__new__(cls)
+        self.inputs = snapshot.inputs
+        self._revision = snapshot.revision
         tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "views", "categories"))
         self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
         self.games.status.copy_(saved["status"])
         if self.games.plasticity:
             self.games.plasticity.maps.copy_(saved["minds"])
-        self.games.played, self._recent = snapshot.played, saved["recent"].to(runner.device)
+        self.games.played = snapshot.played
+        self._recent = saved["recent"].to(runner.device)
         self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
         self.lexicon.fill(snapshot.entries)
         return self
 
     def save(self, path: Place) -> None:
         """Write the whole state to a safetensors file."""
-        self.snapshot().save(Path(path))
+        self.snapshot().save(as_path(path, "path"))
 
     @classmethod
     def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
         """Playing on gives the same result as if the simulation had never stopped."""
-        return cls.restore(Snapshot.load(Path(path)), device, engine)
+        return cls.restore(load_state(as_path(path, "path")), device, engine)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles go by a snapshot, as compiled kernels can be neither."""
+        snapshot = self.snapshot()
+        arrays = list(snapshot.arrays().values())
+        return _restored, (type(self), snapshot, arrays, str(self.engine.device), self.engine.name)
+
+
+def load_state(path: Path) -> Snapshot:
+    """A state file or a checkpoint, with everything in it checked."""
+    snapshot = Snapshot.load(path)
+    saved = snapshot.per_run
+    runs = len(snapshot.runs)
+    point = snapshot.runs.points[0]
+    times = torch.from_numpy(times_of(point))
+    with reading(path):
+        check_tensor("recent", saved["recent"], torch.uint8, [runs, WINDOW], (0, 1))
+        for name in map(column_of, expand(point.measures.curves)):
+            check_tensor(f"curve.{name}", saved[f"curve.{name}"], torch.float64, [runs, len(times)])
+        so_far = saved["curve.cs"][:, times <= snapshot.played]
+        check_tensor("curve.cs", so_far, torch.float64, so_far.shape, (0, 1))
+    return snapshot
+
+
+def _restored(kind: type[Simulation], snapshot: Snapshot, arrays: list[Any], device: str, engine: str) -> Simulation:
+    for array in arrays:
+        held_data.hold(array)
+    return kind.restore(snapshot, device, engine)
 
 
 def _checked(weights: Any, runs: Runs, engine: Engine) -> torch.Tensor:
-    first, weights = runs.points[0], torch.as_tensor(weights)
+    first = runs.points[0]
+    try:
+        weights = torch.as_tensor(weights.copy() if isinstance(weights, np.ndarray) else weights)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise GpusomError(f"weights must be numbers, as [run, agent, node, feature]: {error}") from error
     if first.stimuli.domains:
         raise GpusomError("weights cannot be given with stimuli.domains")
     features = palette_of(first.stimuli).table.shape[1]

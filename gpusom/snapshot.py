@@ -1,15 +1,42 @@
 """The whole state of some runs, by content, apart from any engine or device."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import io
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
 import torch
 
-from gpusom import files
+from gpusom import files, held_data
+from gpusom.errors import GpusomError
+from gpusom.files import check_tensor
+from gpusom.games.programs import CONSENSUS, PEAK, WITNESS
+from gpusom.inputs import Inputs, readings_of
 from gpusom.runs import Runs
-from gpusom.settings import Experiment
+from gpusom.settings import Experiment, Stimuli
+from gpusom.settings.fields import Spec
+from gpusom.settings.revisions import FIRST_REVISION, REVISION
+
+ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
+FINITE = (-1e18, 1e18)  # beyond this, squared distances overflow
+MOST_GAMES = 2**53
+MOST_CATEGORIES = 2**15
+
+
+def shape_key(point: Experiment) -> Hashable:
+    """Equal for points whose runs can share a batch."""
+    lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
+    widths = point.game.plastic and (point.channels.word_width, point.agent_width)
+    sizes = point.population.size, lattice, point.stimuli.topics, widths, _sight(point.stimuli)
+    return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
+
+
+def _sight(stimuli: Stimuli) -> Hashable:
+    """What fixes the number of features and of views."""
+    data = stimuli.kind in ("table", "wcs") and (stimuli.path, stimuli.columns, stimuli.label, stimuli.frequency)
+    return stimuli.domains, stimuli.colour_blind > 0, stimuli.kind == "size", data
 
 
 @dataclass(frozen=True)
@@ -18,33 +45,120 @@ class Snapshot:
     played: int
     per_run: dict[str, torch.Tensor]  # each [run, ...]
     entries: torch.Tensor  # the lexicons, as `Lexicon.as_stored` gives them
+    inputs: Inputs = field(default_factory=Inputs)
+    revision: int = REVISION  # of the release that played the games
 
     def select(self, keep: torch.Tensor) -> "Snapshot":
         """The runs where keep [run] is true."""
         entries = self.entries[keep[self.entries[:, 0]]]
         entries[:, 0] = (keep.cumsum(0) - 1)[entries[:, 0]]
-        return Snapshot(self.runs[keep], self.played, {name: t[keep] for name, t in self.per_run.items()}, entries)
+        per_run = {name: tensor[keep] for name, tensor in self.per_run.items()}
+        return replace(self, runs=self.runs[keep], per_run=per_run, entries=entries)
 
     @classmethod
-    def join(cls, parts: Sequence["Snapshot"]) -> Self:
+    def join(cls, parts: Sequence["Snapshot"]) -> "Snapshot":
         """Further repetitions of one point."""
-        entries, before = [], 0
+        entries = []
+        before = 0
         for part in parts:
             entries.append(part.entries + torch.tensor([before, 0, 0, 0, 0]))
             before += len(part.runs)
         repetition = torch.cat([part.runs.repetition for part in parts])
         runs = Runs(parts[0].runs.points, torch.zeros_like(repetition), repetition)
         per_run = {name: torch.cat([part.per_run[name] for part in parts]) for name in parts[0].per_run}
-        return cls(runs, parts[0].played, per_run, torch.cat(entries))
+        return replace(parts[0], runs=runs, per_run=per_run, entries=torch.cat(entries))
+
+    def arrays(self) -> dict[str, pd.DataFrame]:
+        """The stimuli, graphs and lexicons that were given in Python, which another process does not have."""
+        names = {reading.name for reading in readings_of(self.runs.points)}
+        return {name: held_data.held(name) for name in sorted(names) if held_data.is_held(name)}
 
     def save(self, path: Path) -> None:
         tensors = {"point": self.runs.point, "repetition": self.runs.repetition, "entries": self.entries}
-        notes = {"played": self.played, "points": [point.to_dict() for point in self.runs.points]}
+        for name, table in self.arrays().items():
+            if not (_arrays_beside(path) / f"{name}.parquet").exists():
+                tensors[ARRAY + name] = torch.frombuffer(bytearray(table.to_parquet()), dtype=torch.uint8)
+        notes = {
+            "played": self.played,
+            "points": [point.to_dict() for point in self.runs.points],
+            "inputs": self.inputs.to_dict(),
+            "revision": self.revision,
+        }
         files.save_tensors(path, "simulation", tensors | self.per_run, notes)
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """All that kernels will read is checked. `load_state` also checks what was measured."""
         tensors, notes = files.load_tensors(path, "simulation")
-        points = [Experiment().replace(point) for point in notes["points"]]
-        runs, entries = Runs(points, tensors.pop("point"), tensors.pop("repetition")), tensors.pop("entries")
-        return cls(runs, notes["played"], tensors, entries)
+        with files.reading(path):
+            held_data.remember_stored(_arrays_beside(path))
+            for name in [name for name in tensors if name.startswith(ARRAY)]:
+                held_data.hold(pd.read_parquet(io.BytesIO(tensors.pop(name).numpy().tobytes())))
+            points = [Experiment().replace(point) for point in notes["points"]]
+            runs = Runs(points, tensors.pop("point"), tensors.pop("repetition"))
+            played = Spec(int, 0, "", 0, MOST_GAMES).check("played", notes["played"])
+            revision = Spec(int, 0, "", FIRST_REVISION).check("revision", notes.get("revision", FIRST_REVISION))
+            entries = tensors.pop("entries")
+            inputs = Inputs.from_dict(notes.get("inputs", {}), path)
+            _check_runs(runs)
+            _check_maps(tensors, runs.points[0], len(runs))
+            _check_games(tensors, runs.points[0], len(runs), played)
+            _check_entries(entries, *tensors["weights"].shape[:3])
+            return cls(runs, played, tensors, entries, inputs, revision)
+
+
+def _arrays_beside(path: Path) -> Path:
+    """An output folder keeps its arrays once, for all of its states and checkpoints."""
+    in_output_folder = path.parent.name in ("states", "unfinished")
+    return path.parent.with_name("data") if in_output_folder else path
+
+
+def _check_runs(runs: Runs) -> None:
+    if len(runs) == 0 or len(set(map(shape_key, runs.points))) != 1 or runs.points[0].task != "game":
+        raise GpusomError("it must hold runs of a naming game, all of one shape")
+    check_tensor("point", runs.point, torch.int64, [len(runs)], (0, len(runs.points) - 1))
+    check_tensor("repetition", runs.repetition, torch.int64, [len(runs)], (0, 2**62))
+
+
+def _check_maps(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: int) -> None:
+    stimuli = point.stimuli
+    agents = point.population.size
+    nodes = point.map.rows * point.map.cols * stimuli.domain_count
+    topics = stimuli.topics * stimuli.domain_count
+    views = 2 if stimuli.colour_blind else 1
+    features = max(1, tensors["views"].shape[-1])
+    if stimuli.kind != "table":
+        widest = max(1 if kind == "size" else 3 for kind in (stimuli.kind, *stimuli.domains))
+        features = widest + bool(stimuli.domains)
+    check_tensor("weights", tensors["weights"], torch.float32, [runs, agents, nodes, features], FINITE)
+    check_tensor("views", tensors["views"], torch.float32, [runs, views, topics, features], FINITE)
+    check_tensor("categories", tensors["categories"], torch.int64, [runs, topics], (0, MOST_CATEGORIES))
+    if point.game.plastic:
+        channels = features + point.channels.word_width + point.agent_width
+        padded = -(-nodes // 8) * 8
+        check_tensor("minds", tensors["minds"], torch.float32, [runs, agents, channels, padded], FINITE)
+
+
+def _check_games(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: int, played: int) -> None:
+    status = tensors["status"]
+    check_tensor("status", status, torch.int64, [runs, 8], (-1, MOST_GAMES))
+    check_tensor("peak_words", status[:, PEAK], torch.int64, [runs], (0, MOST_GAMES))
+    check_tensor("consensus_game", status[:, CONSENSUS], torch.int64, [runs], (-1, played))
+    witnesses = status[status[:, CONSENSUS] < 0, WITNESS]
+    cases = point.population.size * tensors["categories"].shape[1]
+    check_tensor("witness", witnesses, torch.int64, witnesses.shape, (0, cases - 1))
+    if unknown := [name for name, tensor in tensors.items() if tensor.shape[:1] != (runs,)]:
+        raise GpusomError(f"`{unknown[0]}` must have a row for each of {runs} runs")
+
+
+def _check_entries(entries: torch.Tensor, runs: int, agents: int, nodes: int) -> None:
+    check_tensor("entries", entries, torch.int64, [len(entries), 5])
+    bounds = {
+        "run": (0, runs - 1),
+        "agent": (0, agents - 1),
+        "node": (0, nodes - 1),
+        "word": (0, 2**62 // runs),  # measures number a word of a run as word * runs + run
+        "count": (1, 2**62 // max(1, len(entries))),  # so that no total wraps
+    }
+    for (name, within), column in zip(bounds.items(), entries.unbind(1), strict=True):
+        check_tensor(f"entries' {name}", column, torch.int64, column.shape, within)

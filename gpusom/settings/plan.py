@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, Self
@@ -11,7 +11,8 @@ from typing import Any, Self
 from gpusom.errors import GpusomError
 from gpusom.settings.experiment import EXECUTION, GENERATED, Experiment
 
-MOST_POINTS, MOST_RUNS = 1_000_000, 100_000_000
+MOST_POINTS = 1_000_000
+MOST_RUNS = 100_000_000
 FIGURES = ("shares", "network", "animation", "modes", "plane")
 Grid = Mapping[str, Iterable[Any]]
 
@@ -34,8 +35,12 @@ class Study:
         if unknown := set(values) - set(cls.__dataclass_fields__):
             raise GpusomError(f"study.{unknown.pop()} is not one of {', '.join(cls.__dataclass_fields__)}")
         study = cls(**values)
-        if isinstance(study.show, str) or not set(study.figures) <= set(FIGURES):
+        if not (_is_list_of(str, study.show) and _is_list_of(str, study.figures) and {*study.figures} <= {*FIGURES}):
             raise GpusomError(f"study.show must be a list of measures, and study.figures of {FIGURES}")
+        if not _is_list_of(Mapping, study.published):
+            raise GpusomError("study.published must be a list of entries such as {population.size: 2, cs: 0.95}")
+        if study.rank and not study.show:
+            raise GpusomError("study.rank needs a measure in study.show")
         return study
 
 
@@ -45,6 +50,7 @@ class Plan:
     # A value per point for each swept key. A key is a setting, or a label such as a config group.
     swept: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     study: Study = Study()
+    derived: Sequence[str] = ()  # settings that interpolations compute from the swept keys
 
     def __post_init__(self) -> None:
         if self.runs > MOST_RUNS:
@@ -79,6 +85,12 @@ class Plan:
         columns += [(key, [point[key] for point in self.points]) for key in own]
         return {key: column for key, column in columns if column.count(column[0]) < len(column)}
 
+    @cached_property
+    def derived_columns(self) -> dict[str, list[Any]]:
+        """A value per point for each derived setting that varies. Tables show them, but they are no axes."""
+        keys = [key for key in self.derived if key in self.varied and key not in self.swept]
+        return {key: list(map(_label, self.varied[key])) for key in keys}
+
     def label(self, point: int) -> str:
         return " ".join(f"{key}={show(column[point])}" for key, column in self.swept.items()) or "run"
 
@@ -110,19 +122,26 @@ class Plan:
             for key, column in {**self.swept, **self.varied}.items()
         }
         listed = {key: column for key, column in columns.items() if full.get(key) != column}
-        return self.base.to_dict() | {"sweep": axes, "points": listed, "study": asdict(self.study)}
+        derived = {"derived": list(self.derived_columns)} if self.derived_columns else {}
+        return self.base.to_dict() | {"sweep": axes, "points": listed, **derived, "study": asdict(self.study)}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         settings = dict(values)
-        axes, listed, study = settings.pop("sweep"), settings.pop("points"), Study.of(settings.pop("study"))
+        axes = settings.pop("sweep")
+        listed = settings.pop("points")
+        derived = list(map(str, settings.pop("derived", ())))
+        study = Study.of(settings.pop("study"))
         count = len(next(iter(listed.values()))) if listed else math.prod(map(len, axes.values()))
-        columns, base = _grid_columns(axes, count) | listed, Experiment().replace(settings)
+        check_size(count)
+        columns = _grid_columns(axes, count) | listed
+        if count == 0 or not all(isinstance(column, list) and len(column) == count for column in columns.values()):
+            raise GpusomError("`sweep` and `points` must give each point a value of each key")
+        base = Experiment().replace(settings)
         keys = [key for key in columns if Experiment.knows(key)]
         points = [base.replace({key: columns[key][k] for key in keys}) for k in range(count)]
-        return cls(
-            points, {key: [_label(p[key]) for p in points] if key in keys else columns[key] for key in axes}, study
-        )
+        swept = {key: [_label(point[key]) for point in points] if key in keys else columns[key] for key in axes}
+        return cls(points, swept, study, derived)
 
     def ordered_by(self, keys: Sequence[str]) -> "Plan":
         """The same points, with these swept keys first, and the last of them varying fastest."""
@@ -130,14 +149,33 @@ class Plan:
         ranks = {key: {value: k for k, value in enumerate(dict.fromkeys(self.swept[key]))} for key in keys}
         order = sorted(range(len(self.points)), key=lambda k: [ranks[key][self.swept[key][k]] for key in keys])
         swept = {key: [self.swept[key][k] for k in order] for key in (*keys, *self.swept)}
-        return Plan([self.points[k] for k in order], swept, self.study)
+        return replace(self, points=[self.points[k] for k in order], swept=swept)
 
     def with_execution(self, changes: Mapping[str, Any]) -> "Plan":
         """The same runs, on another device or into another folder."""
         for key in changes:
             if key not in EXECUTION:
                 raise GpusomError(f"{key} would change the experiment; only {', '.join(EXECUTION)} can be set here")
-        return Plan([point.replace(changes) for point in self.points], self.swept, self.study)
+        return replace(self, points=[point.replace(changes) for point in self.points])
+
+
+def as_experiment(given: Any) -> Experiment:
+    """An experiment as it is, or the default one with the changes in a mapping."""
+    if given is None or isinstance(given, Mapping):
+        return Experiment().replace(given or {})
+    if not isinstance(given, Experiment):
+        raise GpusomError(
+            f"experiment must be an Experiment or settings such as {{'games': 500}}, not {type(given).__name__}"
+        )
+    return given
+
+
+def as_grids(given: Any) -> list[Grid]:
+    grids = list(given) if isinstance(given, Iterable) and not isinstance(given, Mapping | str) else [given]
+    for grid in grids:
+        if not isinstance(grid, Mapping) or not all(isinstance(key, str) for key in grid):
+            raise GpusomError("grid must map settings to values, as {'game.radius': [0, 1]} does, or list such grids")
+    return grids
 
 
 def show(value: Any) -> str:
@@ -154,7 +192,7 @@ def show(value: Any) -> str:
 
 def axis(key: str, values: Iterable[Any]) -> list[Any]:
     """The values to sweep a key over, checked."""
-    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise GpusomError(f"the sweep over {key} needs a list of values, not {values!r}")
     values = list(itertools.islice(values, MOST_POINTS + 1))
     if not values:
@@ -189,6 +227,10 @@ def _named(changes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     graphs = any(hasattr(each.get("population.network"), "adjacency") for each in changes)
     renamed = {"population.network": "network"} if graphs else {}
     return [{renamed.get(key, key): name(value) for key, value in each.items()} for each in changes]
+
+
+def _is_list_of(kind: Any, values: Any) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(value, kind) for value in values)
 
 
 def _label(value: Any) -> Any:
