@@ -2,9 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,15 @@ import torch
 from tqdm import tqdm
 
 from gpusom.errors import GpusomError
+from gpusom.inputs import Inputs, with_paths
 from gpusom.kernels.engine import choose_engine
 from gpusom.preflight import check_inputs, doubts
-from gpusom.reports.tensorboard import live, write_points
+from gpusom.reports.tensorboard import Live, write_points
 from gpusom.settings.plan import Plan
+from gpusom.settings.revisions import change_since
+from gpusom.simulation import Simulation
 from gpusom.sweeps import sizing
+from gpusom.sweeps.audit import check_unfinished, load_part
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
@@ -28,16 +34,28 @@ log = logging.getLogger("gpusom")
 Launch = Callable[[], None]  # has `play_shard` called for every shard, anywhere, and waits
 
 
-def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launch | None = None) -> Result:
-    """Everything is checked before anything is written."""
-    base, order = plan.base, Order(plan)
+def execute(
+    plan: Plan,
+    progress: bool = False,
+    command: str = "",
+    launch: Launch | None = None,
+    paths: Mapping[str, str] | None = None,
+) -> Result:
+    """Everything is checked before anything is written. `paths` says where files lie that are not where named."""
+    base = plan.base
     folder = None if base.out is None else Folder(base.out)
     if base.save_state and not folder:
         raise GpusomError("save_state=true needs an out folder")
-    record = {"engine": base.engine, "device": base.device, "command": command, "data": check_inputs(plan.points)}
-    worker, allowed = None, 0
+    paths = paths or {}
+    order = Order(replace(plan, points=with_paths(plan.points, paths)))
+    record: dict[str, Any] = {"engine": base.engine, "device": base.device, "command": command}
+    record["data"] = check_inputs(order.plan.points)
+    inputs = Inputs.of(plan.points, paths)
+    record["inputs"] = inputs.to_dict()
+    worker = None
+    allowed = 0
     if not launch:
-        worker = Worker(order, choose_engine(base.device, base.engine), folder)
+        worker = Worker(order, choose_engine(base.device, base.engine), folder, watch=_watcher(inputs, folder, 0))
         allowed = sizing.budget(base, worker.engine)
         for shape in order.shapes:
             sizing.batch_size(order.runs(shape[:1]).points[0], allowed, worker.engine)
@@ -46,6 +64,8 @@ def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launc
         if folder and folder.finished:
             log.info("%s is finished already.", folder.path)
             return Result.load(folder.path)
+        if folder:
+            check_unfinished(folder, order, inputs)
         games = sum(point.repetitions * point.games for point in plan.points if point.task == "game")
         counts = {"point": len(plan.points), "run": plan.runs, "game": games}
         size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
@@ -55,28 +75,48 @@ def execute(plan: Plan, progress: bool = False, command: str = "", launch: Launc
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 
 
-def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int) -> None:
+def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int, ticket: str | None = None) -> None:
     """Play one shard's part of the plan in a folder. With several GPUs in sight, shards take one each in turn."""
     folder = Folder(out)
     device = execution["device"]
     if device in ("auto", "cuda") and torch.cuda.device_count() > 1:
         device = f"cuda:{shard % torch.cuda.device_count()}"
-    plan, record = folder.read()
-    plan = plan.with_execution(execution | {"device": device})
-    if check_inputs(plan.points) != record["data"]:
-        raise GpusomError(f"shard {shard} finds other input files than the sweep began with")
-    order = Order(plan)
-    with live(folder.path, shard) as watch:
-        worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=watch)
+    with folder.locks.as_shard(shard, ticket):
+        plan, record = folder.read()
+        if change := change_since(record["revision"], plan.points):
+            raise GpusomError(f"shard {shard} has a release of gpusom that gives other results: {change}")
+        inputs = folder.inputs(record)
+        plan = plan.with_execution(execution | {"device": device})
+        order = Order(replace(plan, points=with_paths(plan.points, inputs.find(plan.points))))
+        worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=_watcher(inputs, folder, shard))
         for _ in worker.parts(worker.batches(order.share(shard, shards), sizing.budget(plan.base, worker.engine))):
             pass
+
+
+def _watcher(inputs: Inputs, folder: Folder | None, shard: int) -> Callable[[Simulation], None]:
+    """Shows the batch in play in TensorBoard, and refuses one that began with an edited file."""
+    seen = weakref.WeakSet[Simulation]()
+    live = Live(folder.path, shard) if folder else None
+
+    def watch(simulation: Simulation) -> None:
+        if simulation not in seen:
+            seen.add(simulation)
+            simulation.find_files()
+            if name := inputs.changed_in(simulation.inputs):
+                raise GpusomError(f"{name} has changed since the sweep began")
+        if live:
+            live(simulation)
+
+    return watch
 
 
 class Gatherer:
     """Feeds parts to the collector in order, and shows each point in TensorBoard once it is complete."""
 
     def __init__(self, order: Order, folder: Folder | None, progress: bool) -> None:
-        self.order, self.folder, self.collector = order, folder, Collector(order)
+        self.order = order
+        self.folder = folder
+        self.collector = Collector(order)
         work = sum(point.repetitions * sizing.work(point) for point in order.plan.points)
         layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} to go"
         self.bar = tqdm(total=work * (1 + 1e-9), disable=not progress, bar_format=layout, leave=False, delay=0.2)
@@ -95,7 +135,7 @@ class Gatherer:
         """Take the stored parts that come next in order."""
         for span, kind in self._stored():
             if span.start <= self.collector.reached < span.stop and self.folder:
-                self.add(Part.load(self.folder.file(kind, span)))
+                self.add(load_part(self.folder, self.order, kind, span))
 
     def count_stored(self) -> None:
         for span in {span for span, _ in self._stored()} - self._counted:
@@ -108,7 +148,9 @@ class Gatherer:
 
 
 def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch | None, allowed: int) -> Result:
-    order, folder, collector = gatherer.order, gatherer.folder, gatherer.collector
+    order = gatherer.order
+    folder = gatherer.folder
+    collector = gatherer.collector
     if folder:
         for span in folder.spans("failed"):
             folder.file("failed", span).unlink()
@@ -126,8 +168,7 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch 
         raise GpusomError(f"{'every point' if order.plan.swept else 'the run'} failed: {collector.failures[0]}")
     for point, cause in collector.failures.items():
         log.warning("Point %d failed (%s): %s", point, order.plan.label(point), cause)
-    path = folder.path if folder else None
-    result = Result(order.plan, record, **collector.tables(), failures=collector.failures, folder=path)
+    result = Result.of(collector, order.plan, record, folder.path if folder else None)
     for key in result.idle_keys():
         log.warning("Sweeping %s changed no result. It may not apply under these settings.", key)
     if folder:
@@ -142,15 +183,16 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch 
 
 
 def _play_here(gatherer: Gatherer, worker: Worker, allowed: int) -> None:
-    with live(gatherer.folder.path, 0) if gatherer.folder else nullcontext(worker.watch) as worker.watch:
-        worker.progress = gatherer.advance
-        for part in worker.parts(worker.batches(gatherer.order.shapes, allowed)):
-            gatherer.add(part)
-            gatherer.catch_up()
+    worker.progress = gatherer.advance
+    for part in worker.parts(worker.batches(gatherer.order.shapes, allowed)):
+        gatherer.add(part)
+        gatherer.catch_up()
 
 
 def _play_elsewhere(gatherer: Gatherer, launch: Launch) -> None:
     """Launchers want the main thread, so another one follows their progress."""
+    locks = Folder(str(gatherer.order.plan.base.out)).locks
+    locks.admit_shards()
     with ThreadPoolExecutor(1) as pool:
         stop = threading.Event()
 
@@ -162,6 +204,7 @@ def _play_elsewhere(gatherer: Gatherer, launch: Launch) -> None:
         following = pool.submit(follow)
         try:
             launch()
+            locks.wait_for_shards()  # a launcher may return at the first that is lost
         finally:
             stop.set()
         following.result()

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +16,15 @@ from gpusom.sweeps.result import Result
 MOST_ROWS = 30
 
 
-def carry_out(plan: Plan, arguments: Sequence[str], launch: Callable[[Plan], None] | None = None) -> None:
+def carry_out(
+    plan: Plan,
+    arguments: Sequence[str],
+    launch: Callable[[Plan], None] | None = None,
+    paths: Mapping[str, str] | None = None,
+) -> None:
     if plan.base.out is None:
         plan = plan.with_execution({"out": new_name()})
-    result = execute(plan, True, shlex.join(["gpusom", *arguments]), launch and partial(launch, plan))
+    result = execute(plan, True, shlex.join(["gpusom", *arguments]), launch and partial(launch, plan), paths)
     present(result)
     if result.failures:
         sys.exit(f"gpusom: {len(result.failures):,} of {len(plan.points):,} points failed")
@@ -30,7 +35,8 @@ def present(result: Result) -> None:
         print(table.head(MOST_ROWS).to_string(index=False))
     if len(table) > MOST_ROWS:
         print(f"... and {len(table) - MOST_ROWS:,} more rows")
-    folder, beside = Path(str(result.folder)), Path(sys.executable).with_name("tensorboard")
+    folder = Path(str(result.folder))
+    beside = Path(sys.executable).with_name("tensorboard")
     # After `make run`, the environment is not activated.
     program = str(beside) if beside.exists() and shutil.which("tensorboard") != str(beside) else "tensorboard"
     print(f"\nReport: {folder / 'report.html'}")

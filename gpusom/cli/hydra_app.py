@@ -1,6 +1,5 @@
 """`gpusom run` as a Hydra application."""
 
-import math
 import os
 import re
 import sys
@@ -9,11 +8,14 @@ from pathlib import Path
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from gpusom.cli.grammar import product, quote_nested
+from gpusom.cli.hydra_settings import chosen_folder, refuse_chdir
 from gpusom.cli.points import plan_of
 from gpusom.errors import GpusomError
 from gpusom.settings import Experiment
@@ -30,9 +32,10 @@ def run(arguments: Sequence[str]) -> None:
     store.store("settings", Experiment().to_dict() | extras)
     store.store("gpusom", {"app_name": "gpusom", "template": _help()}, group="hydra/help")
     store.store("fused", {"_target_": "hydra_plugins.gpusom_sweeper.FusedSweeper", "params": {}}, group="hydra/sweeper")
-    OmegaConf.register_new_resolver("product", lambda *numbers: math.prod(numbers), replace=True)
+    OmegaConf.register_new_resolver("product", product, replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors come here, and are not printed there
-    before, sys.argv = sys.argv, ["gpusom run", *arguments]
+    before = sys.argv
+    sys.argv = ["gpusom run", *map(quote_nested, arguments)]
     try:
         hydra.main(str(CONF), "gpusom", version_base="1.3")(run_alone)()
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
@@ -43,7 +46,11 @@ def run(arguments: Sequence[str]) -> None:
 
 def run_alone(config: DictConfig) -> None:
     """The task of any sweeper other than gpusom's own: one point at a time."""
+    settings = HydraConfig.get()
+    refuse_chdir(settings)
     plan = plan_of([(config, {})], {}, ())
+    if plan.base.out is None and chosen_folder(settings):
+        plan = plan.with_execution({"out": settings.runtime.output_dir})
     from gpusom.cli.console import carry_out
 
     carry_out(plan, ["run", *sys.argv[1:]])

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import errno
 import gc
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on stderr: a terminal may have no σ
     _show_log()
     try:
         if arguments[:1] == ["run"]:
@@ -84,7 +87,8 @@ def _report(options: argparse.Namespace) -> None:
     from gpusom.sweeps.folder import Folder
     from gpusom.sweeps.result import Result
 
-    result, folder = Result.load(options.folder), Folder(options.folder)
+    result = Result.load(options.folder)
+    folder = Folder(options.folder)
     if options.measures:
         result = result.showing(options.measures)
     with folder.locked():
@@ -94,12 +98,22 @@ def _report(options: argparse.Namespace) -> None:
 
 def _repeat(options: argparse.Namespace) -> None:
     from gpusom.cli.console import carry_out
+    from gpusom.settings.revisions import change_since
     from gpusom.sweeps.folder import Folder
 
     changes = {"out": None, "device": "auto", "engine": "auto"}
     for key, _, value in (setting.partition("=") for setting in options.settings):
-        changes[key] = value if key == "out" else yaml.safe_load(value)
-    carry_out(Folder(options.folder).read()[0].with_execution(changes), ["repeat", options.folder, *options.settings])
+        try:
+            changes[key] = value if key == "out" else yaml.safe_load(value)
+        except yaml.YAMLError as error:
+            raise GpusomError(f"cannot parse {key}={value}") from error
+    folder = Folder(options.folder)
+    plan, record = folder.read()
+    plan = plan.with_execution(changes)
+    paths = folder.inputs(record).find(plan.points)
+    if change := change_since(record["revision"], plan.points):
+        logging.getLogger("gpusom").warning("This release gives other results than those stored: %s.", change)
+    carry_out(plan, ["repeat", options.folder, *options.settings], paths=paths)
 
 
 def _show_log() -> None:

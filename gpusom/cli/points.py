@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf, open_dict
@@ -21,6 +22,7 @@ def plan_of(configs: Iterable[tuple[DictConfig, Mapping[str, str]]], grid: Grid,
     """
     points: list[Experiment] = []
     labels: list[dict[str, Any]] = []
+    derived: list[str] = []
     for config, groups in configs:
         raw: Any = OmegaConf.to_container(config)
         study = Study.of(OmegaConf.to_container(config.study, resolve=True))  # type: ignore[arg-type]
@@ -31,9 +33,10 @@ def plan_of(configs: Iterable[tuple[DictConfig, Mapping[str, str]]], grid: Grid,
             swept = combinations(axes)
             check_size(len(points) + len(swept))
             points += _points(config, raw, fixed, swept)
+            derived += [key for each in (raw, fixed) for key, value in flatten(each) if _is_formula(value)]
             named = {**groups, **({} if name is None else {"case": name})}
             labels += [named | {key: _label(value) for key, value in values.items()} for values in swept]
-    return Plan.of(points, labels, study)
+    return replace(Plan.of(points, labels, study), derived=list(dict.fromkeys(derived)))
 
 
 def _points(config: DictConfig, raw: Any, fixed: Mapping[str, Any], swept: list[dict[str, Any]]) -> list[Experiment]:
@@ -41,7 +44,8 @@ def _points(config: DictConfig, raw: Any, fixed: Mapping[str, Any], swept: list[
     formulas = " ".join(str(v) for each in (values, *swept) for _, v in flatten(each) if _is_formula(v))
     touched = {key for changes in swept for key, _ in flatten(changes)}
     before = {key: value for key, value in values.items() if key in touched}
-    config, points = copy.deepcopy(config) if formulas else config, list[Experiment]()
+    config = copy.deepcopy(config) if formulas else config
+    points: list[Experiment] = []
     for changes in swept:
         wanted = (before if points else values) | dict(flatten(changes))
         if formulas:

@@ -10,12 +10,15 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString, Transformer
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.core.plugins import Plugins
+from hydra.core.utils import env_override
 from hydra.types import HydraContext
 from omegaconf import DictConfig, read_write
 
+from gpusom.cli.grammar import values_of
 from gpusom.cli.hydra_app import refuse_shadowed
+from gpusom.cli.hydra_settings import into_chosen_folder, refuse_chdir, refuse_job_settings, requeue_timeouts
 from gpusom.cli.points import plan_of
 from gpusom.errors import GpusomError, describe
 from gpusom.settings.experiment import EXECUTION
@@ -27,6 +30,10 @@ log = logging.getLogger("gpusom")
 def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], arguments: Sequence[str]) -> None:
     refuse_shadowed(config)
     HydraConfig.instance().set_config(config)
+    here = config.hydra.launcher._target_.endswith(".BasicLauncher")
+    refuse_chdir(config.hydra)
+    if here:
+        refuse_job_settings(config.hydra)
     parser = OverridesParser.create(config_loader=context.config_loader)
     typed = parser.parse_overrides(list(arguments))
     listed = parser.parse_overrides([f"{key}={value}" for key, value in params.items()])
@@ -44,7 +51,7 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
         elif _is_group(context, override):
             groups[override.get_key_element()] = list(override.sweep_string_iterator())
         else:
-            grid[key] = map(_plain, override.sweep_iterator(Transformer.identity))
+            grid[key] = values_of(override)
     choices = combinations(groups)
     composed = [[*fixed, *(f"{key}={value}" for key, value in choice.items())] for choice in choices]
     configs = (
@@ -54,11 +61,11 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
     plan = plan_of(configs, {key: axis(key, values) for key, values in grid.items()}, [o.key_or_group for o in typed])
     if groups:
         plan = plan.ordered_by(list(overrides))
+    plan = into_chosen_folder(plan, config.hydra)
+    with env_override(config.hydra.job.env_set):
+        from gpusom.cli.console import carry_out
 
-    from gpusom.cli.console import carry_out
-
-    here = config.hydra.launcher._target_.endswith(".BasicLauncher")
-    carry_out(plan, ["run", *sys.argv[1:]], None if here else partial(_launch, context, config, composed[0]))
+        carry_out(plan, ["run", *sys.argv[1:]], None if here else partial(_launch, context, config, composed[0]))
 
 
 def _is_group(context: HydraContext, override: Override) -> bool:
@@ -68,23 +75,18 @@ def _is_group(context: HydraContext, override: Override) -> bool:
     return not isinstance(next(iter(override.sweep_iterator()), None), dict)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_plain(inner) for inner in value]
-    return value.text if isinstance(value, QuotedString) else value
-
-
 def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str], plan: Plan) -> None:
     import torch
+
+    from gpusom.sweeps.locks import Locks
 
     out = Path(str(plan.base.out)).expanduser().resolve()
     shards = min(plan.base.shards or max(2, torch.cuda.device_count()), plan.runs)
     logs = str(out / "launcher").replace("${", r"\${")
     with read_write(config.hydra):
         config.hydra.sweep.dir = logs
-    task = partial(_play_shard, str(out), {key: plan.base[key] for key in EXECUTION}, shards)
+        requeue_timeouts(config.hydra)
+    task = partial(_play_shard, str(out), {key: plan.base[key] for key in EXECUTION}, shards, Locks(out).ticket())
     launcher = Plugins.instance().instantiate_launcher(context, task, config)
     place = f"hydra.sweep.dir={QuotedString(logs, Quote.single).with_quotes()}"
     log.info("Handing %d shards to %s.", shards, type(launcher).__name__)
@@ -96,7 +98,7 @@ def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str],
         log.warning("A shard was lost: %s", describe(error))
 
 
-def _play_shard(out: str, execution: dict[str, Any], shards: int, config: DictConfig) -> None:
+def _play_shard(out: str, execution: dict[str, Any], shards: int, ticket: str | None, config: DictConfig) -> None:
     from gpusom.execution import play_shard
 
-    play_shard(out, execution, config.shard, shards)
+    play_shard(out, execution, config.shard, shards, ticket)

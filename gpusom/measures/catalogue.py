@@ -35,6 +35,7 @@ ALL = list(BUILT_IN)
 BUILT_IN |= {measure.__name__: measure for measure in concepts.MEASURES}
 BUILT_IN |= {name: wcs_measure(name) for name in WCS_MEASURES}
 GROUPS = {"all": ALL, "wcs": WCS_MEASURES}
+LABELS = ("wcs_nearest_language",)  # numbers that name something, and so have no mean
 RESERVED = (*GROUPS, "cs", "point", "repetition", "game", "runs", *BUILT_IN)
 _added: dict[str, Callable[[Any], Any]] = {}
 

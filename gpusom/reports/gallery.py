@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpusom.maps.training import lattice_of
+from gpusom.measures.catalogue import LABELS
 from gpusom.reports import charts
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.tables import published, shown_measures
@@ -23,7 +24,7 @@ class Exhibit(NamedTuple):
 def exhibits(result: Result) -> Iterator[Exhibit]:
     plan = result.plan
     for case, summary in _cases(result):
-        for measure in shown_measures(result):
+        for measure in (name for name in shown_measures(result) if name not in LABELS):
             for name, caption, figure in _charts(result, summary, measure):
                 yield Exhibit(
                     re.sub(r"\W", "_", f"{case} {name}".strip()), f"{case}: {caption}" if case else caption, figure

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpusom.measures.catalogue import column_of
+from gpusom.measures.catalogue import LABELS, column_of
 from gpusom.settings import Experiment
 from gpusom.settings.plan import show
 from gpusom.sweeps.result import Result
@@ -11,9 +11,10 @@ from gpusom.sweeps.result import Result
 
 def shown_measures(result: Result) -> list[str]:
     """Those that the study names, or else those that the settings name one by one."""
-    study, measures = result.plan.study, result.plan.base.measures
+    study = result.plan.study
+    measures = result.plan.base.measures
     named = () if study.title or list(study.show) != ["cs"] else map(column_of, (*measures.curves, *measures.final))
-    return [name for name in dict.fromkeys((*study.show, *named)) if name in result.summary]
+    return [name for name in dict.fromkeys((*study.show, *named)) if name in result.measures]
 
 
 def published(result: Result, measure: str) -> pd.Series:
@@ -36,8 +37,12 @@ def published(result: Result, measure: str) -> pd.Series:
 def overview(result: Result) -> pd.DataFrame:
     """A row per point, as text: each measure with its interval, beside the published value."""
     summary = result.summary
-    table = pd.DataFrame({key: summary[key].map(show) for key in (*result.plan.swept, "runs")})
+    derived = [key for key in result.plan.derived if key in summary and key not in result.plan.swept]
+    table = pd.DataFrame({key: summary[key].map(show) for key in (*result.plan.swept, *derived, "runs")})
     for name in shown_measures(result):
+        if name in LABELS:
+            table[f"{name} (commonest)"] = ["none" if np.isnan(value) else show(value) for value in summary[name]]
+            continue
         margins = summary[f"{name}_high"] - summary[name]
         table[f"{name} (95%)"] = [_with_margin(*pair) for pair in zip(summary[name], margins, strict=True)]
         if (values := published(result, name)).notna().any():

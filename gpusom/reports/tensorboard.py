@@ -4,15 +4,15 @@ import io
 import random
 import re
 import time
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.custom_scalar import layout_pb2
 from tensorboard.plugins.custom_scalar import metadata as custom_scalar
@@ -21,6 +21,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
 from gpusom import files
+from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan, show
 from gpusom.simulation import Simulation
 
@@ -37,13 +38,16 @@ def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curv
         return
     finals = summary(points).set_index("point")
     for point, columns in _by_point(curves(points)):
+        folder = out / "tensorboard" / _name(plan, point)
+        if any(folder.glob("events.out.tfevents.*")):
+            continue  # an earlier attempt completed it
         events = list(_scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)}))
         if plan.swept:
             values = {key: _plain(column[point]) for key, column in plan.swept.items()}
             events.append(_event(hparams.hparams_pb(values, trial_id=_name(plan, point).split("_")[0])))
         last = {name: [finals.at[point, name]] for name in measures_in(finals) if name not in columns}
         events += _scalars([plan.points[point].games], last)
-        _write(out / "tensorboard" / _name(plan, point), events)
+        _write(folder, events)
 
 
 def write_overview(
@@ -75,33 +79,35 @@ def write_overview(
         _write(out / "tensorboard" / "more points", events)
 
 
-@contextmanager
-def live(out: Path, shard: int) -> Iterator[Callable[[Simulation], None]]:
-    """A function that logs the mean CS of the batch in play, against the games played since the start."""
-    if shard >= LIVE_SHARDS:
-        yield lambda _: None
-        return
-    path = out / "tensorboard" / f"live-{shard}" / f"events.out.tfevents.{time.time_ns()}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    before = last = 0
-    with path.open("wb") as file:
-        writer = RecordWriter(file)
+class Live:
+    """Logs the mean CS of the batch in play. Each batch's curve takes the place of the one before."""
 
-        def watch(simulation: Simulation) -> None:
-            nonlocal before, last
-            games, times = simulation.runs.points[0].games, simulation.times.numpy()
-            new = times > last
-            means = simulation.curves["cs"].nanmean(0).numpy()
-            for event in _scalars(before + times[new], {"live/cs": means[new]}):
-                writer.write(event.SerializeToString())
-            writer.flush()
-            before, last = (before + games, 0) if simulation.played >= games else (before, simulation.played)
+    def __init__(self, out: Path, shard: int) -> None:
+        self._folder = out / "tensorboard" / f"live-{shard}" if shard < LIVE_SHARDS else None
+        self._file: Path | None = None
+        self._batch: Callable[[], Simulation | None] = lambda: None
+        self._shown = 0  # times
 
-        yield watch
+    def __call__(self, simulation: Simulation) -> None:
+        if self._folder is None:
+            return
+        events = []
+        if self._batch() is not simulation:
+            self._batch = weakref.ref(simulation)
+            self._shown = 0
+            if self._folder.exists():  # TensorBoard drops a curve from the step that comes again
+                events += [_restart(), *_scalars([0], {"live/cs": [0.0]})]
+        self._file = self._file or _write(self._folder, [])
+        times = simulation.times[self._shown :]
+        events += _scalars(times, {"live/cs": simulation.curves["cs"][:, self._shown :].nanmean(0)})
+        self._shown += len(times)
+        with self._file.open("ab") as file:
+            file.write(_records(events))
 
 
 def measures_in(table: Any) -> list[str]:
-    return [name for name in table if f"{name}_low" in table]
+    """Those that have a mean."""
+    return [name for name in table if f"{name}_low" in table and name not in LABELS]
 
 
 def _tags(columns: Mapping[str, Any]) -> list[str]:
@@ -140,7 +146,8 @@ def _event(summary: Summary) -> Event:
 
 
 def _image(png: bytes) -> Summary.Image:
-    width, height = int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
+    width = int.from_bytes(png[16:20])
+    height = int.from_bytes(png[20:24])
     return Summary.Image(width=width, height=height, colorspace=4, encoded_image_string=png)
 
 
@@ -160,9 +167,26 @@ def _domain(column: Iterable[Any]) -> Any:
     return hparams.Discrete([str(value) for value in values])
 
 
-def _write(folder: Path, events: Iterable[Event]) -> None:
+def _write(folder: Path, events: Iterable[Event]) -> Path:
+    """In place of the folder's earlier events.
+
+    A running TensorBoard never reads a file of the same name again, and can stall at one that is deleted.
+    """
+    earlier = list(folder.glob("events.out.tfevents.*"))
+    path = folder / f"events.out.tfevents.gpusom.{time.time_ns()}"
+    files.write(path, _records([Event(wall_time=time.time(), file_version="brain.Event:2"), _restart(), *events]))
+    for old in earlier:
+        old.write_bytes(b"")
+    return path
+
+
+def _restart() -> Event:
+    return Event(wall_time=time.time(), session_log=SessionLog(status=SessionLog.START))
+
+
+def _records(events: Iterable[Event]) -> bytes:
     buffer = io.BytesIO()
     writer = RecordWriter(buffer)
-    for event in (Event(wall_time=time.time(), file_version="brain.Event:2"), *events):
+    for event in events:
         writer.write(event.SerializeToString())
-    files.write(folder / "events.out.tfevents.gpusom", buffer.getvalue())
+    return buffer.getvalue()

@@ -1,24 +1,28 @@
 """An output folder: who may write to it, and where things lie in it."""
 
+import re
 import secrets
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import filelock
 import yaml
 
 from gpusom import files, held_data
 from gpusom.errors import GpusomError
+from gpusom.inputs import Inputs
 from gpusom.settings.experiment import EXECUTION
-from gpusom.settings.fields import flatten
+from gpusom.settings.fields import Spec, flatten
 from gpusom.settings.plan import Plan
+from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
+from gpusom.sweeps.locks import Locks
 
-Loader, Dumper = getattr(yaml, "CSafeLoader", yaml.SafeLoader), getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def new_name() -> str:
@@ -28,37 +32,38 @@ def new_name() -> str:
 class Folder:
     """`unfinished/` exists from the first write until every run is in the tables."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
-        self.config, self.unfinished = self.path / "config.yaml", self.path / "unfinished"
+    def __init__(self, path: files.Place) -> None:
+        self.path = files.as_path(path, "folder")
+        self.config = self.path / "config.yaml"
+        self.unfinished = self.path / "unfinished"
+        self.locks = Locks(self.path)
 
     @property
     def finished(self) -> bool:
         return (self.path / "runs.parquet").exists() and not self.unfinished.exists()
 
     def read(self) -> tuple[Plan, dict[str, Any]]:
-        """The plan, and the record of how it was run."""
-        try:
+        """The plan, with its files named as they were typed, and the record of how it was run."""
+        if not self.config.is_file():
+            raise GpusomError(f"{self.path} holds no gpusom result: it has no config.yaml")
+        with files.reading(self.config):
             stored = yaml.load(self.config.read_bytes(), Loader)
-        except (OSError, yaml.YAMLError) as error:
-            raise GpusomError(f"{self.path} holds no gpusom result: {' '.join(str(error).split())}") from error
-        files.check_format(stored.pop("format", None) if isinstance(stored, dict) else None, self.config)
-        record = stored.pop("record")
-        held_data.remember_stored(self.path / "data")
-        return Plan.from_dict(stored), record
+            files.check_format(stored.pop("format", None) if isinstance(stored, dict) else None, self.config)
+            record = dict(stored.pop("record"))
+            held_data.remember_stored(self.path / "data")
+            plan = Plan.from_dict(stored)
+            revision = record.get("revision", FIRST_REVISION)
+            record["revision"] = Spec(int, 0, "", FIRST_REVISION).check("record.revision", revision)
+            if "inputs" not in record:
+                record["inputs"] = Inputs.from_digests(record["data"], plan.points, self.config).to_dict()
+            record["inputs"] = self.inputs(record).to_dict()
+            return plan, record
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The operating system frees the lock if its holder is killed."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise GpusomError(f"out={self.path} is in use by another process") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def inputs(self, record: Mapping[str, Any]) -> Inputs:
+        return Inputs.from_dict(record["inputs"], self.config)
+
+    def locked(self) -> AbstractContextManager[None]:
+        return self.locks.as_owner()
 
     @contextmanager
     def claimed(self, plan: Plan, record: Mapping[str, Any]) -> Iterator[None]:
@@ -68,7 +73,8 @@ class Folder:
         with self.locked():
             if not self._check_holds(plan, record):
                 packages = {name: version(name) for name in ("gpusom", "torch", "numba", "numpy")}
-                stored = {"format": files.FORMAT, **plan.to_dict(), "record": {**record, "versions": packages}}
+                made_by = {"revision": REVISION, "versions": packages}
+                stored = {"format": files.FORMAT, **plan.to_dict(), "record": {**record, **made_by}}
                 files.write(self.config, yaml.dump(stored, Dumper=_Writer, sort_keys=False, allow_unicode=True))
             self._store_held_arrays(plan)
             if not self.finished:
@@ -82,8 +88,9 @@ class Folder:
         return self._home(kind) / f"{kind}-{span.start:09}-{span.stop:09}.safetensors"
 
     def spans(self, kind: str) -> list[range]:
-        found = sorted(self._home(kind).glob(f"{kind}-*-*.safetensors"))
-        return [range(*map(int, path.stem.split("-")[1:])) for path in found]
+        names = sorted(path.name for path in self._home(kind).glob(f"{kind}-*"))
+        found = (re.fullmatch(rf"{kind}-([0-9]{{9}})-([0-9]{{9}})\.safetensors", name) for name in names)
+        return [range(int(match[1]), int(match[2])) for match in found if match]
 
     def finish(self) -> None:
         shutil.rmtree(self.unfinished)
@@ -96,7 +103,7 @@ class Folder:
             copy = self.path / "data" / f"{name}.parquet"
             if not copy.exists():
                 with files.replacing(copy) as partial:
-                    held_data.held(name).to_parquet(partial)
+                    held_data.held(name).to_parquet(partial, write_page_checksum=True)
 
     def _home(self, kind: str) -> Path:
         return self.path / "states" if kind == "state" else self.unfinished
@@ -107,10 +114,19 @@ class Folder:
             if self.path.is_file() or any(not file.name.startswith(".") for file in self.path.glob("*")):
                 raise GpusomError(f"out={self.path} is not an empty folder, and holds no gpusom experiment")
             return False
-        old, new = _identity(*self.read()), _identity(plan, record)
-        for key in old | new:
-            if old.get(key) != new.get(key):
-                raise GpusomError(f"out={self.path} holds another experiment, which differs in {key}")
+        old_plan, old_record = self.read()
+        if key := _first_difference(old_plan, plan):
+            advice = "" if self.finished else f"; `gpusom repeat {self.path} out={self.path}` goes on with it"
+            raise GpusomError(f"out={self.path} holds another experiment, which differs in {key}{advice}")
+        if not self.finished and (change := change_since(old_record["revision"], plan.points)):
+            raise GpusomError(
+                f"out={self.path} cannot go on under this release, which gives other results: {change}. "
+                "Use a new out folder; gpusom.load still opens what is finished"
+            )
+        if name := self.inputs(old_record).changed_in(self.inputs(record)):
+            raise GpusomError(
+                f"out={self.path} holds another experiment, which differs in the content of its data files: {name}"
+            )
         return True
 
 
@@ -122,7 +138,12 @@ for _kind in (list, tuple):
     _Writer.add_representer(_kind, lambda dumper, data: dumper.represent_sequence("tag:yaml.org,2002:seq", data, True))
 
 
-def _identity(plan: Plan, record: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {key: value for key, value in plan.to_dict().items() if key not in (*EXECUTION, "study")}
-    data = {"the content of its data files": sorted(record["data"])}
-    return dict(flatten(settings)) | {"the order of its swept keys": list(plan.swept)} | data
+def _first_difference(old: Plan, new: Plan) -> str | None:
+    before = _identity(old)
+    after = _identity(new)
+    return next((key for key in before | after if before.get(key) != after.get(key)), None)
+
+
+def _identity(plan: Plan) -> dict[str, Any]:
+    settings = {key: value for key, value in plan.to_dict().items() if key not in (*EXECUTION, "study", "derived")}
+    return dict(flatten(settings)) | {"the order of its swept keys": list(plan.swept)}

@@ -13,12 +13,18 @@ import torch
 from gpusom import files
 from gpusom.errors import GpusomError
 from gpusom.files import Place
-from gpusom.settings import Experiment
-from gpusom.settings.experiment import EXECUTION
+from gpusom.inputs import with_paths
+from gpusom.measures.catalogue import LABELS
+from gpusom.runs import Runs
 from gpusom.settings.plan import Plan
-from gpusom.simulation import Simulation
+from gpusom.settings.revisions import change_since
+from gpusom.simulation import Simulation, load_state
 from gpusom.snapshot import Snapshot
+from gpusom.sweeps.audit import check_tables, content_of, load_part
+from gpusom.sweeps.collector import Collector
+from gpusom.sweeps.columns import with_derived_settings, without_means_of_labels
 from gpusom.sweeps.folder import Folder
+from gpusom.sweeps.order import Order
 
 TABLES = ("curves", "summary", "maps", "runs")  # in the order of writing
 
@@ -34,6 +40,11 @@ class Result:
     failures: Mapping[int, str] = field(default_factory=dict)  # by the number of the point
     folder: Path | None = None
 
+    @classmethod
+    def of(cls, collector: Collector, plan: Plan, record: Mapping[str, Any], folder: Path | None) -> Self:
+        tables = with_derived_settings(without_means_of_labels(collector.tables()), plan)
+        return cls(plan, record, **tables, failures=collector.failures, folder=folder)
+
     def __repr__(self) -> str:
         return f"Result of {len(self.runs):,} runs\n{self.summary}"
 
@@ -41,23 +52,31 @@ class Result:
         """The final state of all repetitions of a point, to inspect or to play on."""
         if self.folder is None or not self.plan.base.save_state:
             raise GpusomError("this result has no saved state: run it with save_state=true and an out folder")
-        if point not in set(self.summary["point"]):
+        if not isinstance(point, int | np.integer) or point not in set(self.summary["point"]):
             raise GpusomError(f"point must be a number in the summary's `point` column, not {point!r}")
-        folder, wanted, parts = Folder(self.folder), _content(self.plan.points[point]), []
+        folder = Folder(self.folder)
+        inputs = folder.inputs(self.record)
+        wanted = content_of(self.plan.points[point], inputs)
+        parts = []
         seen = torch.zeros(0, dtype=torch.int64)
         for span in folder.spans("state"):
-            snapshot = Snapshot.load(folder.file("state", span))
-            keep = snapshot.runs.each(lambda p: _content(p) == wanted, torch.bool)
+            snapshot = load_state(folder.file("state", span))
+            if not snapshot.inputs.sources:  # release 0.1.0 recorded them only for the whole folder
+                snapshot = replace(snapshot, inputs=inputs)
+            same = torch.tensor([content_of(other, inputs) == wanted for other in snapshot.runs.points])
+            keep = same[snapshot.runs.point]
             if (keep := keep & ~torch.isin(snapshot.runs.repetition, seen)).any():
                 parts.append(snapshot.select(keep))
                 seen = torch.cat([seen, parts[-1].runs.repetition])
-        if len(seen) != self.plan.points[point].repetitions:
+        if not torch.equal(seen.sort().values, Runs.of(wanted).repetition):
             raise GpusomError(f"{self.folder / 'states'} lacks some of the runs of point {point}")
-        return Simulation.restore(Snapshot.join(parts), device, engine)
+        with files.reading(self.folder / "states"):
+            state = Snapshot.join(parts)
+        return Simulation.restore(state, device, engine)
 
     @property
     def measures(self) -> list[str]:
-        return [name for name in self.summary if f"{name}_sd" in self.summary]
+        return [name for name in self.summary if f"{name}_sd" in self.summary or name in LABELS]
 
     def showing(self, measures: Sequence[str]) -> Self:
         """The same, with a report of these measures."""
@@ -69,8 +88,10 @@ class Result:
 
     def idle_keys(self) -> list[str]:
         """The swept keys whose values all gave the very same measures."""
-        keys, measures = list(self.plan.swept), self.measures
-        outcome, idle = pd.util.hash_pandas_object(self.summary[measures], index=False), []
+        keys = list(self.plan.swept)
+        measures = self.measures
+        outcome = pd.util.hash_pandas_object(self.summary[measures], index=False)
+        idle = []
         for key in keys if measures else ():
             groups = outcome.groupby(
                 [self.summary[other] for other in keys if other != key] or np.zeros(len(outcome)), dropna=False
@@ -85,19 +106,41 @@ class Result:
             table = getattr(self, name).copy(deep=False)
             table.attrs = {"format": files.FORMAT, "failures": list(self.failures.items())}
             with files.replacing(folder / f"{name}.parquet") as partial:
-                table.to_parquet(partial, index=False)
+                table.to_parquet(partial, index=False, write_page_checksum=True)
 
     @classmethod
     def load(cls, path: Place) -> Self:
-        folder = Folder(Path(path))
+        folder = Folder(path)
         plan, record = folder.read()
+        plan = replace(plan, points=with_paths(plan.points, folder.inputs(record).elsewhere()))
         if not (folder.path / "runs.parquet").exists():
+            if change_since(record["revision"], plan.points):
+                return cls._of_parts(folder, plan, record)
             raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
-        tables = {name: pd.read_parquet(folder.path / f"{name}.parquet") for name in TABLES}
-        failures = dict(tables["runs"].attrs["failures"])
-        for table in tables.values():
-            table.attrs = {}
+        tables = {name: _read_table(folder.path / f"{name}.parquet") for name in TABLES}
+        with files.reading(folder.path):
+            failures = dict(tables["runs"].attrs["failures"])
+            for table in tables.values():
+                table.attrs = {}
+            check_tables(tables, plan, failures)
+            tables = without_means_of_labels(tables)  # release 0.1.0 stored them
         return cls(plan, record, **tables, failures=failures, folder=folder.path)
+
+    @classmethod
+    def _of_parts(cls, folder: Folder, plan: Plan, record: Mapping[str, Any]) -> Self:
+        """The points that are complete, in a folder that this release cannot finish."""
+        order = Order(plan)
+        collector = Collector(order)
+        if not folder.spans("part"):
+            raise GpusomError(f"{folder.path} was begun by another release, and has no finished runs")
+        for span in folder.spans("part"):
+            collector.add(replace(load_part(folder, order, "part", span), portrait={}))
+        return cls.of(collector, plan, record, folder.path)
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    with files.reading(path):
+        return pd.read_parquet(path, page_checksum_verification=True)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -108,7 +151,3 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
     text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
     files.write(path, table.assign(**text).rename(columns=as_text).to_csv(index=False))
-
-
-def _content(point: Experiment) -> Experiment:
-    return point.replace({key: point.specs()[key].default for key in EXECUTION})

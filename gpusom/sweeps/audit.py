@@ -1,0 +1,132 @@
+"""Check that what an output folder holds belongs to its plan, before anything is built on it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from gpusom import files
+from gpusom.errors import GpusomError
+from gpusom.files import check_tensor
+from gpusom.inputs import Inputs, readings_of, with_paths
+from gpusom.measures.catalogue import column_of, expand
+from gpusom.measures.success import times_of
+from gpusom.settings import Experiment
+from gpusom.settings.experiment import EXECUTION
+from gpusom.settings.plan import Plan
+from gpusom.simulation import load_state
+from gpusom.snapshot import FINITE
+from gpusom.sweeps.folder import Folder
+from gpusom.sweeps.order import Order
+from gpusom.sweeps.part import Part
+
+
+def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
+    with _replaceable(folder.file(kind, span)) as path:
+        point, _ = _locate(order, span)
+        part = Part.load(path)
+        if part.span != span or bool(part.failures) != (kind == "failed") or set(part.failures) - {*point.tolist()}:
+            raise GpusomError("it holds other runs than its name says")
+        settings = order.plan.points[int(point[0])]
+        if settings.task == "game" and not part.failures:
+            _check_names(part.curves, settings.measures.curves)
+            _check_names(part.finals, (*settings.measures.curves, *settings.measures.final))
+            check_tensor("cs", part.finals["cs"], torch.float64, [len(span)], (0, 1))
+        for name, values in part.finals.items():
+            check_tensor(name, values, torch.float64, [len(span)])
+        for name, values in part.curves.items():
+            check_tensor(name, values, torch.float64, [len(span), len(times_of(settings))])
+        if part.portrait:
+            weights = part.portrait["weights"]
+            nodes = [2, settings.map.rows * settings.map.cols]
+            check_tensor("weights", weights, torch.float32, [*nodes, _features(weights, settings)], FINITE)
+            check_tensor("words", part.portrait["words"], torch.int64, nodes, (-1, 2**62))
+        return part
+
+
+def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
+    """Refuse a damaged part or checkpoint at once, and not after hours of play."""
+    for span in folder.spans("part"):
+        load_part(folder, order, "part", span)
+    for span in folder.spans("checkpoint"):
+        with _replaceable(folder.file("checkpoint", span)) as path:
+            _locate(order, span)
+            snapshot = load_state(path)
+            found = snapshot.runs
+            wanted = order.runs(span)
+            if not (
+                torch.equal(found.point, wanted.point)
+                and torch.equal(found.repetition, wanted.repetition)
+                and [content_of(point, inputs) for point in found.points]
+                == [content_of(point, inputs) for point in wanted.points]
+                and snapshot.played <= wanted.points[0].games
+            ):
+                raise GpusomError("it holds other runs than its name says")
+        if inputs.sources and not snapshot.inputs.sources:  # release 0.1.0 recorded them only for the whole folder
+            replace(snapshot, runs=wanted, inputs=inputs).save(path)
+
+
+def content_of(point: Experiment, inputs: Inputs) -> Experiment:
+    """The point, less where it ran, and with one name for each file wherever that was found."""
+    names = {reading.name: inputs.name_of(reading.name) for reading in readings_of([point])}
+    paths = {name: inputs.sources[typed].path for name, typed in names.items() if typed in inputs.sources}
+    return with_paths([point], paths)[0].replace({key: point.specs()[key].default for key in EXECUTION})
+
+
+def check_tables(tables: Mapping[str, pd.DataFrame], plan: Plan, failures: Mapping[int, str]) -> None:
+    """The tables of a finished plan have a row for each of its points, runs and times."""
+    if set(failures) - set(range(len(plan.points))):
+        raise GpusomError("runs.parquet has failures of points that config.yaml does not have")
+    points = {number: point for number, point in enumerate(plan.points) if number not in failures}
+    rows = {
+        "summary": dict.fromkeys(points, 1),
+        "runs": {number: point.repetitions for number, point in points.items()},
+        "curves": {number: len(times_of(point)) for number, point in points.items()},
+    }
+    for name, own in (("summary", "runs"), ("runs", "repetition"), ("curves", "game")):
+        table = tables[name]
+        _check_columns(name, table, ["point", *plan.swept, own])
+        if table["point"].value_counts().to_dict() != rows[name]:
+            raise GpusomError(f"{name}.parquet has other rows than config.yaml asks for")
+        results = [column for column in table if column not in plan.swept and column not in plan.derived]
+        stems = {column.rpartition("_")[0] for column in results if column.endswith(("_low", "_high", "_sd"))}
+        ends = {"summary": ("", "_low", "_high", "_sd"), "curves": ("", "_low", "_high"), "runs": ()}[name]
+        measured = [stem + end for stem in stems for end in ends]
+        _check_columns(name, table.select_dtypes("number"), ["point", own, *measured])
+    if len(tables["maps"]):
+        _check_columns("maps", tables["maps"], ["agent", "node", "word", "red", "green", "blue"])
+        if len(tables["maps"]) != 2 * plan.base.map.rows * plan.base.map.cols:
+            raise GpusomError("maps.parquet has other nodes than config.yaml asks for")
+
+
+@contextmanager
+def _replaceable(path: Path) -> Iterator[Path]:
+    try:
+        with files.reading(path):
+            yield path
+    except GpusomError as error:
+        raise GpusomError(f"{error}; delete it, and its runs are played again") from error
+
+
+def _locate(order: Order, span: range) -> tuple[torch.Tensor, torch.Tensor]:
+    if not any(shape.start <= span.start < span.stop <= shape.stop for shape in order.shapes):
+        raise GpusomError("its name is that of no batch of this experiment")
+    return order.locate(span)
+
+
+def _features(weights: torch.Tensor, settings: Experiment) -> int:
+    """A table's are known only from its file, which may be gone."""
+    return {"table": weights.shape[-1], "size": 1}.get(settings.stimuli.kind, 3)
+
+
+def _check_names(found: Mapping[str, torch.Tensor], names: Sequence[str]) -> None:
+    if missing := [name for name in map(column_of, expand(names)) if name not in found]:
+        raise GpusomError(f"it lacks the measure {missing[0]}")
+
+
+def _check_columns(name: str, table: pd.DataFrame, columns: Sequence[str]) -> None:
+    if missing := [column for column in columns if column not in table]:
+        raise GpusomError(f"{name}.parquet lacks the column {missing[0]}")
