@@ -1,6 +1,8 @@
 """Words emerging among agents whose concepts are self-organizing maps."""
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from gpusom.errors import GpusomError as GpusomError
@@ -56,3 +58,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_HOMES})
+
+
+def _use_one_thread() -> None:
+    """A forked process lacks the threads of torch's OpenMP pool, and would wait for them for ever."""
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_use_one_thread)
