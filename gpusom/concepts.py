@@ -7,17 +7,18 @@ from typing import Self
 
 import torch
 
-from gpusom.kernels import samples
+from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.batch import train_in_batch
 from gpusom.maps.generative import fit_gtm
 from gpusom.maps.starts import start_from
-from gpusom.maps.training import lattice_of, random_start, schedule_of
+from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
 from gpusom.runs import Runs
 from gpusom.settings import Experiment, Map
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.streams import Palettes, topics_of, training_source
+from gpusom.tallies import agent_blocks
 
 FAR = 1e12  # the weights of nodes that an agent does not have
 CELLS = 1 << 18  # in a temporary
@@ -72,18 +73,34 @@ class Concepts:
         return self.search(self.views)
 
     @cached_property
-    def meanings(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """(run * agents + agent) * nodes + node, a category, and how many topics of it have that BMU; sorted."""
-        (_, agents, nodes, _), kinds, found = self.weights.shape, int(self.categories.max()) + 1, []
-        sets, step = self.map_set.to(self.engine.device), max(1, CELLS // max(nodes * kinds, self.bmus.shape[2]))
-        for agent in torch.arange(len(sets) * agents, device=sets.device).split(step):
+    def meanings(self) -> dict[range, torch.Tensor]:
+        """For each block of agents, counted through all runs: [3, meaning] int32, sorted.
+
+        The three are (agent - the block's first) * nodes + node, a category, and how many topics of it have that BMU.
+        """
+        _, agents, nodes, _ = self.weights.shape
+        blocks = agent_blocks(len(self.map_set) * agents, nodes, self.engine.name != "numba")
+        categories = int(self.categories.max()) + 1
+        return {block: self._meanings_of(block, categories) for block in blocks}
+
+    def _meanings_of(self, block: range, categories: int) -> torch.Tensor:
+        _, agents, nodes, _ = self.weights.shape
+        topics = self.bmus.shape[2]
+        device = self.engine.device
+        most = len(block) * min(topics, nodes * categories)
+        cap.require(2 * 12 * most, device, "the measures of population.size agents")
+        sets = self.map_set.to(device)
+        step = max(1, CELLS // max(nodes * categories, topics))
+        found = []
+        for agent in torch.arange(block.start, block.stop, device=device).split(step):
             own = sets[agent // agents]
-            cell = self.categories[own].add_(self.bmus[own, agent % agents], alpha=kinds)
-            counts = cell.new_zeros(len(agent), nodes * kinds).scatter_add_(1, cell, cell.new_ones(1).expand_as(cell))
-            filled = counts.view(-1).nonzero()[:, 0]
-            found.append((agent[0] * nodes + filled // kinds, filled % kinds, counts.view(-1)[filled]))
-        row, category, count = (torch.cat(column) for column in zip(*found, strict=True))
-        return row, category, count
+            cell = self.categories[own].add_(self.bmus[own, agent % agents], alpha=categories)
+            counts = cell.new_zeros(len(agent), nodes * categories)
+            counts = counts.scatter_add_(1, cell, cell.new_ones(1).expand_as(cell)).view(-1)
+            filled = counts.nonzero()[:, 0]
+            row = (agent[0] - block.start) * nodes + filled // categories
+            found.append(torch.stack([row, filled % categories, counts[filled]]).int())
+        return torch.cat(found, 1)
 
     def search(self, views: torch.Tensor) -> torch.Tensor:
         """[map set, agent, stimulus] for stimuli [map set or 1, view, stimulus, feature]."""
@@ -150,22 +167,33 @@ def _train(
 
 
 def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
-    lattice, online = lattice_of(settings), settings.kind == "som" and settings.training == "online"
+    lattice = lattice_of(settings)
+    online = settings.kind == "som" and settings.training == "online"
     weights = random_start(keys, lattice.nodes, seen.features, engine)
-    if not online or settings.start != "random":
-        step = max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features))
+    if each := sample_bytes(settings, seen.features, engine):
+        step = min(len(keys), max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features)))
+        cap.require(each, engine.device, f"a map's samples, with map.steps={settings.steps}")
+        step = max(1, cap.granted(step * each, engine.device) // each)
         for some in (slice(first, first + step) for first in range(0, len(keys), step)):
-            data = engine.draw(seen.select(some), max(1, settings.steps))
-            if settings.kind == "gtm":
-                weights[some] = fit_gtm(data, settings, engine).weights
-            elif settings.start != "random":
-                weights[some] = start_from(data, settings.start, lattice, keys[some], engine)
-            if settings.kind == "som" and not online:
-                train_in_batch(weights[some], data, settings, engine, False)
-            progress(len(data) / len(keys) * (not online))
+            _fit_to_samples(weights[some], settings, seen.select(some), keys[some], engine)
+            progress(len(keys[some]) / len(keys) * (not online))
     if online:
         engine.train(weights, seen, lattice, schedule_of(settings), progress=progress)
     return weights
+
+
+def _fit_to_samples(
+    weights: torch.Tensor, settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine
+) -> None:
+    """In place: the steps that need all of a map's samples at once."""
+    data = engine.draw(seen, max(1, settings.steps))
+    if settings.kind == "gtm":
+        weights.copy_(fit_gtm(data, settings, engine).weights)
+        return
+    if settings.start != "random":
+        weights.copy_(start_from(data, settings.start, lattice_of(settings), keys, engine))
+    if settings.training == "batch":
+        train_in_batch(weights, data, settings, engine, False)
 
 
 def _part_of(progress: Progress, share: float) -> Progress:

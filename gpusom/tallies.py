@@ -5,19 +5,36 @@ from collections.abc import Sequence
 import torch
 
 SPARSEST = 12  # cells of the table for each key
+BLOCK = 1 << 16  # lexicon rows that are worked on at a time; an accelerator takes 64 times as many
+
+
+def agent_blocks(agents: int, nodes: int, accelerated: bool) -> list[range]:
+    """Work that takes a block at a time needs little memory, however large the population."""
+    step = max(1, BLOCK * (64 if accelerated else 1) // nodes)
+    return [range(agents)[first : first + step] for first in range(0, agents, step)]
 
 
 def ranked(keys: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The different keys in order, and which of them each key is."""
     if not (span := _span(keys)):
         return keys.unique(return_inverse=True)
-    different = _marked(keys, span)
-    return different, _places(different, span).index_select(0, keys).long()
+    cells = keys - span.start
+    different = _marked(cells, len(span))
+    return different + span.start, _places(different, len(span)).index_select(0, cells).long()
 
 
 def distinct(keys: torch.Tensor) -> torch.Tensor:
     """In order."""
-    return _marked(keys, span) if (span := _span(keys)) else keys.unique()
+    if not (span := _span(keys)):
+        return keys.unique()
+    return _marked(keys - span.start, len(span)) + span.start
+
+
+def ranked_pairs(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The different (group, word) pairs in order, and which of them each given pair is."""
+    words, rank = ranked(word)
+    pairs, which = ranked(group * len(words) + rank)
+    return pairs // max(len(words), 1), words[pairs % max(len(words), 1)], which
 
 
 def tally(keys: torch.Tensor, amounts: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -28,15 +45,22 @@ def tally(keys: torch.Tensor, amounts: torch.Tensor) -> tuple[torch.Tensor, torc
 
 def place_in(keys: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
     """Where each wanted key is among different, sorted keys; or -1."""
+    if not len(keys):
+        return torch.full_like(wanted, -1)
     if span := _span(wanted):
-        return _places(keys[keys < span], span).index_select(0, wanted).long()
-    at = torch.searchsorted(keys, wanted)
-    return at.where(torch.cat([keys, keys.new_full((1,), -1)])[at] == wanted, -1)
+        first, end = torch.searchsorted(keys, keys.new_tensor([span.start, span.stop])).tolist()
+        at = _places(keys[first:end] - span.start, len(span)).index_select(0, wanted - span.start).long()
+        return (at + first).where(at >= 0, -1)
+    at = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
+    return at.where(keys[at] == wanted, -1)
 
 
 def look_up(keys: torch.Tensor, values: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
     """The values of different, sorted keys, and 0 for a key that is not there."""
-    return torch.cat([values, values.new_zeros(1)])[place_in(keys, wanted)]
+    if not len(keys):
+        return values.new_zeros(len(wanted))
+    at = place_in(keys, wanted)
+    return values[at].where(at >= 0, 0)
 
 
 def members(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -54,10 +78,13 @@ def unravel(keys: torch.Tensor, shape: Sequence[int]) -> list[torch.Tensor]:
     return [keys, *places[::-1]]
 
 
-def _span(keys: torch.Tensor) -> int:
-    """The length of a table for these keys, or 0 if it would be too long."""
-    span = int(keys.max()) + 1 if len(keys) else 0
-    return span if span <= min(SPARSEST * len(keys), 2**31 - 1) else 0
+def _span(keys: torch.Tensor) -> range:
+    """The keys that a table for these would have; none if it would be too long."""
+    if not len(keys):
+        return range(0)
+    lowest, highest = keys.aminmax()
+    span = range(int(lowest), int(highest) + 1)
+    return span if len(span) <= min(SPARSEST * len(keys), 2**31 - 1) else range(0)
 
 
 def _marked(keys: torch.Tensor, span: int) -> torch.Tensor:

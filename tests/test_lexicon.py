@@ -1,6 +1,8 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -79,3 +81,59 @@ def test_no_two_words_share_a_spelling():
     assert len(set(spellings)) == len(spellings)
     assert {len(spelling) for spelling in spellings[:518_400]} == {4, 6}
     assert len(spellings[-1]) == 8
+
+
+ROWS = [[0, 1, 1, 900, 2], [1, 0, 0, 7, 1]]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ROWS,
+        np.array(ROWS, np.uint16),
+        np.array(ROWS[::-1], float)[::-1],
+        torch.tensor(ROWS, dtype=torch.int32),
+        pd.DataFrame(ROWS),
+        pd.DataFrame(ROWS, columns=["run", "agent", "node", "word", "count"]).iloc[:, ::-1].assign(note="x"),
+    ],
+)
+def test_fill_takes_any_table_of_whole_numbers(table):
+    lexicon = Lexicon(2, 2, 2, CPU)
+    lexicon.fill(table)
+    assert lexicon.entries().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (torch.tensor(ROWS)[:, :4], r"five columns.*shape \(2, 4\)"),
+        (torch.tensor(ROWS[0]), r"shape \(5,\)"),
+        (torch.tensor([ROWS]), r"shape \(1, 2, 5\)"),
+        ([[0, 0, 0, 1, 1], [0, 0]], "five columns"),
+        ([[0, 0, 0, "red", 1]], "whole numbers"),
+        ([[0, 0, 0, 10**30, 1]], "whole numbers"),
+        (None, "NoneType"),
+        (np.ones((1, 5), bool), "bool"),
+        ([[0, 0, 0, 1, 1.5]], "not with 1.5"),
+        ([[0, 0, 0, float("nan"), 1]], "not with nan"),
+        ([[0, 2, 0, 1, 1]], "agent must be from 0 to 1, not 2"),
+        ([[0, 0, 0, -1, 1]], "word must be from 0"),
+        ([[0, 0, 0, 1, 0]], "count must be from 1"),
+    ],
+)
+def test_fill_refuses_anything_else_and_keeps_the_words(table, message):
+    lexicon = Lexicon(2, 2, 2, CPU)
+    lexicon.fill(ROWS)
+    with pytest.raises(gpusom.GpusomError, match=message):
+        lexicon.fill(table)
+    assert lexicon.entries().tolist() == ROWS
+
+
+def test_spell_keeps_the_shape_of_many_words():
+    expected = [[gpusom.spell(3), ""], [gpusom.spell(0), gpusom.spell(900)]]
+    for words in (torch.tensor([[3, -1], [0, 900]]), np.array([[3, -1], [0, 900]]), [[3, -1], [0, 900]]):
+        assert gpusom.spell(words) == expected
+    assert gpusom.spell(torch.tensor(3)) == gpusom.spell(np.int32(3)) == expected[0][0]
+    for word in ("red", 1.5, float("nan"), None):
+        with pytest.raises(gpusom.GpusomError, match="word's number"):
+            gpusom.spell(word)

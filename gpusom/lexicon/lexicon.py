@@ -1,15 +1,19 @@
 """The lexicons of all agents of all runs, as seen from Python."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.kernels import memory
-from gpusom.lexicon import rows
+from gpusom.kernels import cap, memory
+from gpusom.lexicon import packing, rows
+from gpusom.lexicon.packing import NARROW, SCRATCH, WORDS_HELD, Entries, Packed, fitting
 from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
-from gpusom.tallies import members, ranked, unravel
+from gpusom.tallies import agent_blocks, members, ranked_pairs, unravel
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
-NARROW = torch.iinfo(torch.int32).max
+LEAST_GROWTH = 1.125  # of a pool: with less, copying would take longer than the games that it makes room for
 
 
 class Lexicon:
@@ -18,9 +22,18 @@ class Lexicon:
     def __init__(
         self, runs: int, agents: int, nodes: int, device: torch.device, totals: bool = False, lanes: int = 1
     ) -> None:
-        self.runs, self.agents, self.nodes, self.device, self.totals = runs, agents, nodes, device, totals
-        self.lanes, self.pools = lanes, runs * lanes  # a run that plays in waves has a pool for each lane
-        self.fill(torch.zeros(0, 5, dtype=torch.int64))
+        self.runs = runs
+        self.agents = agents
+        self.nodes = nodes
+        self.device = device
+        self.totals = totals
+        self.lanes = lanes
+        self.pools = runs * lanes  # a run that plays in waves has a pool for each lane
+        self.unused = torch.zeros(runs, dtype=torch.int64, device=device)  # [run]: the word after the last filled in
+        self._blocks = agent_blocks(runs * agents, nodes, device.type != "cpu")
+        self._heads = self._leads = self._entries = torch.empty(0)
+        self._largest = 0  # of the words and totals that were filled in
+        self._lay_out([])
 
     @property
     def rows(self) -> rows.Rows:
@@ -33,28 +46,38 @@ class Lexicon:
         """[run]: the number of (agent, node, word) entries."""
         return self._ledger[:, GAINED].view(self.runs, -1).sum(1)
 
+    @property
+    def used(self) -> int:
+        """The places that are taken in the fullest pool."""
+        return int(self._ledger[:, USED].max())
+
     def entries(self) -> torch.Tensor:
         """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables."""
-        table = self.as_stored()
-        table = table[table[:, 3].argsort(stable=True)]
-        return table[((table[:, 0] * self.agents + table[:, 1]) * self.nodes + table[:, 2]).argsort(stable=True)]
 
-    def as_stored(self, runs: int | None = None, agents: int | None = None) -> torch.Tensor:
-        """As `entries`, but each node's words in its own order, which `fill` keeps among equal counts.
+        def by_word(found: Entries) -> Entries:
+            order = found.word.argsort(stable=True)
+            order = order[found.row[order].argsort(stable=True)]
+            return Entries(*(column[order] for column in found))
 
-        `runs` and `agents` keep it to the first so many.
-        """
-        row, word, count = self.by_row(runs, agents)
-        return torch.stack([*unravel(row, self._heads[:runs, :agents, : self.nodes].shape[:3]), word, count], 1)
+        return self._joined(self._table(by_word(self.by_row(block))) for block in self._blocks)
 
-    def by_row(
-        self, runs: int | None = None, agents: int | None = None
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """As `as_stored`, with (run * agents + agent) * nodes + node in place of the first three columns."""
-        start, size = (self._heads[:runs, :agents, : self.nodes, field].flatten() for field in (START, SIZE))
-        row, within = members(size.long())
-        word, count = self._entries.view(-1, 2).index_select(0, start[row] + within).long().unbind(1)
-        return row, word, count
+    def as_stored(self) -> torch.Tensor:
+        """As `entries`, but each node's words in its own order, which `fill` keeps among equal counts."""
+        return self._joined(self.pieces())
+
+    def pieces(self) -> Iterator[torch.Tensor]:
+        """The table of `as_stored`, a few agents at a time."""
+        return (self._table(self.by_row(block)) for block in self._blocks)
+
+    def by_row(self, agents: range) -> Entries:
+        """What these agents hold, in the order of `as_stored`. They are counted through all runs."""
+        heads = self._heads.flatten(0, 1)[agents.start : agents.stop, : self.nodes]
+        size = heads[..., SIZE].flatten().long()
+        cap.require(SCRATCH * int(size.sum()), self.device, WORDS_HELD)
+        row, within = members(size)
+        place = heads[..., START].flatten()[row] + within
+        word, count = self._entries.view(-1, 2).index_select(0, place).long().unbind(1)
+        return Entries(row + agents.start * self.nodes, word, count)
 
     def words(self) -> torch.Tensor:
         """[run, word]: the words that each run holds, oldest first, padded with -1."""
@@ -67,51 +90,31 @@ class Lexicon:
         shape = (self.runs, self.agents, self.nodes, words.shape[1])
         if torch.Size(shape).numel() > DENSE_LIMIT:
             raise GpusomError(f"count matrices of shape {shape} exceed {DENSE_LIMIT:,} cells: use entries()")
+        cap.require(8 * torch.Size(shape).numel(), self.device, f"count matrices of shape {shape}")
         counts = torch.zeros(shape, dtype=torch.int64, device=self.device)
         counts[entries[:, 0], entries[:, 1], entries[:, 2], column] = entries[:, 4]
         return counts
 
-    def fill(self, entries: torch.Tensor) -> None:
-        """Replace the content by a table like that of `entries()`, in any order. Repeats add up."""
-        entries = entries.to(self.device, torch.int64)
-        limits = torch.tensor([self.runs, self.agents, self.nodes], device=self.device)
-        if (entries < 0).any() or (entries[:, :3] >= limits).any() or (entries[:, 4] == 0).any():
-            raise GpusomError("lexicon entries need a run, agent and node that exist, and a count above 0")
-        run, agent, node, word, count = entries.unbind(1)
-        width = self.nodes + EXTRA_ROWS
-        first = (run * self.agents + agent) * width
-        row = first + node
-        if self.totals:
-            row, word, count = torch.cat([row, first + width - 1]), word.repeat(2), count.repeat(2)
-        row, word, count = _by_row_and_count(row, word, count)
+    def fill(self, entries: Any) -> None:
+        """Replace the content by a table like that of `entries()`, in any order. Repeats add up.
 
-        filled, size = row.unique_consecutive(return_counts=True)
-        owner, room = filled // width * self.lanes // self.agents, size.clamp(min=FIRST_ROOM)
-        which, within = members(size)
-        self._ledger = torch.zeros(self.pools, 8, dtype=torch.int64, device=self.device)
-        used = self._ledger[:, USED].index_add_(0, owner, room)
-        offset = room.cumsum(0) - room - (used.cumsum(0) - used)[owner] + FIRST_ROOM
-        used += FIRST_ROOM
-        self._ledger[:, WIDEST].fill_(FIRST_ROOM).scatter_reduce_(0, owner, room, "amax")
-        self._ledger[:, GAINED].index_add_(0, owner, size * (filled % width < self.nodes))
+        It can be a tensor, an array, a list of rows or a data frame. Words coined later get higher numbers.
+        """
+        table = packing.checked(entries, self.runs, self.agents, self.nodes)
+        self.restore(table)
+        highest = table.new_full((self.runs,), -1).scatter_reduce_(0, table[:, 0], table[:, 3], "amax")
+        self.unused = highest.to(self.device) + 1
 
-        capacity = int(used.max())
-        start, total = owner * capacity + offset, torch.zeros_like(size).index_add_(0, which, count)
-        self._largest = int(max(word.max(), total.max())) if len(word) else 0
-        dtype = _fitting(max(self._largest, self.pools * capacity))
-        self._heads = memory.empty((self.runs, self.agents, width, 4), dtype, self.device).zero_()
-        self._heads.view(-1, 4)[filled] = torch.stack([start, size, total, room], 1).to(dtype)
-        self._entries = memory.empty((self.pools, capacity, 2), dtype, self.device).zero_()
-        self._entries.view(-1, 2)[start[which] + within] = torch.stack([word, count], 1).to(dtype)
-        (top_word, top), (_, second) = (self._entries.view(-1, 2)[start + place].long().unbind(1) for place in (0, 1))
-        self._leads = memory.empty((self.runs, self.agents, width), torch.int64, self.device).zero_()
-        self._leads.view(-1)[filled] = rows.lead_for(top_word, top, second, total)
+    def restore(self, entries: torch.Tensor) -> None:
+        """As `fill`, for a table that these runs gave. It does not change how words are numbered."""
+        table = packing.checked(entries, self.runs, self.agents, self.nodes)
+        self._lay_out(packing.in_blocks(table, self._blocks, self.agents, self.nodes, self.device))
 
     def keep_totals(self) -> None:
         """From now on, keep each agent's total per word."""
         if not self.totals:
             self.totals = True
-            self.fill(self.as_stored())
+            self._lay_out(map(self.by_row, self._blocks))
 
     def forget(self, agent: torch.Tensor) -> None:
         """In each run, agent [run] loses all its words."""
@@ -129,57 +132,114 @@ class Lexicon:
         `expected` entries per run are worth allocating at once. No word's number will be above `word`,
         and no total will rise by more than `rise`. `risen` is the most that one can have risen in all games so far.
         """
-        if (
-            self._heads.dtype == torch.int32 and self._largest + risen + rise >= NARROW
-        ):  # wider numbers may not be needed
-            self._largest = int(self._heads[..., TOTAL].max()) - risen
+        if self._heads.dtype == torch.int32 and self._largest + risen + rise >= NARROW:
+            self._largest = int(self._heads[..., TOTAL].max()) - risen  # wider numbers may not be needed
         old = self._entries.shape[1]
         if self.lanes > 1:  # any lane may meet the longest row
             self._ledger[:, WIDEST] = self._ledger[:, WIDEST].max()
         wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
-        capacity = old if wanted <= old else max(2 * wanted, expected // self.lanes)
-        dtype = _fitting(max(self._largest + risen + rise, word, self.pools * capacity))
+        capacity = old if wanted <= old else self._affordable(wanted, expected // self.lanes)
+        dtype = fitting(max(self._largest + risen + rise, word, self.pools * capacity))
         dtype = torch.promote_types(dtype, self._heads.dtype)
         if (capacity, dtype) == (old, self._heads.dtype):
             return
+        if dtype != self._heads.dtype:
+            cap.require((2 * self.pools * capacity + self._heads.numel()) * dtype.itemsize, self.device, WORDS_HELD)
         entries = memory.empty((self.pools, capacity, 2), dtype, self.device)
         entries[:, :old] = self._entries
-        self._entries, self._heads = entries, self._heads.to(dtype)
-        start = self._heads[..., START]
-        start += start // old * (capacity - old)
+        self._entries = entries
+        self._heads = self._heads.to(dtype)
+        for block in self._blocks if self.pools > 1 else ():
+            start = self._heads.flatten(0, 1)[block.start : block.stop, :, START]
+            start += start // old * (capacity - old)
+
+    def might_outgrow(self, further: int) -> bool:
+        """Whether memory could run out if a pool took so many further places. That may take two rounds of growth."""
+        wanted = self.used + further
+        size = 3 * wanted * self._place_bytes
+        return wanted > self._entries.shape[1] and cap.granted(size, self.device) < size
 
     def check(self) -> None:
         if self._ledger[:, OVERFLOW].any():
             raise GpusomError("a game stored more words than its rule declares: raise the rule's `stores`")
 
+    @property
+    def _place_bytes(self) -> int:
+        """Of one more place in every pool."""
+        return 2 * self.pools * self._entries.itemsize
+
+    def _affordable(self, wanted: int, expected: int) -> int:
+        """A pool's next capacity: twice what is wanted, if there is room. A mere guess gets half the room at most."""
+        places = cap.granted(2 * max(wanted, expected) * self._place_bytes, self.device) // self._place_bytes
+        least = int(LEAST_GROWTH * wanted)
+        if places < least:
+            raise cap.shortage(least * self._place_bytes, cap.room(self.device), WORDS_HELD)
+        return max(min(2 * wanted, places), places // 2)
+
+    def _lay_out(self, blocks: Iterable[Entries]) -> None:
+        """Replace the content. If there is no room for the new, the old stays."""
+        parts = [packing.packed(entries, self.nodes, self.totals) for entries in blocks if len(entries.row)]
+        width = self.nodes + EXTRA_ROWS
+        ledger = torch.zeros(self.pools, 8, dtype=torch.int64, device=self.device)
+        ledger[:, [USED, WIDEST]] = FIRST_ROOM
+        for part in parts:
+            pool, room = self._homes(part)
+            ledger[:, USED].index_add_(0, pool, room)
+            ledger[:, WIDEST].scatter_reduce_(0, pool, room, "amax")
+            ledger[:, GAINED].index_add_(0, pool, part.size * (part.row % width < self.nodes))
+        capacity = int(ledger[:, USED].max())
+        largest = max((part.largest for part in parts), default=0)
+        dtype = fitting(max(largest, self.pools * capacity))
+        size = self.runs * self.agents * width * (4 * dtype.itemsize + 8) + 2 * self.pools * capacity * dtype.itemsize
+        cap.require(size - self._heads.nbytes - self._leads.nbytes, self.device, WORDS_HELD)
+
+        del self._heads, self._leads, self._entries
+        self._ledger = ledger
+        self._largest = largest
+        self._entries = memory.empty((self.pools, capacity, 2), dtype, self.device).zero_()
+        self._heads = memory.empty((self.runs, self.agents, width, 4), dtype, self.device).zero_()
+        self._leads = memory.empty((self.runs, self.agents, width), torch.int64, self.device).zero_()
+        free = torch.arange(self.pools, device=self.device) * capacity + FIRST_ROOM
+        for part in parts:
+            self._store(part, free)
+
+    def _homes(self, part: Packed) -> tuple[torch.Tensor, torch.Tensor]:
+        """[filled row]: its pool, and its room there."""
+        return part.row // (self.nodes + EXTRA_ROWS) * self.lanes // self.agents, part.size.clamp(min=FIRST_ROOM)
+
+    def _store(self, part: Packed, free: torch.Tensor) -> None:
+        """Write rows at each pool's first free place [pool], and move that on."""
+        pool, room = self._homes(part)
+        taken = torch.zeros_like(free).index_add_(0, pool, room)
+        start = room.cumsum(0) - room + (free - taken.cumsum(0) + taken)[pool]
+        free += taken
+        which, within = members(part.size)
+        total = torch.zeros_like(start).index_add_(0, which, part.pairs[:, 1].long())
+        entries = self._entries.view(-1, 2)
+        entries[start[which] + within] = part.pairs.to(entries.dtype)
+        self._heads.view(-1, 4)[part.row] = torch.stack([start, part.size, total, room], 1).to(entries.dtype)
+        top_word, top_count = entries[start].long().unbind(1)
+        self._leads.view(-1)[part.row] = rows.lead_for(top_word, top_count, entries[start + 1, 1].long(), total)
+
+    def _table(self, found: Entries) -> torch.Tensor:
+        return torch.stack([*unravel(found.row, (self.runs, self.agents, self.nodes)), found.word, found.counts], 1)
+
+    def _joined(self, pieces: Iterable[torch.Tensor]) -> torch.Tensor:
+        """All entries in one table, which unlike `torch.cat` does not hold them twice."""
+        count = int(self.held.sum())
+        cap.require(5 * 8 * count, self.device, WORDS_HELD)
+        table = memory.empty((count, 5), torch.int64, self.device)
+        first = 0
+        for piece in pieces:
+            table[first : first + len(piece)] = piece
+            first += len(piece)
+        return table
+
     def _columns(self, entries: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The table of `words()`, and each entry's column in it."""
-        run, word, pair = _distinct(entries[:, 0], entries[:, 3])
+        run, word, pair = ranked_pairs(entries[:, 0], entries[:, 3])
         size = torch.bincount(run, minlength=self.runs)
         column = members(size)[1]
         words = torch.full((self.runs, int(size.max())), -1, device=self.device)
         words[run, column] = word
         return words, column[pair]
-
-
-def _fitting(largest: int) -> torch.dtype:
-    return torch.int32 if largest < NARROW else torch.int64
-
-
-def _distinct(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """The different (group, word) pairs in order, and which of them each given pair is."""
-    words, rank = ranked(word)
-    pairs, which = ranked(group * len(words) + rank)
-    return pairs // max(len(words), 1), words[pairs % max(len(words), 1)], which
-
-
-def _by_row_and_count(row: torch.Tensor, word: torch.Tensor, count: torch.Tensor) -> list[torch.Tensor]:
-    row, word, which = _distinct(row, word)
-    count = torch.zeros_like(row).index_add_(0, which, count)
-    first = torch.full_like(row, len(which)).scatter_reduce_(
-        0, which, torch.arange(len(which), device=row.device), "amin"
-    )
-    order = first.argsort()
-    order = order[count[order].argsort(descending=True, stable=True)]
-    order = order[row[order].argsort(stable=True)]
-    return [row[order], word[order], count[order]]

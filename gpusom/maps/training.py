@@ -25,6 +25,23 @@ def random_start(keys: torch.Tensor, nodes: int, features: int, engine: Engine) 
     return engine.draw(samples.source(centre, keys, noise=0.5), nodes)
 
 
+def sample_bytes(settings: Map, features: int, engine: Engine) -> int:
+    """The peak for one map that needs all its samples at once, with their working copies. Otherwise 0."""
+    steps = max(1, settings.steps)
+    stored = 4 * steps * features
+    if settings.kind == "gtm":
+        nodes = settings.rows * settings.cols
+        # The samples, centred, squared, and those in float64; and the basis functions' distances from the nodes.
+        peak = 5 * stored + 40 * nodes * settings.basis**2
+    elif settings.training == "batch":
+        peak = stored + 24 * min(steps, 1 << 24)  # the BMUs of a stretch of them
+    elif settings.start != "random":
+        peak = stored
+    else:
+        return 0
+    return max(peak, 16 * stored) if engine.name == "torch" else peak  # it draws with tensors of int64
+
+
 def scales_of(sizes: torch.Tensor) -> torch.Tensor:
     """What to multiply features by, to weigh them. One of size 0 is kept, too small to sway a search."""
     return sizes.float().clamp(min=float(sizes.max()) * 2**-30)

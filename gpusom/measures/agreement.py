@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lanes import Buffer
 from gpusom.kernels.link import Program
+from gpusom.measures.blocks import MEASURING
 
 CELLS = 1 << 22  # in the largest temporary
 
@@ -29,23 +31,28 @@ def pairs_in(census: Census, topics: range, engine: Engine) -> torch.Tensor:
         return _all_at_once(census, topics)
     runs = len(census.said)
     lanes = max(1, min(len(topics), 4 * torch.get_num_threads() // runs))
-    met, pairs = np.zeros(runs * lanes * census.words * 3, np.int64), torch.empty(runs, lanes, 2, dtype=torch.int64)
+    lane_bytes = 3 * 8 * runs * census.words
+    cap.require(lane_bytes, engine.device, MEASURING)
+    lanes = max(1, cap.granted(lanes * lane_bytes, engine.device) // lane_bytes)
+    met = np.zeros(runs * lanes * census.words * 3, np.int64)
+    pairs = torch.empty(runs, lanes, 2, dtype=torch.int64)
     engine.launch(Program(_one_by_one), Count(census, met, pairs, topics.start, topics.stop, lanes), runs * lanes)
     return pairs.sum(1)
 
 
 def _all_at_once(census: Census, topics: range) -> torch.Tensor:
-    runs, most, bins = len(census.said), int(census.communities.max()), census.words + 1
+    runs = len(census.said)
+    most = int(census.communities.max())
+    bins = census.words + 1
     community = torch.arange(census.agents, device=census.said.device) * census.communities[:, None] // census.agents
     pairs = community.new_zeros(runs, 2)
     step = max(1, (CELLS << 4 * pairs.is_cuda) // (runs * max(census.agents, bins * most)))
+    cap.require(min(step, len(topics)) * runs * (48 * census.agents + 8 * bins * most), pairs.device, MEASURING)
     for first in topics[::step]:
         bmus = census.bmus[:, :, first : min(first + step, topics.stop)][census.map_set]
         word = census.said.gather(2, bmus.long()).long() + 1
-        counts, cell = (
-            word.new_zeros(runs, most, bins, word.shape[2], dtype=torch.int32),
-            community[..., None] * bins + word,
-        )
+        counts = word.new_zeros(runs, most, bins, word.shape[2], dtype=torch.int32)
+        cell = community[..., None] * bins + word
         counts.flatten(1, 2).scatter_add_(1, cell, counts.new_ones(1).expand_as(cell))
         pairs[:, 0] += ((counts.sum(1, dtype=torch.int32).gather(1, word) - 1) * (word > 0)).sum((1, 2))
         pairs[:, 1] += ((counts.flatten(1, 2).gather(1, cell) - 1) * (word > 0)).sum((1, 2))

@@ -8,15 +8,20 @@ from gpusom.tallies import tally
 
 def map_likeness(survey: Survey) -> torch.Tensor:
     """Of the pairs of topics that share a BMU for either of two agents, the share that do for both."""
-    bmus = survey.concepts.bmus[survey.concepts.map_set].long()
-    agent = torch.arange(survey.runs * survey.agents, device=survey.device).view(*bmus.shape[:2], 1)
+    both = survey.no_counts()
+    own = survey.no_counts()
 
-    def pairs(cells: torch.Tensor) -> torch.Tensor:
-        keys, counts = tally((agent * survey.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
-        return survey.per_run(keys // (survey.nodes**2 * survey.agents), counts * (counts - 1))
+    def count_pairs(sums: torch.Tensor, agent: torch.Tensor, cells: torch.Tensor) -> None:
+        keys, counts = tally((agent[:, None] * survey.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
+        survey.add_to(sums, keys // (survey.nodes**2 * survey.agents), counts * (counts - 1))
 
-    both = pairs(bmus * survey.nodes + bmus.roll(1, 1))  # each agent with the next
-    return both / (2 * pairs(bmus) - both)
+    for block in survey.blocks():
+        agent = survey.numbers_in(block)
+        previous = agent - agent % survey.agents + (agent - 1) % survey.agents
+        bmus = survey.bmus_of(agent)
+        count_pairs(both, agent, bmus * survey.nodes + survey.bmus_of(previous))
+        count_pairs(own, agent, bmus)
+    return both.cpu().double() / (2 * own - both).cpu().double()
 
 
 def lay_vocabulary(survey: Survey) -> torch.Tensor:
@@ -48,7 +53,5 @@ def _coherence(survey: Survey, topics: range) -> torch.Tensor:
 
 def _vocabulary(survey: Survey, lay: bool) -> torch.Tensor:
     laymen = survey.games.runs.each(lambda point: point.population.lay)
-    agent = (survey.own_uses[0] // survey.categories).unique_consecutive() // survey.words
-    run = agent // survey.agents
-    counted = (agent % survey.agents < laymen.to(survey.device)[run]) == lay
-    return survey.per_run(run, counted.long()) / (laymen if lay else survey.agents - laymen)
+    counted = (torch.arange(survey.agents) < laymen[:, None]) == lay
+    return (survey.vocabularies.cpu() * counted).sum(1).double() / (laymen if lay else survey.agents - laymen)

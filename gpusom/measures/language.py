@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from gpusom.games.programs import CONSENSUS, PEAK
+from gpusom.measures.blocks import Block, stride_of, union
 from gpusom.measures.survey import Survey, kept
 from gpusom.population.start import words_given
 from gpusom.tallies import distinct, look_up, tally
@@ -29,20 +30,17 @@ def agreement_between(survey: Survey) -> torch.Tensor:
 
 def active_vocabulary(survey: Survey) -> torch.Tensor:
     """How many different words an agent would say, over all topics."""
-    pairs = (survey.own_uses[0] // survey.categories).unique_consecutive()
-    return survey.per_run(pairs // (survey.words * survey.agents)) / survey.agents
+    return survey.vocabularies.sum(1).cpu().double() / survey.agents
 
 
 def passive_vocabulary(survey: Survey) -> torch.Tensor:
     """How many different words an agent holds."""
-    keys, which = survey.alive
-    pairs = distinct(which * survey.agents + survey.held[0] // survey.nodes % survey.agents)
-    return survey.per_run(keys[pairs // survey.agents] % survey.runs) / survey.agents
+    return _holdings(survey)[0] / survey.agents
 
 
 def words_alive(survey: Survey) -> torch.Tensor:
     """How many different words the population holds."""
-    return survey.per_run(survey.alive[0] % survey.runs)
+    return _holdings(survey)[1]
 
 
 def synonymy(survey: Survey) -> torch.Tensor:
@@ -62,13 +60,21 @@ def mutual_information(survey: Survey) -> torch.Tensor:
 
 def decoding_accuracy(survey: Survey) -> torch.Tensor:
     """How often one agent, given another's word for a topic, picks that topic's category."""
-    keys, evidence = survey.evidence
-    heard, which = (keys // survey.categories).unique_consecutive(return_inverse=True)
-    picked = evidence == torch.zeros_like(heard).scatter_reduce_(0, which, evidence, "amax")[which]
-    keys, which = keys[picked], which[picked]
-    right = look_up(*survey.uses, survey.of_run(keys)) - look_up(*survey.own_uses, keys)
-    run, ties = keys // (survey.categories * survey.words * survey.agents), which.bincount()[which]
-    hits = survey.per_run(run, right // ties) + survey.per_run(run, right % ties * UNIT // ties) / UNIT
+    whole_hits = survey.no_counts()
+    split_hits = survey.no_counts()  # in units, where categories tie
+    uses = survey.uses
+    for block in survey.blocks():
+        keys, evidence = survey.evidence(block)
+        heard, which = (keys // survey.categories).unique_consecutive(return_inverse=True)
+        picked = evidence == torch.zeros_like(heard).scatter_reduce_(0, which, evidence, "amax")[which]
+        keys = keys[picked]
+        which = which[picked]
+        right = look_up(*uses, survey.of_run(keys)) - look_up(*survey.own_uses(block), keys)
+        run = keys // (survey.categories * survey.words * survey.agents)
+        ties = which.bincount()[which]
+        survey.add_to(whole_hits, run, right // ties)
+        survey.add_to(split_hits, run, right % ties * UNIT // ties)
+    hits = whole_hits.cpu().double() + split_hits.cpu().double() / UNIT
     return hits / (survey.topics * survey.agents * (survey.agents - 1))
 
 
@@ -81,10 +87,14 @@ def top_word_share(survey: Survey) -> torch.Tensor:
 
 def given_share(survey: Survey) -> torch.Tensor:
     """How often an agent would name a topic with a word that was given at the start."""
-    row, _, topics = survey.concepts.meanings
-    run, word = row // (survey.agents * survey.nodes), survey.answers[row]
-    given = (word >= 0) & (word < survey.games.runs.each(words_given).to(survey.device)[run])
-    return survey.per_run(run, topics * given) / (survey.agents * survey.topics)
+    given = survey.games.runs.each(words_given).to(survey.device)
+    named = survey.no_counts()
+    for block in survey.blocks() if given.any() else ():
+        row, _, topics = block.meanings
+        run = row // (survey.agents * survey.nodes)
+        word = survey.answers(row)
+        survey.add_to(named, run, topics * ((word >= 0) & (word < given[run])))
+    return named.cpu().double() / (survey.agents * survey.topics)
 
 
 def consensus_game(survey: Survey) -> torch.Tensor:
@@ -112,9 +122,25 @@ def _pairs_within(survey: Survey) -> torch.Tensor:
 
 
 @kept
+def _holdings(survey: Survey) -> tuple[torch.Tensor, torch.Tensor]:
+    """[run] each: the different (agent, word) pairs that are held, and the different words."""
+    pairs = survey.no_counts()
+
+    def words_in(block: Block) -> torch.Tensor:
+        row, words, _ = block.held
+        own = distinct(words.which * survey.agents + row // survey.nodes % survey.agents)
+        survey.add_to(pairs, words.keys[own // survey.agents] // stride_of(survey.games))
+        return words.keys
+
+    alive = union(map(words_in, survey.blocks()))
+    return pairs.cpu().double(), survey.per_run(alive // stride_of(survey.games))
+
+
+@kept
 def _entropy(survey: Survey, of_word: bool, of_category: bool) -> torch.Tensor:
     """In bits, over all that agents say for all topics; NaN if nobody says anything."""
-    (keys, counts), cells = survey.uses, survey.words * survey.categories
+    keys, counts = survey.uses
+    cells = survey.words * survey.categories
     category = keys % survey.categories
     keys, counts = tally(keys // cells * cells + of_word * (keys % cells - category) + of_category * category, counts)
     run = keys // cells

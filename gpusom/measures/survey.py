@@ -3,15 +3,17 @@
 All tallies are integers, so measures have the same bits in any batch and on any device.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
 import torch
 
 from gpusom.games.batch import Games
+from gpusom.kernels import cap
 from gpusom.measures.agreement import Census, pairs_in
-from gpusom.tallies import members, place_in, ranked, tally
+from gpusom.measures.blocks import MEASURING, Block, Tally, stride_of, summed, union
+from gpusom.tallies import members, place_in, tally
 
 T = TypeVar("T")
 
@@ -31,104 +33,152 @@ class Survey:
     """Agents count through all runs, and a *row* is agent * nodes + node. Spoken words are renumbered in each run."""
 
     def __init__(self, games: Games) -> None:
-        self.games, self.concepts = games, games.concepts
-        self.runs, self.agents, self.nodes = games.lexicon.runs, games.lexicon.agents, games.lexicon.nodes
-        self.topics, self.device = self.concepts.topics.shape[1], games.engine.device
+        self.games = games
+        self.concepts = games.concepts
+        self.runs = games.lexicon.runs
+        self.agents = games.lexicon.agents
+        self.nodes = games.lexicon.nodes
+        self.topics = self.concepts.topics.shape[1]
+        self.device = games.engine.device
         self.found: dict[Hashable, Any] = {}
+        self._block = Block(games, range(0))
+
+    def blocks(self) -> Iterator[Block]:
+        """Only the last one stays in memory."""
+        for agents in self.concepts.meanings:
+            if agents != self._block.agents:
+                self._block = Block(self.games, agents)
+            yield self._block
 
     def per_run(self, run: torch.Tensor, amounts: torch.Tensor | int = 1) -> torch.Tensor:
         """[run] float64 on the CPU: sums of integers."""
-        sums = torch.zeros(self.runs, dtype=torch.int64, device=self.device)
-        return sums.index_add_(0, run, amounts + torch.zeros_like(run)).cpu().double()
+        return self.add_to(self.no_counts(), run, amounts).cpu().double()
+
+    def no_counts(self) -> torch.Tensor:
+        """[run] int64"""
+        return torch.zeros(self.runs, dtype=torch.int64, device=self.device)
+
+    @staticmethod
+    def add_to(sums: torch.Tensor, run: torch.Tensor, amounts: torch.Tensor | int = 1) -> torch.Tensor:
+        return sums.index_add_(0, run, amounts + torch.zeros_like(run))
 
     @cached_property
     def categories(self) -> int:
         return int(self.concepts.categories.max()) + 1
 
-    @cached_property
-    def held(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Row, key and count of every entry in the lexicons. A key is word * runs + run."""
-        row, word, count = self.games.lexicon.by_row()
-        return row, self._keys(row, word), count
-
-    @cached_property
-    def alive(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """The different keys that are held, and which of them each entry has."""
-        return ranked(self.held[1])
-
-    @cached_property
-    def answers(self) -> torch.Tensor:
-        """[row]: the word that is said there, or -1. Only rows that are some topic's BMU are asked."""
-        return self._by_row(*self._replies)
-
-    @cached_property
+    @property
     def said(self) -> torch.Tensor:
-        """As `answers`, renumbered."""
-        _, numbers, which = self._spoken
-        return self._by_row(self._replies[0], numbers.index_select(0, which).int())
+        """[row] int32: the new number of the word that is said there, or -1. Only topics' BMUs are asked."""
+        return self._poll[0]
 
     @cached_property
     def words(self) -> int:
         """The most that are said in any run."""
-        return int(self._spoken[1].max()) + 1 if len(self._spoken[1]) else 1
+        return max(1, int(self._firsts.diff().max()))
 
     @cached_property
-    def _replies(self) -> tuple[torch.Tensor, torch.Tensor]:
-        asked = self.concepts.meanings[0].unique_consecutive()
-        words = self.games.ask(asked)
-        return asked[words >= 0], words[words >= 0]
+    def _poll(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """`said`, and the keys of all words that are said, in order."""
+        rows = self.runs * self.agents * self.nodes
+        cap.require(4 * rows, self.device, MEASURING)
+        said = torch.full((rows,), -1, dtype=torch.int32, device=self.device)
+        replies = []
+        for block in self.blocks():
+            row, words = block.replies()
+            said[row] = words.which.int()
+            replies.append((said[block.rows], words.keys))
+        spoken = union(keys for _, keys in replies)
+        firsts = self._firsts_in(spoken)
+        for which, keys in replies:
+            numbers = torch.searchsorted(spoken, keys) - firsts[keys // stride_of(self.games)]
+            which.copy_(torch.cat([numbers, numbers.new_full((1,), -1)])[which])
+        return said, spoken
 
     @cached_property
-    def _spoken(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The different keys that are said, the new number of each, and which of them each reply has."""
-        keys, which = ranked(self._keys(*self._replies))
-        run, order = (keys % self.runs).sort(stable=True)
-        return keys, torch.empty_like(keys).index_copy_(0, order, members(run.bincount())[1]), which
+    def _firsts(self) -> torch.Tensor:
+        return self._firsts_in(self._poll[1])
 
-    def _keys(self, row: torch.Tensor, word: torch.Tensor) -> torch.Tensor:
-        return word * self.runs + row // (self.agents * self.nodes)
+    def _firsts_in(self, keys: torch.Tensor) -> torch.Tensor:
+        """[run + 1]: where each run's words start among sorted keys."""
+        return torch.searchsorted(keys, torch.arange(self.runs + 1, device=self.device) * stride_of(self.games))
 
-    def _by_row(self, row: torch.Tensor, word: torch.Tensor) -> torch.Tensor:
-        return word.new_full((self.runs * self.agents * self.nodes,), -1).index_copy_(0, row, word)
+    def answers(self, row: torch.Tensor) -> torch.Tensor:
+        """As `said` at these rows, but with the words' own numbers."""
+        said = self.said[row].long()
+        keys = self._poll[1]
+        if not len(keys):
+            return said
+        word = keys[self._firsts[row // (self.agents * self.nodes)] + said] % stride_of(self.games)
+        return word.where(said >= 0, -1)
+
+    def bmus_of(self, agent: torch.Tensor) -> torch.Tensor:
+        """[agent, topic] int64"""
+        cap.require(64 * len(agent) * self.topics, self.device, MEASURING)
+        sets = self.concepts.map_set.to(self.device)
+        return self.concepts.bmus[sets[agent // self.agents], agent % self.agents].long()
+
+    def numbers_in(self, block: Block) -> torch.Tensor:
+        """[agent]"""
+        return torch.arange(block.agents.start, block.agents.stop, device=self.device)
 
     def names(self) -> torch.Tensor:
-        """[run, agent, topic]: as `answers`."""
-        bmus = self.concepts.bmus[self.concepts.map_set]
-        return self.answers.view(self.runs, self.agents, self.nodes).gather(2, bmus.long())
+        """[run, agent, topic]: the word that is said, or -1."""
+        cap.require(8 * self.runs * self.agents * self.topics, self.device, "every agent's word for every topic")
+        names = torch.empty(self.runs * self.agents, self.topics, dtype=torch.int64, device=self.device)
+        for block in self.blocks():
+            agent = self.numbers_in(block)
+            answers = self.answers(torch.arange(block.rows.start, block.rows.stop, device=self.device))
+            names[agent] = answers.view(-1, self.nodes).gather(1, self.bmus_of(agent))
+        return names.view(self.runs, self.agents, self.topics)
 
-    @cached_property
-    def own_uses(self) -> tuple[torch.Tensor, torch.Tensor]:
+    def own_uses(self, block: Block) -> Tally:
         """Keys (agent * words + word) * categories + category, and for how many topics that is said."""
-        row, category, count = self.concepts.meanings
+        row, category, topics = block.meanings
         word = self.said[row]
-        return tally(
-            ((row // self.nodes * self.words + word) * self.categories + category)[word >= 0], count[word >= 0]
-        )
+        keys = (row // self.nodes * self.words + word) * self.categories + category
+        return tally(keys[word >= 0], topics[word >= 0])
+
+    @property
+    def uses(self) -> Tally:
+        """The same for all agents, with a run in place of the agent."""
+        return self._speech[0]
+
+    @property
+    def vocabularies(self) -> torch.Tensor:
+        """[run, agent]: how many different words each would say."""
+        return self._speech[1]
 
     @cached_property
-    def uses(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """The same with a run in place of the agent."""
-        keys, count = self.own_uses
-        return tally(self.of_run(keys), count)
+    def _speech(self) -> tuple[Tally, torch.Tensor]:
+        vocabularies = torch.zeros(self.runs * self.agents, dtype=torch.int64, device=self.device)
+
+        def uses_in(block: Block) -> Tally:
+            keys, topics = self.own_uses(block)
+            self.add_to(vocabularies, (keys // self.categories).unique_consecutive() // self.words)
+            return tally(self.of_run(keys), topics)
+
+        uses = summed(map(uses_in, self.blocks()))
+        cap.require(96 * len(uses[0]), self.device, MEASURING)  # for the entropies
+        return uses, vocabularies.view(self.runs, self.agents)
 
     def of_run(self, keys: torch.Tensor) -> torch.Tensor:
         cells = self.words * self.categories
         return keys // (cells * self.agents) * cells + keys % cells
 
-    @cached_property
-    def evidence(self) -> tuple[torch.Tensor, torch.Tensor]:
+    def evidence(self, block: Block) -> Tally:
         """Keys as in `own_uses`, and a spoken word's counts summed over the BMUs of the category's topics."""
-        (row, key, count), (rows, category, topics), (spoken, numbers, _) = (
-            self.held,
-            self.concepts.meanings,
-            self._spoken,
-        )
-        sizes, place = torch.bincount(rows, minlength=self.runs * self.agents * self.nodes), place_in(spoken, key)
-        entry, within = members(sizes.index_select(0, row) * (place >= 0))
-        row, place, count = (column.index_select(0, entry) for column in (row, place, count))
-        meaning = (sizes.cumsum(0) - sizes).index_select(0, row) + within
-        keys = (row // self.nodes * self.words + numbers[place]) * self.categories + category[meaning]
-        return tally(keys, count * topics[meaning])
+        row, words, count = block.held
+        meanings = block.meanings
+        place = place_in(self._poll[1], words.keys)
+        word = (place - self._firsts[words.keys // stride_of(self.games)])[words.which]
+        sizes = torch.bincount(meanings.row - block.rows.start, minlength=len(block.agents) * self.nodes)
+        local = row - block.rows.start
+        repeats = sizes[local] * (place >= 0)[words.which]
+        cap.require(96 * int(repeats.sum()), self.device, MEASURING)
+        entry, within = members(repeats)
+        meaning = (sizes.cumsum(0) - sizes)[local][entry] + within
+        keys = (row // self.nodes * self.words + word)[entry] * self.categories + meanings.category[meaning]
+        return tally(keys, count[entry] * meanings.topics[meaning])
 
     @cached_property
     def agreements(self) -> tuple[torch.Tensor, torch.Tensor]:
@@ -138,7 +188,8 @@ class Survey:
         """[run] each: the (topic, ordered pair of agents) that agree, in all and within a community."""
         communities = self.games.runs.each(lambda point: point.population.communities)
         per_run = (table.to(self.device).contiguous() for table in (self.concepts.map_set, communities))
-        said, sizes = self.said.view(self.runs, self.agents, -1), (self.agents, self.nodes, self.topics, self.words)
+        said = self.said.view(self.runs, self.agents, -1)
+        sizes = self.agents, self.nodes, self.topics, self.words
         census = Census._make((said, self.concepts.bmus, *per_run, *sizes))
         overall, within = pairs_in(census, topics, self.games.engine).cpu().double().unbind(1)
         return overall, within

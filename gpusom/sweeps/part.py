@@ -48,9 +48,11 @@ def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
     weights = simulation.map_of(0)[:2].cpu()
     words = torch.full(weights.shape[:2], -1)
     # Last wins: the highest count, and among equals the oldest word.
-    entries = simulation.lexicon.as_stored(1, 2).tolist()
-    for _, agent, node, word, _ in sorted(entries, key=lambda entry: (entry[4], -entry[3])):
-        words[agent, node] = word
+    entries = torch.stack(simulation.lexicon.by_row(range(2)), 1).tolist()
+    for row, word, _ in sorted(entries, key=lambda entry: (entry[2], -entry[1])):
+        words.view(-1)[row] = word
     first = simulation.runs.points[0]
-    nodes, features = first.map.rows * first.map.cols, palette_of(first.stimuli).table.shape[1]  # of the first domain
-    return {"weights": weights[:, :nodes, :features], "words": words[:, :nodes]}
+    nodes = first.map.rows * first.map.cols  # of the first domain
+    features = palette_of(first.stimuli).table.shape[1]
+    # A copy, since a view would keep all agents' weights in memory.
+    return {"weights": weights[:, :nodes, :features].clone(), "words": words[:, :nodes]}
