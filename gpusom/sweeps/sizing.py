@@ -1,18 +1,17 @@
 """What a run costs, and how many fit in a batch."""
 
-import sys
-
-import psutil
 import torch
 
 from gpusom.errors import GpusomError
 from gpusom.games.waves import lanes_for
+from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
-from gpusom.stimuli import palette_of
+from gpusom.settings.plan import Plan
+from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
 
-HEADROOM = 400_000_000  # bytes for the compiler, the tables and the figures
+HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
 # A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.
 CPU_WORK_PER_THREAD = 20_000_000
 
@@ -31,36 +30,49 @@ def work(point: Experiment) -> float:
     return training_work(point) + point.games * game_work(point)
 
 
+def cap_of(experiment: Experiment, on_gpu: bool) -> cap.Cap | None:
+    return None if experiment.memory is None else cap.Cap(parse_bytes(experiment.memory), experiment.memory, on_gpu)
+
+
 def budget(experiment: Experiment, engine: Engine) -> int:
-    """Bytes that a batch may use."""
-    on_gpu = engine.device.type == "cuda"
-    if on_gpu:
-        torch.cuda.empty_cache()
-    free = int(0.8 * torch.cuda.mem_get_info(engine.device)[0]) if on_gpu else sys.maxsize
-    free = min(free, int(0.8 * psutil.virtual_memory().available))  # checkpoints pass through the host
-    if experiment.memory is None:
-        return free
-    taken = 0 if on_gpu else psutil.Process().memory_info().rss + HEADROOM
-    if parse_bytes(experiment.memory) <= taken:
-        raise GpusomError(f"memory={experiment.memory} is too small: gpusom itself needs {taken / 1e9:.2f}GB")
-    return min(free, parse_bytes(experiment.memory) - taken)
+    """Bytes that batches, and the results that are gathered from them, may use."""
+    return _room(experiment, engine.device, engine.device.type == "cuda").size
+
+
+def check_tables(plan: Plan) -> None:
+    """Refuse a plan whose results cannot be gathered in this process."""
+    need = results_need(plan, at_the_end=True)
+    room = _room(plan.base, cap.HOST, plan.base.device != "cpu" and torch.cuda.is_available())
+    if need.size > room.size:
+        raise cap.shortage(need.size, room, need.what)
+
+
+def check_runs(plan: Plan, engine: Engine) -> None:
+    """Refuse a plan with a run that cannot fit even on its own."""
+    room = _room(plan.base, engine.device, engine.device.type == "cuda")
+    room = room._replace(size=left_for_batches(plan, room.size, engine))
+    # Seeds and repetitions, which make up the longest sweeps, change no size.
+    alike = {(p.task, p.games, p.population, p.stimuli, p.map, p.game, p.channels, p.measures): p for p in plan.points}
+    need = max(total(needs_of(point, engine)) for point in alike.values())
+    if need.size > room.size:
+        raise cap.shortage(need.size, room, need.what)
+
+
+def left_for_batches(plan: Plan, allowed: int, engine: Engine) -> int:
+    """Results are gathered on the host."""
+    return allowed if engine.device.type == "cuda" else max(0, allowed - results_need(plan, at_the_end=False).size)
 
 
 def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
-    """Runs per batch, for points of this shape. Refuses a run whose fixed state alone is too large."""
-    agents, nodes, features = point.population.size, point.map.rows * point.map.cols, _features(point)
-    nodes, topics = nodes * point.stimuli.domain_count, point.stimuli.topics * point.stimuli.domain_count
-    fixed = agents * (nodes * (4 * features + 24) + 2 * topics + 100) + 8 * topics * features
-    if point.game.plastic or point.task != "game":
-        fixed += 4 * max(agents * nodes, point.map.steps) * (features + point.channels.word_width + point.agent_width)
-    if fixed > allowed:
-        raise GpusomError(
-            f"one run with population.size={agents} needs {fixed / 1e9:.2f}GB, "
-            f"and memory leaves {allowed / 1e9:.2f}GB for it"
-        )
-    # A generous guess at the words held, with room to grow the pool and to write a checkpoint.
-    growing = 64 * min(point.games, agents * nodes * (4 + agents)) + 64 * point.measures.times
-    count = allowed // (3 * fixed + growing + 3 * min(point.games, 1 << 24))
+    """Runs per batch, for points of this shape. A batch that turns out too large is halved."""
+    needs = needs_of(point, engine)
+    shared = sum(need.size for need in needs if need.shared)
+    own = sum(need.size for need in needs if not need.shared)
+    agents = point.population.size
+    rows = agents * point.map.rows * point.map.cols * point.stimuli.domain_count
+    # A generous guess at the words held, with room to grow the pool.
+    growing = 64 * min(point.games, rows * (4 + agents)) + 3 * min(point.games, LONGEST_STRETCH)
+    count = (allowed - shared) // (3 * own // 2 + growing)
     if engine.name == "numba":
         threads = torch.get_num_threads()
         count = min(count, threads * max(4, int(CPU_WORK_PER_THREAD / work(point))))
@@ -69,5 +81,15 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     return max(1, count)
 
 
-def _features(point: Experiment) -> int:
-    return palette_of(point.stimuli).table.shape[1]
+def _room(experiment: Experiment, device: torch.device, on_gpu: bool) -> cap.Room:
+    with cap.capped(cap_of(experiment, on_gpu)):
+        host = cap.room(cap.HOST)
+        if host.size <= HEADROOM:
+            cap.release()  # of what earlier sweeps have left
+            host = cap.room(cap.HOST)
+        if host.size <= HEADROOM:
+            raise GpusomError(
+                f"{host.limit} is too small: gpusom itself needs {(cap.resident() + cap.SLACK + HEADROOM) / 1e9:.2f}GB"
+            )
+        host = host._replace(size=host.size - HEADROOM)
+        return min(host, cap.room(device)) if device.type == "cuda" else host  # checkpoints pass through the host

@@ -1,0 +1,159 @@
+"""The memory that runs need whatever happens in their games. The words that they come to hold are not foreseen."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+
+from gpusom.games.rules import rule_of
+from gpusom.games.waves import lanes_for
+from gpusom.kernels.engine import Engine
+from gpusom.kernels.lattice import most_nearby
+from gpusom.lexicon.rows import EXTRA_ROWS
+from gpusom.maps.training import lattice_of, sample_bytes
+from gpusom.measures.catalogue import expand
+from gpusom.measures.colour import WCS_MEASURES
+from gpusom.population.networks import RANDOM, edge_count
+from gpusom.runs import Runs
+from gpusom.settings import Experiment
+from gpusom.settings.plan import Plan
+from gpusom.stimuli import palette_of
+from gpusom.wcs.archive import CHIPS
+
+LONGEST_STRETCH = 1 << 24  # games whose outcomes are in memory at once
+
+
+class Need(NamedTuple):
+    size: int  # in bytes
+    what: str  # with the settings that it grows with
+    shared: bool = False  # whether one serves all runs of a batch
+
+
+def needs_of(point: Experiment, engine: Engine) -> list[Need]:
+    """Of one run."""
+    if point.task != "game":
+        return [Need(_task_bytes(point), f"task={point.task} with map.steps={point.map.steps}")]
+    return [_agents(point), _curves(point), *_network(point), *_tables(point, engine), _stretch(point, engine)]
+
+
+def total(needs: Sequence[Need]) -> Need:
+    """Their sum, by the name of the largest."""
+    return Need(sum(need.size for need in needs), max(needs).what)
+
+
+def batch_need(runs: Runs, engine: Engine) -> Need:
+    needs = []
+    shared: dict[str, Need] = {}
+    for point, count in zip(runs.points, torch.bincount(runs.point).tolist(), strict=True):
+        for need in needs_of(point, engine):
+            if need.shared:
+                shared[need.what] = need
+            else:
+                needs.append(Need(count * need.size, need.what))
+    if runs.points[0].task == "game":
+        # The table of each radius is as wide as the widest.
+        tables = {_near_table(point) for point in runs.points}
+        shared |= {table.what: max(tables) for table in tables}
+    return total([*needs, *shared.values()])
+
+
+def results_need(plan: Plan, at_the_end: bool) -> Need:
+    """Of the sums and rows that grow during a sweep; or also of the tables and figures that are made from them."""
+    labels = 8 * (2 + len(plan.swept))
+    choices = {point.measures for point in plan.points}
+    curves = len(expand(name for measures in choices for name in measures.curves))
+    finals = len(expand(name for measures in choices for name in (*measures.curves, *measures.final)))
+    times = sum(min(point.measures.times, point.games) for point in plan.points)
+    per_time = 20 * curves
+    per_run = 8 * (2 + finals)
+    if at_the_end:
+        per_time += 40 + 3 * (24 * curves + labels)
+        per_run = 4 * per_run + 2 * labels
+    rows = plan.runs + 4 * len(plan.points)  # a summary has four numbers for each measure
+    return total(
+        [
+            Need(times * per_time, f"the curves of {len(plan.points):,} points, with {times:,} measures.times in all"),
+            Need(rows * per_run, f"the table of {plan.runs:,} runs, from the points and their repetitions"),
+        ]
+    )
+
+
+def _features(point: Experiment) -> int:
+    own = palette_of(point.stimuli).table.shape[1]
+    return max(own, 3) + 1 if point.stimuli.domains else own
+
+
+def _channels(point: Experiment) -> int:
+    return _features(point) + point.channels.word_width + point.agent_width
+
+
+def _task_bytes(point: Experiment) -> int:
+    return 4 * max(point.population.size * point.map.rows * point.map.cols, point.map.steps) * _channels(point)
+
+
+def _agents(point: Experiment) -> Need:
+    agents = point.population.size
+    nodes = point.map.rows * point.map.cols * point.stimuli.domain_count
+    topics = point.stimuli.topics * point.stimuli.domain_count
+    features = _features(point)
+    measured = set(expand((*point.measures.curves, *point.measures.final)))
+    # A checkpoint takes a copy of the weights. Joining domains takes two more.
+    each = (4 if point.stimuli.domains else 2) * 4 * nodes * features
+    each += 2 * topics * (3 if point.blind else 1)  # BMUs
+    each += 24 * (nodes + EXTRA_ROWS) + 100  # the heads of lexicon rows, and what training needs
+    if point.game.plastic:
+        each += 2 * 4 * nodes * _channels(point)
+    if measured != {"cs"}:
+        each += 4 * nodes + 12 * min(topics, nodes)
+    if point.population.languages or point.population.committed:
+        each += 64 * topics  # while the words are given out
+    if measured & set(WCS_MEASURES):
+        each += 64 * CHIPS
+    settings = f"population.size={agents}, map.rows={point.map.rows}, map.cols={point.map.cols}"
+    what = f"the agents of a run with {settings} and stimuli.topics={point.stimuli.topics}"
+    return Need(agents * each + 16 * topics * (features + 1), what)
+
+
+def _curves(point: Experiment) -> Need:
+    """They are held by the simulation, by its checkpoint, by its part and by the part before."""
+    times = min(point.measures.times, point.games)
+    what = f"a run's curves, with measures.times={point.measures.times}"
+    return Need(times * (32 + 32 * len(expand(point.measures.curves))), what)
+
+
+def _network(point: Experiment) -> Iterator[Need]:
+    population = point.population
+    if edges := edge_count(population):
+        cause = "population.edges" if population.edges else f"population.degree={population.mean_degree}"
+        what = f"the {edges:,} links of population.network={population.network}, with {cause}"
+        yield Need(4 * edges + 16 * population.size, what, population.network not in RANDOM)
+        if population.network in RANDOM:
+            yield Need(10 * edges, f"drawing {what}", shared=True)
+
+
+def _near_table(point: Experiment) -> Need:
+    lattice = lattice_of(point.map)
+    radius = rule_of(point.game.rule).radius
+    radius = point.game.radius if radius is None else radius
+    size = 2 * lattice.nodes * point.stimuli.domain_count * most_nearby(lattice, radius)
+    what = (
+        f"the nodes within game.radius={radius:g} of each node, with map.rows={lattice.rows}, map.cols={lattice.cols}"
+    )
+    return Need(size, what, shared=True)
+
+
+def _tables(point: Experiment, engine: Engine) -> Iterator[Need]:
+    yield _near_table(point)
+    if size := sample_bytes(point.map, _features(point), engine):
+        yield Need(size, f"a map's samples, with map.steps={point.map.steps}", shared=True)
+    if point.game.plastic:
+        nodes = point.map.rows * point.map.cols
+        what = f"the pulls of game.rule=learning, with map.rows={point.map.rows}, map.cols={point.map.cols}"
+        yield Need(48 * nodes**2, f"working out {what}", shared=True)
+        yield Need(8 * nodes**2, f"{what} and channels.sigma={point.channels.sigma:g}", shared=True)
+
+
+def _stretch(point: Experiment, engine: Engine) -> Need:
+    """Outcomes, and in waves the players of each game."""
+    per_game = 3 + 16 * (lanes_for(point, engine) > 1)
+    return Need(per_game * min(point.games, LONGEST_STRETCH), "the games in play", shared=True)
