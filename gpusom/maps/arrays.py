@@ -19,7 +19,7 @@ def as_batch(values: Any, name: str, device: torch.device, gaps: bool = False) -
         try:
             if hasattr(values, "to_numpy"):
                 values = values.to_numpy(np.float32, na_value=np.nan)
-            values = torch.from_numpy(np.require(values, np.float32, ["C", "W", "E"]))
+            values = torch.from_numpy(np.require(_unmasked(values, np.float32), np.float32, ["C", "W", "E"]))
         except (TypeError, ValueError) as error:
             raise GpusomError(f"{name} must be a table of numbers: {error}") from error
     if values.ndim not in (2, 3) or values.shape[-1] == 0:
@@ -50,4 +50,12 @@ def as_queries(values: Any, name: str, weights: torch.Tensor) -> tuple[torch.Ten
 
 def as_objects(values: Any) -> np.ndarray:
     """Labels, words or agents as Python values, from any device."""
-    return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else values, object)
+    return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else _unmasked(values, object), object)
+
+
+def _unmasked(values: Any, kind: type) -> Any:
+    """A masked array, or a list of them, with its masked values as NaN."""
+    is_list = isinstance(values, list | tuple)
+    if np.ma.isMaskedArray(values) or (is_list and any(map(np.ma.isMaskedArray, values))):
+        return np.ma.filled((np.ma.stack(values) if is_list else values).astype(kind), np.nan)
+    return values

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,16 @@ from gpusom.settings.fields import Spec
 
 BLOCK = 1 << 22  # numbers in the largest temporary of a measure
 SHARED = ("topology", "torus")  # settings that all maps of a batch have in common
+
+
+class Block(NamedTuple):
+    """Some samples, and what a search found for them."""
+
+    weights: torch.Tensor  # [map, node, feature], scaled
+    samples: torch.Tensor  # [1 or map, sample, feature], scaled
+    best: torch.Tensor  # [map, sample]: their BMUs
+    seen: torch.Tensor  # [1 or map, sample]: false where every value is missing, so that all nodes tie
+    missing: bool  # whether any sample has a NaN
 
 
 class Maps:
@@ -94,21 +104,25 @@ class Maps:
 
     def quantization_error(self, x: Any) -> torch.Tensor:
         """[map]: the mean distance from a sample to its BMU."""
-        sums, count = torch.zeros(self.maps, dtype=torch.float64), 0
-        for weights, queries, best, _ in self._blocks(x):
-            gaps = weights.take_along_dim(best[..., None], 1) - queries
-            sums += gaps.nan_to_num(0.0).norm(dim=2).cpu().sum(1, dtype=torch.float64)
-            count += queries.shape[1]
-        return (sums / count).float().to(self.engine.device)
+        sums = torch.zeros(self.maps, dtype=torch.float64)
+        counts = torch.zeros_like(sums)
+        for block in self._blocks(x):
+            gaps = block.weights.take_along_dim(block.best[..., None], 1) - block.samples
+            distances = gaps.nan_to_num(0.0).norm(dim=2) * block.seen
+            sums += distances.cpu().sum(1, dtype=torch.float64)
+            counts += block.seen.sum(1).cpu()
+        return self._mean(sums, counts)
 
     def topographic_error(self, x: Any) -> torch.Tensor:
         """[map]: the share of samples whose two nearest nodes are not adjacent."""
-        errors, count = np.zeros(self.maps), 0
-        for weights, queries, best, missing in self._blocks(x):
-            second = self.engine.search(weights, queries, skip=best, missing=missing)
-            errors += (self.lattice.distance(best.cpu().numpy(), second.cpu().numpy()) > 1).sum(1)
-            count += queries.shape[1]
-        return torch.from_numpy(errors / count).float().to(self.engine.device)
+        errors = torch.zeros(self.maps, dtype=torch.float64)
+        counts = torch.zeros_like(errors)
+        for block in self._blocks(x):
+            second = self.engine.search(block.weights, block.samples, skip=block.best, missing=block.missing)
+            apart = self.lattice.distance(block.best.cpu().numpy(), second.cpu().numpy()) > 1
+            errors += (torch.from_numpy(apart) & block.seen.cpu()).sum(1)
+            counts += block.seen.sum(1).cpu()
+        return self._mean(errors, counts)
 
     def u_matrix(self) -> torch.Tensor:
         """[map, row, col]: the mean distance from a node's weights to those of its adjacent nodes."""
@@ -124,18 +138,19 @@ class Maps:
     def hits(self, x: Any) -> torch.Tensor:
         """[map, row, col]: how many samples have each node as their BMU."""
         hits = torch.zeros(self.maps, self.lattice.nodes, dtype=torch.int64, device=self.engine.device)
-        for _, _, best, _ in self._blocks(x):
-            hits.scatter_add_(1, best, torch.ones_like(best))
+        for block in self._blocks(x):
+            hits.scatter_add_(1, block.best, block.seen.long().expand_as(block.best))
         return hits.view(-1, self.lattice.rows, self.lattice.cols)
 
     def labels(self, x: Any, labels: Any) -> np.ndarray:
         """[map, node]: the commonest label among each node's samples, the earliest on a tie, or None."""
-        node, given = self.bmu(x).cpu().numpy(), as_objects(labels)
+        node = torch.cat([block.best.where(block.seen, -1).cpu() for block in self._blocks(x)], 1).numpy()
+        given = as_objects(labels)
         if given.shape not in (node.shape, node.shape[1:]):
             raise GpusomError(f"labels needs one for each of the {node.shape[1]} samples, not shape {given.shape}")
         which, names = pd.factorize(np.broadcast_to(given, node.shape).ravel())
         cell = (node + np.arange(self.maps)[:, None] * self.lattice.nodes).ravel()
-        pairs, counts = np.unique((cell * len(names) + which)[which >= 0], return_counts=True)
+        pairs, counts = np.unique((cell * len(names) + which)[(which >= 0) & (node.ravel() >= 0)], return_counts=True)
         cell, which = np.divmod(pairs[np.argsort(-counts, kind="stable")], max(1, len(names)))
         cells, first = np.unique(cell, return_index=True)
         found = np.full(self.maps * self.lattice.nodes, None)
@@ -203,11 +218,22 @@ class Maps:
             raise GpusomError(f"there are {len(self.feature_weights)} feature_weights for {values.shape[2]} features")
         return values * scales_of(torch.tensor(self.feature_weights).sqrt()).to(values.device) ** power
 
-    def _blocks(self, x: Any) -> Iterator[tuple[torch.Tensor, torch.Tensor, torch.Tensor, bool]]:
-        """The scaled weights, some scaled samples, their BMUs, and whether there are NaNs."""
-        (queries, missing), weights = as_queries(self._aligned(x), "x", self.weights), self._scaled(self.weights)
+    def _blocks(self, x: Any) -> Iterator[Block]:
+        queries, missing = as_queries(self._aligned(x), "x", self.weights)
         if queries.numel() == 0:
             raise GpusomError("x has no samples")
-        for block in queries.split(max(1, BLOCK // (self.maps * queries.shape[2])), 1):
-            block = self._scaled(block).contiguous()
-            yield weights, block, self.engine.search(weights, block, missing=missing), missing
+        weights = self._scaled(self.weights)
+        counted = [feature for feature, weight in enumerate(self.feature_weights or ()) if weight] or slice(None)
+        for samples in queries.split(max(1, BLOCK // (self.maps * queries.shape[2])), 1):
+            samples = self._scaled(samples).contiguous()
+            best = self.engine.search(weights, samples, missing=missing)
+            if missing:
+                seen = ~samples[..., counted].isnan().all(2)
+            else:
+                seen = samples.new_ones(1, samples.shape[1], dtype=torch.bool)
+            yield Block(weights, samples, best, seen, missing)
+
+    def _mean(self, sums: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+        if not counts.all():
+            raise GpusomError("x has no sample with a value: all are missing")
+        return (sums / counts).float().to(self.engine.device)
