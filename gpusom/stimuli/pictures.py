@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image, ImageCms
+from PIL.PngImagePlugin import PngImageFile
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, below, stream
@@ -90,10 +91,10 @@ def _sample(file: Path, number: int, share: float) -> torch.Tensor:
         edges = torch.arange(count + 1) * area // count
         chosen = (edges[:-1] + below(stream(0, Purpose.PIXELS, number, edges[:-1]), edges.diff())).numpy()
         if picture.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip
-            grey = np.asarray(picture).ravel()[chosen] / (1 if picture.mode == "F" else 65_535)
-            if not 0 <= grey.min() <= grey.max() <= 1:
-                raise ValueError("its values are neither 16-bit nor from 0 to 1")
-            return torch.from_numpy(grey).float()[:, None].expand(-1, 3)
+            return _deep_grey(picture, chosen)
+        if isinstance(picture, PngImageFile) and "transparency" in picture.info and "RGB;16B" in str(picture.tile):
+            # Pillow keeps the high bytes of the pixels, but would compare them with the low bytes of this colour.
+            picture.info["transparency"] = tuple(value >> 8 for value in picture.info["transparency"])
         mode = "RGBA" if picture.has_transparency_data else "CMYK" if picture.mode == "CMYK" else "RGB"
         whole = np.asarray(picture if picture.mode == mode else picture.convert(mode))
         strip = Image.frombytes(mode, (count, 1), whole.reshape(area, -1)[chosen].tobytes())
@@ -102,3 +103,12 @@ def _sample(file: Path, number: int, share: float) -> torch.Tensor:
             strip = ImageCms.profileToProfile(strip, io.BytesIO(profile), srgb, outputMode=target) or strip
         colours = torch.from_numpy(np.array(strip.convert("RGBA"))[0])
     return colours[colours[:, 3] >= 128, :3].float() / 255
+
+
+def _deep_grey(picture: Image.Image, chosen: np.ndarray) -> torch.Tensor:
+    values = np.asarray(picture).ravel()[chosen]
+    values = values[values != picture.info.get("transparency", np.nan)]
+    grey = values / (1 if picture.mode == "F" else 65_535)
+    if not ((grey >= 0) & (grey <= 1)).all():
+        raise ValueError("its values are neither 16-bit nor from 0 to 1")
+    return torch.from_numpy(grey).float()[:, None].expand(-1, 3)
