@@ -2,12 +2,13 @@
 
 import math
 import re
+from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from gpusom import held_data
 from gpusom.errors import GpusomError
-from gpusom.held_data import hold
 from gpusom.settings.fields import Group, Own, choice, setting
 
 RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
@@ -36,7 +37,7 @@ class Population(Group):
         2, "Equal blocks of agents, for the network and for the measures of agreement.", 2, 10_000
     )
     mixing: float = setting(0.01, "Communities: the share of games with a hearer from another one.", 0, 1)
-    edges: str | None = setting(None, "For network=file: a table with two agents in each row.", kind=str)
+    edges: str | None = setting(None, "For network=file: a file of edges, a matrix or a graph.", kind=str)
     maps: str = choice("Each agent trains its own map, or all have the same one.", "private", "shared")
     turnover: int = setting(0, "After each so many games, a newcomer replaces the oldest agent. 0 is never.", 0, 10**15)
     languages: int = setting(0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000)
@@ -46,6 +47,26 @@ class Population(Group):
     contact: int = setting(0, "Communities: they are isolated for this many games.", 0, 10**15)
     laymen: float = setting(0.0, "The share of agents with a coarser map. They have the lowest numbers.", 0, 1)
     lay_side: int = setting(3, "A layman's map has at most this many rows and columns.", 1, 4096)
+
+    def __post_init__(self) -> None:
+        if hasattr(graph := self.network, "adjacency"):
+            object.__setattr__(self, "edges", _hold_graph(graph))
+            object.__setattr__(self, "network", "given")
+            if self.size not in (len(graph), Population.specs()["size"].default):
+                raise GpusomError(f"population.size={self.size}, but the graph has {len(graph)} nodes")
+            object.__setattr__(self, "size", len(graph))
+        if getattr(self.lexicon, "ndim", 0):
+            object.__setattr__(self, "lexicon", held_data.hold(self.lexicon, "population.lexicon"))
+        Group.__post_init__(self)
+
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        """A graph brings its own size."""
+        graph: Any = changes.get("network")
+        if hasattr(graph, "adjacency"):
+            if changes.get("size", len(graph)) != len(graph):
+                raise GpusomError(f"population.size={changes['size']}, but the graph has {len(graph)} nodes")
+            changes = {"size": len(graph), **changes}
+        return Group.replace(self, changes)
 
     @property
     def starts_with_words(self) -> bool:
@@ -97,7 +118,7 @@ class Stimuli(Group):
     topics: int = setting(400, "Stimuli that a run's games are about, in each domain.", 1, 1_000_000)
     holdout: float = setting(0.2, "Pictures and tables: the most that is kept from training, for topics.", 0, 0.9)
     space: str = choice(
-        "The space that maps see colours in. auto is lab for wcs.", "auto", "rgb", "lab", "oklab", "hsv"
+        "The space that maps see colours in. auto is lab for wcs or L, a, b.", "auto", "rgb", "lab", "oklab", "hsv"
     )
     colour_blind: float = setting(0.0, "The share of colour-blind agents. They have the lowest numbers.", 0, 1)
     deficiency: str = choice("Which cones they lack.", "deuteranopia", "protanopia", "tritanopia")
@@ -112,6 +133,12 @@ class Stimuli(Group):
     )
     missing: str = choice("What to do about a row with a missing value.", "refuse", "drop")
     domains: tuple[str, ...] = setting((), "Further things that agents have a map for: corners, uniform or size.")
+
+    def __post_init__(self) -> None:
+        if getattr(self.kind, "ndim", 0):
+            object.__setattr__(self, "path", held_data.hold(self.kind))
+            object.__setattr__(self, "kind", "table")
+        Group.__post_init__(self)
 
     @property
     def colour_space(self) -> str:
@@ -310,24 +337,36 @@ class Experiment(Group):
             raise GpusomError("game.stop_at_consensus needs population.turnover=0, as newcomers end any consensus")
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with other values, like `{"games": 500}`. `stimuli` can be an array, the network a graph."""
-        if hasattr(graph := changes.get("population.network"), "adjacency"):
-            changes = {**changes, **_as_settings(graph, changes.get("population.size"))}
-        if getattr(values := changes.get("stimuli"), "ndim", 0):
-            changes = {**changes, "stimuli": {"kind": "table", "path": hold(values)}}
+        """A copy with other values, like `{"games": 500}`.
+
+        `stimuli` can be an array, `population.network` a networkx graph, and `population.lexicon` a data frame.
+        """
         return Group.replace(self, changes)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle carries the arrays that the settings name, as another process does not hold them."""
+        names = filter(held_data.is_held, (self.stimuli.path, self.population.edges, self.population.lexicon))
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return _unpickled, (values, {name: held_data.held(str(name)) for name in names})
 
-def _as_settings(graph: Any, size: int | None) -> dict[str, Any]:
+
+def _unpickled(values: Mapping[str, Any], tables: Mapping[str, Any]) -> Experiment:
+    held_data.keep(tables)
+    return Experiment(**values)
+
+
+def _hold_graph(graph: Any) -> str:
     """Agents are numbered in the order of `graph.nodes`. In a directed graph, they speak along the arrows."""
-    if size not in (None, len(graph)):
-        raise GpusomError(f"population.size={size}, but the graph has {len(graph)} nodes")
-    number, edges = {node: k for k, node in enumerate(graph)}, []
+    number = {node: place for place, node in enumerate(graph)}
+    speakers = array("i")
+    hearers = array("i")
     for node, others in graph.adjacency():
-        if not set(others) - {node}:
+        listed = sorted(number[other] for other in others if other != node)
+        if not listed:
             raise GpusomError(f"population.network: agent {node!r} has nobody to talk to")
-        edges += [f"{number[node]} {number[other]}" for other in others]
-    return {"population.size": len(graph), "population.network": "given", "population.edges": " ".join(edges)}
+        speakers.extend([number[node]] * len(listed))
+        hearers.extend(listed)
+    return held_data.hold({"speaker": speakers, "hearer": hearers}, "population.network")
 
 
 def parse_bytes(text: str) -> int:

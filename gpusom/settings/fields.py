@@ -69,13 +69,15 @@ class Spec:
             value = str(value)
         if self.kind is tuple and isinstance(value, str | list | tuple):
             value = (value,) if isinstance(value, str) else tuple(map(str, value))
+        if self.kind is Own and isinstance(value, Mapping) and not isinstance(value, Own):
+            value = Own().replace(value)
         if self.kind in (int, float):
             is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
             valid = is_number and self.low <= value <= self.high and (self.kind is float or value % 1 == 0)
         else:
             valid = isinstance(value, self.kind) and (not self.choices or value in self.choices)
         if not valid:
-            raise GpusomError(f"{name} must be {self.allows}, not {value!r}")
+            raise GpusomError(f"{name} must be {self.allows}, not {_brief(value)}")
         return self.kind(value)
 
 
@@ -100,6 +102,9 @@ class Group:
         for name, spec in _own_specs(cast(Any, type(self))).items():
             if (value := getattr(self, name)) is not spec.default:
                 object.__setattr__(self, name, spec.check(self.prefix + name, value))
+        for name, default in _inner_groups(cast(Any, type(self))).items():
+            if not isinstance(value := getattr(self, name), type(default)):
+                object.__setattr__(self, name, default.replace(_as_changes(name, value, default)))
         self.check()
 
     def check(self) -> None:
@@ -112,15 +117,20 @@ class Group:
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values, given under dotted names or as nested dictionaries."""
+        if not isinstance(changes, Mapping):
+            raise GpusomError(f"settings must be a dictionary such as {{'games': 500}}, not {_brief(changes)}")
         own: dict[str, Any] = {}
         inner: dict[str, dict[str, Any]] = {}
         for key, value in flatten(changes):
+            if isinstance(value, Group) and key in _inner_groups(cast(Any, type(self))):
+                own[key] = value
+                continue
             name, _, rest = self.full_name(key).partition(".")
             if rest:
                 inner.setdefault(name, {})[rest] = value
             else:
                 own[name] = value
-        groups = {name: getattr(self, name).replace(values) for name, values in inner.items()}
+        groups = {name: own.pop(name, getattr(self, name)).replace(values) for name, values in inner.items()}
         return dataclasses.replace(self, **own, **groups)
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,6 +164,21 @@ class Group:
         raise GpusomError(f"{cls.prefix}{key} is not a setting: {hint}")
 
 
+def _as_changes(name: str, value: Any, group: Group) -> Mapping[str, Any]:
+    """What was given in place of a group: its settings, or as in `map="gtm"`, its kind."""
+    if isinstance(value, Mapping):
+        return value
+    if group.knows("kind"):
+        return {"kind": value}
+    example = next(iter(group.specs()))
+    raise GpusomError(f"{name} must be a dictionary of settings such as {example!r}, not {_brief(value)}")
+
+
+def _brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 200 and "\n" not in text else f"this {type(value).__name__}"
+
+
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
@@ -168,9 +193,13 @@ def _own_specs(group: Any) -> dict[str, Spec]:
 
 
 @cache
+def _inner_groups(group: Any) -> dict[str, Group]:
+    return {field.name: field.default for field in dataclasses.fields(group) if isinstance(field.default, Group)}
+
+
+@cache
 def _all_specs(group: Any) -> dict[str, Spec]:
     specs = dict(_own_specs(group))
-    for field in dataclasses.fields(group):
-        if isinstance(field.default, Group):
-            specs |= {f"{field.name}.{name}": spec for name, spec in field.default.specs().items()}
+    for outer, inner in _inner_groups(group).items():
+        specs |= {f"{outer}.{name}": spec for name, spec in inner.specs().items()}
     return specs
