@@ -14,6 +14,7 @@ import numpy as np
 
 import gpusom
 from gpusom import plots
+from gpusom.spreadsheets.text import plain_name, read_text
 
 PEOPLE, ANIMALS = ["anna", "omar", "lena", "ravi"], ["fox", "goat", "owl"]
 FOOD, DRINK, MANNER = ["rice", "figs", "soup"], ["tea", "milk"], ["often", "slowly", "gladly", "rarely"]
@@ -50,7 +51,11 @@ def purity(som: gpusom.SOM, x: np.ndarray, kinds: np.ndarray) -> np.ndarray:
 
 
 if len(sys.argv) > 1:
-    tokens = re.findall(r"[^\W\d_]+", Path(sys.argv[1]).read_text("utf-8", "replace").lower())
+    try:
+        text = read_text(Path(sys.argv[1]))
+    except gpusom.GpusomError as error:
+        sys.exit(str(error))
+    tokens = re.findall(r"[^\W\d_]+", plain_name(text.lower()))
     if len(set(tokens)) < 3:
         sys.exit(f"{sys.argv[1]} has fewer than three different words")
 else:

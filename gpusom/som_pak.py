@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import torch
 
@@ -14,6 +13,8 @@ from gpusom.files import Place
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.base import Maps
 from gpusom.maps.som import SOM
+from gpusom.spreadsheets.som_pak import parse
+from gpusom.spreadsheets.text import read_text
 
 Labels = Sequence[Any] | None
 
@@ -49,21 +50,8 @@ def write_cod(path: Place, maps: Maps, labels: Labels = None, which: int = 0) ->
 
 
 def _read(path: Path) -> tuple[list[str], np.ndarray, list[str | None]]:
-    text = str(charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
-    lines = [
-        (k, cells) for k, line in enumerate(text.splitlines(), 1) if (cells := line.split()) and cells[0][0] != "#"
-    ]
-    if not lines or not lines[0][1][0].isdecimal():
-        raise GpusomError(f"{path} must start with the number of features")
-    header, features = [cell.lower() for cell in lines[0][1]], int(lines[0][1][0])
-    rows, labels = [], []
-    for number, cells in lines[1:]:
-        try:
-            rows.append([np.nan if cells[k].lower() == "x" else float(cells[k]) for k in range(features)])
-        except (IndexError, ValueError):
-            raise GpusomError(f"{path}, line {number}: it needs {features} numbers, with x for a missing one") from None
-        labels.append(" ".join(cells[features:]).partition("#")[0].strip() or None)
-    return header, np.array(rows, np.float32).reshape(len(rows), features), labels
+    header, values, labels = parse(read_text(path.expanduser()), path)
+    return header, values.astype(np.float32), labels
 
 
 def _write(path: Path, shape: str, table: np.ndarray, labels: Labels) -> None:

@@ -75,7 +75,7 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
     ("text", "cause"),
     [
         ("a,b\nc,c\n", "'c' has nobody"),
-        ("a,b\nb,c\nc,d\n", "population.size=4"),
+        ("a,b\nb,c\nc,d\n", "has 4 agents"),
         ("a,b\nb,c\nd,\n", "two agents"),
         ("", "no rows"),
         ("one,two\na,b\nb,c\nc,a\n", "a header or an edge"),

@@ -79,7 +79,7 @@ def test_bare_numbers_in_any_form(tmp_path):
         ("a,b\n1,2\n3,4\n", "too few rows"),
         ("a,b\n" + "5,2\n" * 9 + "5,\n", "column 'b', data row 10, is missing"),
         ("a,b\n" + "5,2\n" * 9 + "5,two\n", "'two' in column 'b'"),
-        ("a,b\n" + "5,2\n" * 9 + "5,2,3\n", "Expected 2 columns"),
+        ("a,b\n" + "5,2\n" * 9 + "5,2,3\n", "'5,2,3' has 3 cells"),
         ("a;b\n" + "5;1,234\n" * 9, "decimals or thousands"),
         ("a;b\n" + "5.5;1,5\n" * 9, "decimals or thousands"),
         ("a;b\n" + "5;1.234,5\n" * 9, "not a plain number"),

@@ -1,17 +1,16 @@
 """Networks as lists of neighbours. The complete network and communities need no list."""
 
 import math
+import re
 from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from gpusom import held_data
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose
-from gpusom.plugins import digest_of
 from gpusom.population.adjacency import Adjacency
 from gpusom.population.random_networks import scale_free, small_world
 from gpusom.runs import Runs
@@ -37,22 +36,33 @@ def lattice(population: Population, seed: int) -> Adjacency:
 
 
 def given(population: Population, seed: int) -> Adjacency:
-    """A networkx graph, which the settings hold as text."""
-    edges = np.array(str(population.edges).split(), np.int64).reshape(-1, 2)
+    """A networkx graph. Release 0.1.0 stored it as text: the two agents of each edge in turn."""
+    name = str(population.edges)
+    if held_data.is_held(name):
+        edges = held_data.held(name).to_numpy()
+    elif re.fullmatch(r"[0-9]{1,9} [0-9]{1,9}(?: [0-9]{1,9} [0-9]{1,9})*+", name):
+        edges = np.array(name.split(), np.int32).reshape(-1, 2)
+    else:
+        raise GpusomError(f"the graph {name[:40]} is not here: give it as population.network, or use network=file")
+    if edges.shape[1] != 2 or edges.dtype.kind != "i":
+        raise GpusomError(f"population.edges={name} is not a graph")
     edges = edges[edges[:, 0] != edges[:, 1]]
-    if not np.array_equal(np.unique(edges[:, 0]), np.arange(population.size)):
-        raise GpusomError(f"the graph has {edges.max() + 1} nodes, but population.size={population.size}")
+    speakers = np.unique(edges[:, 0])
+    if len(speakers) != population.size or not 0 <= edges.min() <= edges.max() < population.size:
+        raise GpusomError(f"the graph has {len(speakers)} nodes, but population.size={population.size}")
     return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed=True)
 
 
 def file(population: Population, seed: int) -> Adjacency:
-    edges, agents = _read_edges(Path(str(population.edges)).expanduser(), digest_of(str(population.edges)))
+    from gpusom.spreadsheets.networks import read_network
+
+    agents, edges, directed = read_network(str(population.edges))
     if len(agents) != population.size:
-        raise GpusomError(f"{population.edges} names {len(agents)} agents: set population.size={len(agents)}")
-    edges = edges[edges[:, 0] != edges[:, 1]]
-    if len(alone := np.setdiff1d(np.arange(len(agents)), edges)):
-        raise GpusomError(f"{population.edges}: agent {agents[alone[0]]!r} has nobody to talk to")
-    return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed=False)
+        raise GpusomError(
+            f"population.size={population.size}, but {population.edges} has {len(agents)} agents, "
+            f"from {agents[0][:40]!r} to {agents[-1][:40]!r}"
+        )
+    return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed)
 
 
 NETWORKS: dict[str, Callable[[Population, int], Adjacency]] = {
@@ -125,24 +135,3 @@ def _steps_around(places: int, reach: int) -> np.ndarray:
     """Forward steps around a circle, to each other place that is within reach either way."""
     steps = np.arange(1, reach + 1, dtype=np.int32)
     return np.union1d(steps, places - steps)
-
-
-@lru_cache(maxsize=4)
-def _read_edges(path: Path, digest: str) -> tuple[np.ndarray, list[str]]:
-    """Agents are numbered in the order of their labels: by value if all are whole numbers, else as text."""
-    from gpusom.spreadsheets import read_table
-
-    table = read_table(path, known=("source", "target", "from", "to", "speaker", "hearer"))
-    table = table.loc[:, ~table.columns.str.startswith("unnamed")].iloc[:, :2].astype(str)
-    if table.shape[1] < 2 or (table == "").any(axis=None):
-        raise GpusomError(f"{path} needs two agents in each row; an agent on its own has nobody to talk to")
-    ends = table.to_numpy(str)
-    if (
-        table.columns[0] == "0"
-        and len(ends) > 2
-        and not np.isin(ends[0], ends[1:]).any()
-        and not ends[0, 0].isdecimal()
-    ):
-        raise GpusomError(f"{path}: is {','.join(ends[0])} a header or an edge? Start the file with source,target")
-    agents, edges = np.unique(ends.astype(np.int64) if np.char.isdecimal(ends).all() else ends, return_inverse=True)
-    return edges.reshape(-1, 2), [str(agent) for agent in agents]

@@ -1,19 +1,26 @@
 """The words that agents know before the first game. They take the lowest word numbers."""
 
+import logging
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 
+from gpusom import held_data
 from gpusom.errors import GpusomError
 from gpusom.lexicon.spelling import spell
 from gpusom.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
-from gpusom.stimuli.palette import as_rgb, rgb_order
+from gpusom.stimuli.palette import Palette
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger("gpusom")
 
 
 class Given(NamedTuple):
@@ -32,7 +39,8 @@ def given_of(point: Experiment) -> Given | None:
     if point.population.lexicon is None:
         return None
     path = point.population.lexicon
-    given = _read(Path(path).expanduser(), digest_of(path), point.stimuli)
+    digests = "" if held_data.is_held(path) else digest_of(path), palette_of(point.stimuli).digest
+    given = _read(path, point.stimuli, digests)
     if given.agent.max() >= point.population.size:
         raise GpusomError(f"{path} names agent {int(given.agent.max())}, but population.size={point.population.size}")
     return given
@@ -72,29 +80,48 @@ def speller(point: Experiment) -> Callable[[int], str]:
 
 
 @lru_cache(maxsize=128)
-def _read(path: Path, digest: str, stimuli: Stimuli) -> Given:
-    from gpusom.spreadsheets import numbers, read_table
+def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
+    from gpusom.spreadsheets.columns import names_in, numbers
+    from gpusom.stimuli.tables import cells_of
 
-    table = read_table(path, known=("agent", "word"))
-    table = table.loc[:, ~table.columns.str.startswith("unnamed")]
+    path = Path(source)
+    palette = palette_of(stimuli)
+    table = cells_of(source, known=("agent", "word"))
     if not {"agent", "word"} <= set(table):
         raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
     whole = numbers(table.assign(count=table.get("count", 1))[["agent", "count"]], path)
-    palette, names = palette_of(stimuli), [name for name in table.columns if name not in ("agent", "word", "count")]
-    wanted = ["r", "g", "b"] if palette.space else list(palette.features or ["size"])
-    if palette.space and (channels := rgb_order(names)):
-        stimulus = as_rgb(numbers(table[names], path)[:, channels], path)
-    elif sorted(names) == sorted(wanted):
-        stimulus = numbers(table[wanted], path)
-    else:
-        raise GpusomError(f"{path} needs the columns {', '.join(wanted)} for the stimulus, not {', '.join(names)}")
-    spellings, word = np.unique(table["word"].fillna("").to_numpy(str), return_inverse=True)
     if not ((whole >= [0, 1]) & (whole < 2**31) & (whole % 1 == 0)).all():
         raise GpusomError(f"{path}: agents must be whole numbers from 0, and counts whole numbers from 1")
-    if not np.isfinite(stimulus).all() or "" in spellings:
-        raise GpusomError(f"{path} has a row without its word or its whole stimulus")
+    word, spellings = names_in(table["word"])
+    if "" in spellings:
+        raise GpusomError(f"{path} has a row without its word")
+    stimulus = _stimuli(table.drop(columns=["agent", "word", "count"], errors="ignore"), palette, path)
     agent, count = torch.from_numpy(whole).long().unbind(1)
-    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(palette.as_seen(stimulus)), spellings.tolist())
+    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(palette.as_seen(stimulus)), spellings)
+
+
+def _stimuli(table: "pd.DataFrame", palette: Palette, path: Path) -> np.ndarray:
+    """[row, feature] in sRGB or in the stimuli's own units, from the columns that name them."""
+    from gpusom.stimuli.colour_columns import SPACES, as_rgb, channels, is_hex
+
+    if palette.space:
+        options = [(list(names), notation) for names, notation in SPACES.items()]
+        codes = [name for name in table if is_hex(table[name])]
+        options += [(codes, "hex")] * (len(codes) == 1)
+    else:
+        options = [(list(palette.features or ["size"]), "")]
+    found = [(names, notation) for names, notation in options if set(names) <= set(table)]
+    if not found:
+        raise GpusomError(
+            f"{path} needs the columns {', '.join(options[0][0])} for the stimulus, and has {list(table)[:30]}"
+        )
+    names, notation = found[0]
+    if unused := [name for name in table if name not in names and not name.startswith("unnamed")]:
+        log.info("%s: the columns %s are not used.", path, ", ".join(unused[:30]))
+    values = channels(table[names], notation, path)
+    if not (abs(values) <= 1e15).all():
+        raise GpusomError(f"{path} has a row without its whole stimulus, in finite numbers")
+    return as_rgb(values, notation, path)[0] if notation else values
 
 
 @lru_cache(maxsize=128)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from gpusom import colours
-from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Stimuli
 
@@ -58,22 +57,6 @@ class Palette:
         if self.space:
             return colours.to_rgb(self.in_own_units(stimuli.clip(-10, 10)), self.space).clip(0, 1)
         return stimuli[:, np.arange(3) % stimuli.shape[1]].clip(0, 1)
-
-
-def rgb_order(names: Sequence[str]) -> list[int] | None:
-    """Where red, green and blue are among these columns, if that is all that they are."""
-    known = (["r", "g", "b"], ["red", "green", "blue"])
-    return next(([list(names).index(name) for name in rgb] for rgb in known if sorted(rgb) == sorted(names)), None)
-
-
-def as_rgb(values: np.ndarray, path: object) -> np.ndarray:
-    """From 0 to 1, given that or whole numbers up to 255."""
-    low, high = np.nanmin(values), np.nanmax(values)
-    if low < 0 or high > 255 or (high > 1 and (values % 1 > 0).any()):
-        raise GpusomError(
-            f"{path}: r, g and b must lie from 0 to 1, or be whole numbers to 255; they span {low:g} to {high:g}"
-        )
-    return (values / (255 if high > 1 else 1)).astype(np.float32)
 
 
 def corner_of(stimuli: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,1 @@
+"""Read text, tables and networks as people save them."""
