@@ -11,6 +11,7 @@ import numpy as np
 
 # The centre and the side of the cube, in each space's own units.
 CUBES = {"rgb": ((0.5, 0.5, 0.5), 1), "lab": ((50, 0, 0), 220), "oklab": ((0.5, 0, 0), 1), "hsv": ((0, 0, 0.5), 1)}
+ILLUMINANT_C = (0.31006, 0.31616)  # its chromaticity, for the 2° observer
 BLOCK = 1 << 18  # rows at a time, as the library makes many float64 temporaries
 
 
@@ -45,6 +46,13 @@ def to_rgb(values: np.ndarray, space: str) -> np.ndarray:
         saturation = 2 * abs(spoke) / value.clip(min=1e-9)
         return colour.HSV_to_RGB(np.stack([np.angle(spoke) / (2 * np.pi) % 1, saturation.clip(0, 1), value], 1))
     return colour.XYZ_to_sRGB((colour.Lab_to_XYZ if space == "lab" else colour.Oklab_to_XYZ)(values))
+
+
+def munsell_to_rgb(lab: np.ndarray) -> np.ndarray:
+    """sRGB from CIELAB under illuminant C, the light of the Munsell system. Greys stay grey."""
+    colour = _library()
+    xyz = colour.Lab_to_XYZ(lab, ILLUMINANT_C)
+    return colour.XYZ_to_sRGB(xyz, ILLUMINANT_C, chromatic_adaptation_transform="Bradford")
 
 
 def in_cube(rgb: np.ndarray, space: str) -> np.ndarray:

@@ -45,11 +45,11 @@ def information_plane(yardstick: Yardstick, systems: Mapping[str, pd.DataFrame])
 
 
 def _draw_chart(axes: Any, yardstick: Yardstick, counts: np.ndarray, title: str) -> None:
-    chips, mode = yardstick.chips, encoder_of(counts).argmax(1)
+    chips = yardstick.chips
+    mode = encoder_of(counts).argmax(1)
+    mean_lab = chips[LAB].groupby(mode).transform("mean").to_numpy()
     chart = np.ones((10, 41, 3))
-    chart[chips["row"], chips["col"]] = colours.to_rgb(
-        chips[LAB].groupby(mode).transform("mean").to_numpy(), "lab"
-    ).clip(0, 1)
+    chart[chips["row"], chips["col"]] = colours.munsell_to_rgb(mean_lab).clip(0, 1)
     axes.imshow(chart)
     axes.set_title(f"{title}: {len(set(mode))} terms")
     axes.set_axis_off()

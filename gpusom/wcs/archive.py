@@ -1,8 +1,11 @@
 """Read the WCS Data Archives of Cook, Kay and Regier, as downloaded."""
 
 import csv
+import hashlib
 import io
 import zipfile
+import zlib
+from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +18,10 @@ from gpusom.files import Place
 
 LAB = ["lightness", "a", "b"]
 CHIPS = 330
+ANSWERS_FILE = "term.txt"
+CHIPS_FILE = "cnum-vhcm-lab-new.txt"
+PRIOR_FILE = "zkrt18_prior.npy"
+INPUTS = (ANSWERS_FILE, CHIPS_FILE, PRIOR_FILE)  # the files that results depend on
 
 
 def read_wcs(path: Place) -> pd.DataFrame:
@@ -22,25 +29,25 @@ def read_wcs(path: Place) -> pd.DataFrame:
 
     `path` is the zip, the unpacked archive, or a folder that holds either.
     """
-    table = _table(path, "term.txt", {"language": int, "speaker": int, "chip": int, "term": str})
+    table = _table(path, ANSWERS_FILE, {"language": int, "speaker": int, "chip": int, "term": str})
     return table.assign(term=table["term"].mask(table["term"].isin(["*", "?", ""])))
 
 
 def read_chips(path: Place) -> pd.DataFrame:
-    """By chip number: its `row` and `col` on the 10 x 41 chart, and its CIELAB `lightness`, `a` and `b`.
+    """By chip number: its `row` and `col` on the 10 x 41 chart, and its CIELAB `lightness`, `a` and `b` under C.
 
     It needs cnum-vhcm-lab-new.txt, which is a download of its own, in or beside `path`.
     """
     columns = {"chip": int, "row": str, "col": int, "c": str, "h": str, "v": str} | dict.fromkeys(LAB, float)
-    chips = _table(path, "cnum-vhcm-lab-new.txt", columns, skip=1).set_index("chip").sort_index()
+    chips = _table(path, CHIPS_FILE, columns, skip=1).set_index("chip").sort_index()
     if list(chips.index) != list(range(1, CHIPS + 1)):
-        raise GpusomError(f"cnum-vhcm-lab-new.txt in {path} must list the chips 1 to {CHIPS}")
+        raise GpusomError(f"{CHIPS_FILE} in {path} must list the chips 1 to {CHIPS}")
     return chips.assign(row=[ord(letter) - ord("A") for letter in chips["row"]])[["row", "col", *LAB]]
 
 
 def chip_colours(path: Place) -> np.ndarray:
     """[chip, 3] in sRGB."""
-    return colours.to_rgb(read_chips(path)[LAB].to_numpy(), "lab")
+    return colours.munsell_to_rgb(read_chips(path)[LAB].to_numpy())
 
 
 def read_languages(path: Place) -> pd.Series:
@@ -50,13 +57,32 @@ def read_languages(path: Place) -> pd.Series:
 
 def read_prior(path: Place) -> np.ndarray:
     """[chip]: that of Zaslavsky, Kemp, Regier and Tishby (2018) if zkrt18_prior.npy is there, and else uniform."""
-    content = _find(Path(path).expanduser(), "zkrt18_prior.npy")
-    prior = np.ones(CHIPS) if content is None else np.load(io.BytesIO(content), allow_pickle=False).ravel()
+    content = _find(path, PRIOR_FILE)
+    if content is None:
+        return np.full(CHIPS, 1 / CHIPS)
+    try:
+        prior = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(float).ravel()
+    except ValueError as error:
+        raise GpusomError(f"cannot read {PRIOR_FILE} in {path}: {describe(error)}") from error
+    if len(prior) != CHIPS or not (np.isfinite(prior) & (prior > 0)).all():
+        raise GpusomError(f"{PRIOR_FILE} in {path} must hold {CHIPS} positive numbers")
     return prior / prior.sum()
 
 
+def survey_digest(path: Place) -> str:
+    """Of all that results depend on: the files' contents, zipped or not, and the light that the chips are taken in."""
+    contents = [repr(colours.ILLUMINANT_C).encode(), *(_find(path, name) or b"" for name in INPUTS)]
+    return hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents)).hexdigest()[:16]
+
+
+def survey_stamp(path: Place) -> Hashable:
+    """A key for caches, far cheaper than the digest. It changes when one of the files does."""
+    files = [file for name in INPUTS for file in _places(path, name)]
+    return tuple((file.absolute(), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+
+
 def _table(path: Place, name: str, columns: dict[str, type], skip: int = 0) -> pd.DataFrame:
-    if (content := _find(Path(path).expanduser(), name)) is None:
+    if (content := _find(path, name)) is None:
         raise GpusomError(f"there is no {name} of the World Color Survey in {path}")
     try:
         return _parse(content, tuple(columns.items()), skip).copy()
@@ -66,22 +92,35 @@ def _table(path: Place, name: str, columns: dict[str, type], skip: int = 0) -> p
 
 @lru_cache(maxsize=4)
 def _parse(content: bytes, columns: tuple[tuple[str, type], ...], skip: int) -> pd.DataFrame:
-    kinds, options = dict(columns), {"sep": "\t", "quoting": csv.QUOTE_NONE, "na_filter": False, "encoding": "latin-1"}
+    kinds = dict(columns)
+    options = {"sep": "\t", "quoting": csv.QUOTE_NONE, "na_filter": False, "encoding": "latin-1"}
     return pd.read_csv(
         io.BytesIO(content), names=list(kinds), usecols=range(len(kinds)), dtype=kinds, skiprows=skip, **options
     )  # type: ignore[call-overload]
 
 
-def _find(path: Path, name: str) -> bytes | None:
+def _find(path: Place, name: str) -> bytes | None:
+    for file in _places(path, name):
+        if file.name == name:
+            return file.read_bytes()
+        try:
+            with zipfile.ZipFile(file) as archive:
+                for member in archive.namelist():
+                    if member.rpartition("/")[2] == name:
+                        return archive.read(member)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise GpusomError(f"cannot read {file}: {describe(error)}") from error
+    return None
+
+
+def _places(place: Place, name: str) -> list[Path]:
+    """The files of this name and the zips that may hold one, in the order in which they are tried."""
+    path = Path(place).expanduser()
     if not path.exists():
         raise GpusomError(f"{path} does not exist")
     folder = path.parent if path.is_file() else path
     loose = [*folder.glob(name), *folder.glob(f"*/{name}")]
-    for archive in [path] if path.is_file() else [] if loose else sorted(folder.glob("*.zip")):
-        if zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                for member in zipped.namelist():
-                    if member.rpartition("/")[2] == name:
-                        return zipped.read(member)
-    loose += path.resolve().parent.glob(name)
-    return loose[0].read_bytes() if loose else None
+    beside = list(path.resolve().parent.glob(name))
+    if path.is_file():
+        return [*filter(zipfile.is_zipfile, [path]), *loose, *beside]
+    return loose or [*filter(zipfile.is_zipfile, sorted(folder.glob("*.zip"))), *beside]

@@ -1,5 +1,6 @@
 """Measure naming systems, human or simulated, and find the human language nearest to each."""
 
+from collections.abc import Hashable
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from gpusom.errors import GpusomError
 from gpusom.files import Place
 from gpusom.wcs import CONTROLS, MEASURES
-from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs
+from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
 from gpusom.wcs.bottleneck import Bottleneck, information, p_log_p
 
 ROTATIONS = range(5, 40, 5)  # columns of the chart, for the control
@@ -107,6 +108,11 @@ class Yardstick:
         return self._clusterings[terms]
 
 
-@lru_cache(maxsize=2)
 def yardstick_at(path: str) -> Yardstick:
+    """The same one while the files stay as they are, since the bound takes a second to find."""
+    return _yardstick(path, survey_stamp(path))
+
+
+@lru_cache(maxsize=2)
+def _yardstick(path: str, stamp: Hashable) -> Yardstick:
     return Yardstick(path)
