@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gpusom import colours
 from gpusom.reports.style import panels, shorten
 from gpusom.wcs.archive import LAB, read_languages
-from gpusom.wcs.yardstick import Yardstick, encoder_of, languages_in
+from gpusom.wcs.yardstick import Yardstick, agreement_of, encoder_of, languages_in
 
 
 def mode_maps(yardstick: Yardstick, populations: Mapping[str, pd.DataFrame]) -> Figure:
@@ -23,8 +23,8 @@ def mode_maps(yardstick: Yardstick, populations: Mapping[str, pd.DataFrame]) -> 
         for left, right, (title, answers) in zip(axes[::2], axes[1::2], populations.items(), strict=True):
             counts = next(iter(languages_in(answers).values()))
             language, distance = yardstick.nearest(encoder_of(counts))
-            _draw_chart(left, yardstick, counts, shorten(title, 50))
-            _draw_chart(right, yardstick, yardstick.human[language], f"{names[language]}, at gNID {distance:.2f}")
+            _draw_chart(left, yardstick, counts, shorten(title, 36))
+            _draw_chart(right, yardstick, yardstick.human[language], f"{names[language]}, gNID {distance:.2f}")
     return figure
 
 
@@ -51,5 +51,6 @@ def _draw_chart(axes: Any, yardstick: Yardstick, counts: np.ndarray, title: str)
     chart = np.ones((10, 41, 3))
     chart[chips["row"], chips["col"]] = colours.munsell_to_rgb(mean_lab).clip(0, 1)
     axes.imshow(chart)
-    axes.set_title(f"{title}: {len(set(mode))} terms")
+    terms = len(set(mode))
+    axes.set_title(f"{title}: {terms} {'term' if terms == 1 else 'terms'}, agreement {agreement_of(counts):.2f}")
     axes.set_axis_off()

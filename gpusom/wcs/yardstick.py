@@ -1,6 +1,6 @@
 """Measure naming systems, human or simulated, and find the human language nearest to each."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,11 +9,14 @@ from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
 from gpusom.files import Place
-from gpusom.wcs import CONTROLS, MEASURES
+from gpusom.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
 from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
 from gpusom.wcs.bottleneck import Bottleneck, information, p_log_p
+from gpusom.wcs.controls import kmeans_clusters, private_categories, rotated, soft_prototypes
 
 ROTATIONS = range(5, 40, 5)  # columns of the chart, for the control
+DRAWS = 5  # of each random control
+RANGED = ["agreement", "terms", "complexity", "shortfall", "distance"]  # the measures of the human range
 
 
 def counts_of(chip: np.ndarray, term: np.ndarray) -> np.ndarray:
@@ -28,12 +31,27 @@ def encoder_of(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(1, keepdims=True)
 
 
+def agreement_of(counts: np.ndarray) -> float:
+    """The chance that two different answers for a chip are the same, over the chips that have two."""
+    answers = counts.sum(1)
+    paired = answers > 1
+    if not paired.any():
+        return np.nan
+    return float(((counts * (counts - 1)).sum(1)[paired] / (answers * (answers - 1))[paired]).mean())
+
+
+def terms_of(counts: np.ndarray) -> int:
+    """How many terms are the commonest answer for some chip."""
+    return len(np.unique(counts[counts.any(1)].argmax(1)))
+
+
 def languages_in(answers: pd.DataFrame) -> dict[int, np.ndarray]:
     """The counts of each language in a table like that of `read_wcs`."""
     if not {"language", "chip", "term"} <= set(answers) or not answers["chip"].between(1, CHIPS).all():
         raise GpusomError(f"answers need the columns language, chip and term, with chips from 1 to {CHIPS}")
     answers = answers.dropna(subset="term")
-    chip, term = answers["chip"].to_numpy() - 1, pd.factorize(answers["term"], sort=True)[0]
+    chip = answers["chip"].to_numpy() - 1
+    term = pd.factorize(answers["term"], sort=True)[0]
     return {
         language: counts_of(chip[rows], term[rows]) for language, rows in answers.groupby("language").indices.items()
     }  # type: ignore[misc]
@@ -43,13 +61,20 @@ class Yardstick:
     """The survey in a folder, as `read_wcs` and `read_chips` find it."""
 
     def __init__(self, path: Place) -> None:
-        self.path, self.chips = path, read_chips(path)
+        self.path = path
+        self.chips = read_chips(path)
         self.bottleneck = Bottleneck(self.chips[LAB].to_numpy(), read_prior(path))
-        self._clusterings: dict[int, tuple[float, float]] = {}
+        self._controls_by_terms: dict[int, dict[str, float]] = {}
 
     @cached_property
     def human(self) -> dict[int, np.ndarray]:
         return languages_in(read_wcs(self.path))
+
+    @cached_property
+    def human_range(self) -> pd.DataFrame:
+        """The rows `low` and `high`: the middle 95% of the survey's languages, on each of five measures."""
+        table = pd.DataFrame([self._measures(counts, language) for language, counts in self.human.items()])
+        return table[RANGED].quantile([0.025, 0.975]).set_axis(["low", "high"])
 
     def measure(self, answers: pd.DataFrame | None = None, controls: bool = False) -> pd.DataFrame:
         """A row for each language in the answers. By default, the survey's own, each against the others."""
@@ -58,17 +83,16 @@ class Yardstick:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("language").reset_index()
 
     def of_counts(self, counts: np.ndarray, controls: bool, itself: int | None = None) -> dict[str, float]:
+        """The measures of one language. `itself` is a human language that does not count as its neighbour."""
         if not counts.any():
             return dict.fromkeys(MEASURES + CONTROLS * controls, np.nan)
-        encoder, answers = encoder_of(counts), counts.sum(1)
-        agreement = ((counts * (counts - 1)).sum(1)[answers > 1] / (answers * (answers - 1))[answers > 1]).mean()
-        terms = len(np.unique(counts[answers > 0].argmax(1)))
-        plane = self.bottleneck.complexity(encoder), self.bottleneck.accuracy(encoder)
-        values = [agreement, terms, *plane, self.bottleneck.shortfall(*plane), *self.nearest(encoder, itself)]
+        found = self._measures(counts, itself)
+        low, high = self.human_range.to_numpy()
+        values = np.array([found[name] for name in RANGED])
+        found["human_range"] = float(((low <= values) & (values <= high)).all())
         if controls:
-            values += list(np.mean([self._control(encoder[self._rotated(by)], itself) for by in ROTATIONS], 0))
-            values += self._clustering(terms)
-        return dict(zip(MEASURES + CONTROLS, values, strict=False))
+            found |= self._controls(counts, itself)
+        return {name: found[name] for name in MEASURES + CONTROLS * controls}
 
     def nearest(self, encoder: np.ndarray, itself: int | None = None) -> tuple[int, float]:
         """The human language at the least gNID, 1 - I(W;V) / max(I(W;W'), I(V;V')), and that distance."""
@@ -88,24 +112,41 @@ class Yardstick:
         own = [information((self.bottleneck.prior[:, None] * encoder).T @ encoder) for encoder in encoders]
         return np.array(list(self.human)), np.concatenate(encoders, 1), starts, np.array(own)
 
-    def _control(self, encoder: np.ndarray, itself: int | None) -> tuple[float, float]:
-        plane = self.bottleneck.complexity(encoder), self.bottleneck.accuracy(encoder)
-        return self.bottleneck.shortfall(*plane), self.nearest(encoder, itself)[1]
+    def _measures(self, counts: np.ndarray, itself: int | None) -> dict[str, float]:
+        encoder = encoder_of(counts)
+        complexity = self.bottleneck.complexity(encoder)
+        accuracy = self.bottleneck.accuracy(encoder)
+        nearest_language, distance = self.nearest(encoder, itself)
+        return {
+            "agreement": agreement_of(counts),
+            "terms": terms_of(counts),
+            "complexity": complexity,
+            "accuracy": accuracy,
+            "shortfall": self.bottleneck.shortfall(complexity, accuracy),
+            "nearest_language": nearest_language,
+            "distance": distance,
+        }
 
-    def _rotated(self, by: int) -> np.ndarray:
-        """[chip]: the one so many hues further on. Greys stay."""
-        row, col = self.chips["row"].to_numpy(), self.chips["col"].to_numpy()
-        chart = np.zeros((10, 41), int)
-        chart[row, col] = np.arange(CHIPS)
-        return chart[row, np.where(col > 0, (col - 1 + by) % 40 + 1, 0)]
+    def _controls(self, counts: np.ndarray, itself: int | None) -> dict[str, float]:
+        lab = self.bottleneck.lab
+        terms = terms_of(counts)
+        if terms not in self._controls_by_terms:
+            random = np.random.default_rng(terms)
+            private = self._control("private", (private_categories(lab, terms, random) for _ in range(DRAWS)))
+            self._controls_by_terms[terms] = private | self._control("kmeans", [kmeans_clusters(lab, terms)])
+        found = self._controls_by_terms[terms].copy()
+        found |= self._control("rotated", (rotated(counts, self.chips, hues) for hues in ROTATIONS), itself)
 
-    def _clustering(self, terms: int) -> tuple[float, float]:
-        from scipy.cluster.vq import kmeans, vq  # slow to import
+        # Seeded by the language, so that each has draws of its own, whatever else is measured.
+        random = np.random.default_rng(counts.max(1))
+        agreement = agreement_of(counts)
+        soft = (soft_prototypes(lab, terms, agreement, counts.sum(1), random) for _ in range(DRAWS))
+        return found | self._control("soft", soft, itself)
 
-        if terms not in self._clusterings:
-            centres = kmeans(self.bottleneck.lab, terms, iter=10, seed=0)[0]
-            self._clusterings[terms] = self._control(np.eye(len(centres))[vq(self.bottleneck.lab, centres)[0]], None)
-        return self._clusterings[terms]
+    def _control(self, name: str, systems: Iterable[np.ndarray], itself: int | None = None) -> dict[str, float]:
+        """The means over the systems, as columns of this control."""
+        rows = [self.of_counts(counts, False, itself) for counts in systems]
+        return {f"{name}_{measure}": float(np.mean([row[measure] for row in rows])) for measure in CONTROL_MEASURES}
 
 
 def yardstick_at(path: str) -> Yardstick:
