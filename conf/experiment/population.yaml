@@ -2,8 +2,8 @@
 study:
   title: Larger populations
   about: >-
-    The paper's rule from 2 to 1,000 agents, with 2,000 games per agent. It never forgets a word,
-    so large populations do not converge.
+    The paper's rule from 2 to 1,000 agents, with 2,000 games per agent. Large populations do not converge
+    while each agent settles ties between words by a draw of its own.
 
 repetitions: 10
 games: ${product:2000,${population.size}}
