@@ -74,12 +74,9 @@ def test_the_digest_follows_the_contents_and_not_the_packing(survey):
     zipfile.ZipFile(survey / ARCHIVE).extractall(survey)
     assert digest_at(survey) == digest
 
-    seen = {digest}
-    for file in (next(survey.rglob("term.txt")), survey / CHIPS_FILE):
-        file.write_bytes(file.read_bytes() + b"\n")
-        seen.add(digest_at(survey))
-    (survey / PRIOR_FILE).unlink()
-    assert len(seen | {digest_at(survey)}) == 4
+    chips = survey / CHIPS_FILE
+    chips.write_bytes(chips.read_bytes().replace(b"96.00", b"96.125"))
+    assert digest_at(survey) != digest
 
 
 def test_measures_follow_a_changed_prior(survey):

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import torch
 
+from gpusom.colours import ILLUMINANT_C
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette, of_colours, shuffled
-from gpusom.wcs.archive import CHIPS, chip_colours, survey_digest, survey_stamp
+from gpusom.stimuli.palette import Palette, digest_of_rows, of_colours, shuffled
+from gpusom.wcs.archive import CHIPS, LAB, chip_colours, read_chips, survey_stamp
 
 
 def wcs(settings: Stimuli) -> Palette:
@@ -18,4 +19,7 @@ def wcs(settings: Stimuli) -> Palette:
 def _chips(settings: Stimuli, stamp: Hashable) -> Palette:
     path = str(settings.path)
     rgb = torch.from_numpy(chip_colours(path))[shuffled(CHIPS)]
-    return of_colours(rgb, settings, digest=survey_digest(path))
+    # Digested as given, since the last bits of a conversion can differ between machines.
+    lab = torch.tensor(read_chips(path)[LAB].to_numpy())
+    light = torch.tensor(ILLUMINANT_C, dtype=torch.float64)
+    return of_colours(rgb, settings, digest=digest_of_rows(lab, light))

@@ -1,7 +1,6 @@
 """Read the WCS Data Archives of Cook, Kay and Regier, as downloaded."""
 
 import csv
-import hashlib
 import io
 import zipfile
 import zlib
@@ -69,14 +68,8 @@ def read_prior(path: Place) -> np.ndarray:
     return prior / prior.sum()
 
 
-def survey_digest(path: Place) -> str:
-    """Of all that results depend on: the files' contents, zipped or not, and the light that the chips are taken in."""
-    contents = [repr(colours.ILLUMINANT_C).encode(), *(_find(path, name) or b"" for name in INPUTS)]
-    return hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents)).hexdigest()[:16]
-
-
 def survey_stamp(path: Place) -> Hashable:
-    """A key for caches, far cheaper than the digest. It changes when one of the files does."""
+    """A key for caches, which changes when one of the files does."""
     files = [file for name in INPUTS for file in _places(path, name)]
     return tuple((file.absolute(), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
 
