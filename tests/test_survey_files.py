@@ -62,10 +62,10 @@ def test_greys_stay_grey():
     )
 
 
-def test_results_from_chips_under_d65_are_not_resumed():
+def test_the_digest_tells_the_light_apart_from_the_file():
     path = public_data("wcs")
     digest_under_d65 = digest_of_rows(torch.from_numpy(read_chips(path)[LAB].to_numpy().copy()))
-    assert digest_at(path) != digest_under_d65
+    assert digest_at(path) == f"{digest_under_d65}-C"
 
 
 def test_the_digest_follows_the_contents_and_not_the_packing(survey):
