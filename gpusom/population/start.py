@@ -90,7 +90,7 @@ def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
     if not {"agent", "word"} <= set(table):
         raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
     whole = numbers(table.assign(count=table.get("count", 1))[["agent", "count"]], path)
-    if not ((whole >= [0, 1]) & (whole < 2**31) & (whole % 1 == 0)).all():
+    if not ((whole >= [0, 1]) & (whole < 2**31) & (whole == whole.round())).all():
         raise GpusomError(f"{path}: agents must be whole numbers from 0, and counts whole numbers from 1")
     word, spellings = names_in(table["word"])
     if "" in spellings:
