@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpusom.population.adjacency import Adjacency
 from gpusom.population.random_networks import scale_free, small_world
 from gpusom.runs import Runs
 from gpusom.settings import Population
+from gpusom.spreadsheets.stamps import stamp_of
 
 
 def ring(population: Population, seed: int) -> Adjacency:
@@ -89,8 +91,14 @@ def edge_count(population: Population) -> int:
         case "lattice":
             return agents * (4 if agents > 4 else 2)
         case network if network in NETWORKS:
-            return len(NETWORKS[network](population, 0).hearers)
+            return _counted(population, stamp_of(str(population.edges)) if network == "file" else None)
     return 0
+
+
+@lru_cache(maxsize=1024)
+def _counted(population: Population, stamp: object) -> int:
+    """Every point of a sweep asks."""
+    return len(NETWORKS[population.network](population, 0).hearers)
 
 
 def edges_of(population: Population, seed: int) -> np.ndarray:

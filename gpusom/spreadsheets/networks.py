@@ -15,6 +15,7 @@ from gpusom.spreadsheets.delimited import Sheet, sheet_of_text
 from gpusom.spreadsheets.edge_lists import edge_table, ends_of, named_ends, without_python
 from gpusom.spreadsheets.graph_formats import graph_by_content, graph_by_suffix
 from gpusom.spreadsheets.headers import counts_rows
+from gpusom.spreadsheets.stamps import stamp_of
 from gpusom.spreadsheets.tables import ARRAYS, WORKBOOKS, read_array, read_workbook, tidy
 from gpusom.spreadsheets.text import read_text, suffix_of
 
@@ -30,11 +31,7 @@ class Network(NamedTuple):
 
 
 def read_network(file: str) -> Network:
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise GpusomError(f"population.edges: {path} is not a file")
-    status = path.stat()
-    return _read(path, (path.resolve(), status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+    return _read(Path(file).expanduser(), stamp_of(file))
 
 
 @lru_cache(maxsize=4)
