@@ -17,6 +17,7 @@ from gpusom.errors import GpusomError, describe
 
 FORMAT = 1  # of everything that gpusom stores
 PARTIAL = ".partial-"
+FINITE = (-1e16, 1e16)  # stored weights: ten times what data may hold, and squared distances do not overflow
 
 Place = str | os.PathLike[str]
 

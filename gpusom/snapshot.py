@@ -11,7 +11,7 @@ import torch
 
 from gpusom import files, held_data
 from gpusom.errors import GpusomError
-from gpusom.files import check_tensor
+from gpusom.files import FINITE, check_tensor
 from gpusom.games.programs import CONSENSUS, PEAK, WITNESS
 from gpusom.inputs import Inputs, readings_of
 from gpusom.runs import Runs
@@ -20,7 +20,6 @@ from gpusom.settings.fields import Spec
 from gpusom.settings.revisions import FIRST_REVISION, REVISION
 
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
-FINITE = (-1e18, 1e18)  # beyond this, squared distances overflow
 MOST_GAMES = 2**53
 MOST_CATEGORIES = 2**15
 

@@ -1,13 +1,17 @@
 import re
 import runpy
+import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import SMALL_ARGUMENTS
+from PIL import Image
+from support import SMALL_ARGUMENTS, public_data, small
 
 import gpusom
 from gpusom.cli import console
-from gpusom.cli.main import main
+from gpusom.cli.main import _parser, main
 from gpusom.preflight import check_inputs
 
 ROOT = Path(__file__).parents[1]
@@ -16,6 +20,75 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def commands():
+    """Each `gpusom ...` in a block or in the text, and each list of settings that uses Hydra's grammar."""
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    in_blocks = re.findall(r"^gpusom (?:run|report|repeat|bench|check)\b.*", text, re.MULTILINE)
+    spans = re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", text, flags=re.DOTALL))
+    in_text = [
+        span for span in spans if re.match(r"gpusom (?!run$|report$|repeat$)[a-z]+\b", span) and "[M" not in span
+    ]
+    settings = [span for span in spans if re.match(r"""['"+]*(-cd |[\w./]+=)(?!"|\{")""", span)]
+    with_grammar = [span for span in settings if re.search(r"""['"+,\[$]|^hydra|^-cd""", span)]
+    return sorted({*in_blocks, *in_text, *(f"gpusom run {span}" for span in with_grammar)})
+
+
+# What the docs' words in capitals stand for, and what a list of settings takes for granted.
+STAND_INS = {"experiment=NAME": "experiment=paper", "mine experiment=paper": "mine experiment=noise", "FOLDER": "out"}
+GRANTED = {
+    "'my photos'": "stimuli=image",
+    "stimuli.columns=": "stimuli=table stimuli.path=birds.csv",
+    "+hydra.launcher.ray.": "hydra/launcher=ray",
+    "hydra.launcher.gpus_per_node": "hydra/launcher=submitit_slurm",
+    ",wcs]": "stimuli=wcs stimuli.path=FOLDER",
+}
+
+
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    noise = np.random.default_rng(0).integers(0, 256, (20, 20, 3), np.uint8)
+    for name in ("photo.jpg", "holiday/a.png", "my photos/a.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(noise).save(name)
+    np.savetxt("birds.csv", noise[0], "%d", ",", header="a,b,c", comments="")
+    shutil.copytree(ROOT / "examples", "examples")
+    Path("mine.py").write_text("def entries(simulation):\n    return simulation.lexicon.held\n")
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/noise.yaml").write_text(blocks(ROOT / "docs/extending.md", "yaml")[0])
+
+
+def play_briefly(plan, *_, paths=None):
+    """The first point, small, on this machine and without figures."""
+    brief = {"repetitions": 1, "games": 50, "map.steps": 50, "measures.times": 2, "device": "cpu", "out": None}
+    assert len(gpusom.run(plan.base.replace(brief)).runs) == 1
+    print("played")
+
+
+@pytest.mark.parametrize("line", commands())
+def test_every_command_runs(line, readers_files, monkeypatch, capsys):
+    for granted in (settings for sign, settings in GRANTED.items() if sign in line):
+        line = line.replace("gpusom run", f"gpusom run {granted}")
+    if "stimuli.path=FOLDER" in line:
+        line = line.replace("FOLDER", shlex.quote(str(public_data("wcs"))))
+    for name, stand_in in STAND_INS.items():
+        line = line.replace(name, stand_in)
+    for launcher in re.findall(r"hydra/launcher=([a-z]+)", line):
+        pytest.importorskip(f"hydra_plugins.hydra_{launcher}_launcher")
+    arguments = shlex.split(line, comments=True)[1:]
+    if arguments[0] in ("report", "repeat"):
+        gpusom.run(small(), out="out")
+    monkeypatch.setattr(console, "carry_out", play_briefly)
+    if arguments[0] in ("bench", "check"):  # these take minutes, or a GPU, and have tests of their own
+        assert _parser().parse_args(arguments).command
+        return
+    try:
+        main(arguments)
+    except SystemExit as stopped:
+        assert stopped.code == 0, capsys.readouterr().err
+    assert capsys.readouterr().out
 
 
 def test_the_settings_page_is_current():

@@ -9,6 +9,10 @@ import pytest
 import torch
 
 import gpusom
+from gpusom import GpusomError
+from gpusom.cli.main import main
+from gpusom.settings import revisions
+from gpusom.sweeps import folder
 
 STORED = Path(__file__).parent / "stored" / "1"
 DATA = np.random.default_rng(0).random((50, 3))
@@ -53,3 +57,61 @@ def test_a_stored_sweep_goes_on_from_its_checkpoint(tmp_path, caplog):
     with caplog.at_level("INFO", "gpusom"):
         assert_as_if_run_now(gpusom.sweep(base, {"seed": [0, 1, 2]}, out=out))
     assert "Going on from game 200" in caplog.text
+
+
+def test_a_stored_result_is_drawn_and_repeated(tmp_path):
+    out = shutil.copytree(STORED / "finished", tmp_path / "out")
+    main(["report", str(out)])
+    main(["repeat", str(out), f"out={tmp_path / 'again'}"])
+    assert (out / "figures/maps.png").read_bytes() == (tmp_path / "again/figures/maps.png").read_bytes()
+    assert gpusom.load(out).simulation().gloss().equals(gpusom.load(tmp_path / "again").simulation().gloss())
+
+
+@pytest.fixture
+def next_release(monkeypatch):
+    """Becomes a release that gives other results for the points that `affects` picks."""
+
+    def become(affects):
+        change = revisions.Change(revisions.REVISION + 1, "a new rule", affects)
+        monkeypatch.setattr(revisions, "CHANGES", [*revisions.CHANGES, change])
+        for module in (revisions, folder, gpusom.simulation):
+            monkeypatch.setattr(module, "REVISION", change.revision)
+
+    return become
+
+
+def test_a_release_whose_results_differ_does_not_go_on_but_opens_what_is_finished(next_release, tmp_path, capsys):
+    out = shutil.copytree(STORED / "unfinished", tmp_path / "out")
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    next_release(lambda point: point.seed == 2)
+    with pytest.raises(SystemExit):
+        main(["repeat", str(out), f"out={out}"])
+    assert "cannot go on under this release, which gives other results: a new rule" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == before
+    finished = gpusom.load(out)
+    assert list(finished.summary["seed"]) == [0]
+    assert list(finished.runs["cs"]) == list(gpusom.run(finished.plan.base.replace({"out": None})).runs["cs"])
+
+
+def test_a_release_whose_results_differ_opens_a_state_but_does_not_play_it_on(next_release, tmp_path):
+    next_release(lambda _: True)
+    result = gpusom.load(STORED / "finished")
+    result.simulation().save(tmp_path / "saved again")
+    for simulation in (result.simulation(), gpusom.Simulation.load(tmp_path / "saved again")):
+        assert simulation.measure()["coherence"].tolist() == list(result.runs.query("point == 0")["coherence"])
+        with pytest.raises(GpusomError, match="gives other results: a new rule"):
+            simulation.advance(1)
+
+
+def test_a_change_to_other_experiments_stops_nothing(next_release, tmp_path):
+    out = shutil.copytree(STORED / "unfinished", tmp_path / "out")
+    next_release(lambda point: point.seed == 3)
+    main(["repeat", str(out), f"out={out}"])
+    assert_as_if_run_now(gpusom.load(out))
+
+
+def test_only_the_changes_since_a_revision_count():
+    chips = [gpusom.Experiment().replace({"stimuli": "wcs", "stimuli.path": "wcs"})]
+    assert "illuminant C" in revisions.change_since(1, chips)
+    assert revisions.change_since(revisions.REVISION, chips) is None
+    assert "older" in revisions.change_since(revisions.REVISION + 1, [gpusom.Experiment()])

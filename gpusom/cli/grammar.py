@@ -1,6 +1,5 @@
 """Where Hydra's grammar needs help: decimal fractions, and one interpolation within another."""
 
-import itertools
 import math
 import random
 import re
@@ -11,7 +10,7 @@ from typing import Any
 from hydra.core.override_parser.types import Override, Quote, QuotedString, RangeSweep, Transformer
 
 from gpusom.errors import GpusomError
-from gpusom.settings.plan import axis
+from gpusom.settings.plan import check_size
 
 
 def values_of(override: Override) -> Iterator[Any]:
@@ -22,8 +21,9 @@ def values_of(override: Override) -> Iterator[Any]:
     if sweep.step == 0 or not all(map(math.isfinite, (sweep.start, sweep.stop, sweep.step))):  # type: ignore[arg-type]
         raise GpusomError(f"{override.input_line}: a range needs finite numbers, and a step other than 0")
     start, stop, step = map(_as_typed, (sweep.start, sweep.stop, sweep.step))
-    counts = itertools.takewhile(lambda k: k < (stop - start) / step, itertools.count())
-    values = axis(override.key_or_group, (float(start + k * step) for k in counts))
+    count = math.ceil((stop - start) / step)
+    check_size(count)
+    values = [float(start + k * step) for k in range(count)]
     return iter(random.sample(values, len(values)) if sweep.shuffle else values)
 
 

@@ -10,7 +10,7 @@ import torch
 
 from gpusom import files
 from gpusom.errors import GpusomError
-from gpusom.files import check_tensor
+from gpusom.files import FINITE, check_tensor
 from gpusom.inputs import Inputs, readings_of, with_paths
 from gpusom.measures.catalogue import column_of, expand
 from gpusom.measures.success import times_of
@@ -18,7 +18,6 @@ from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
 from gpusom.simulation import load_state
-from gpusom.snapshot import FINITE
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
@@ -65,8 +64,9 @@ def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
                 and snapshot.played <= wanted.points[0].games
             ):
                 raise GpusomError("it holds other runs than its name says")
-        if inputs.sources and not snapshot.inputs.sources:  # release 0.1.0 recorded them only for the whole folder
-            replace(snapshot, runs=wanted, inputs=inputs).save(path)
+        # Its files now lie elsewhere, or it is of release 0.1.0, which recorded them only for the whole folder.
+        if {reading.name for reading in readings_of(wanted.points)} != set(snapshot.inputs.sources):
+            replace(snapshot, runs=wanted, inputs=Inputs.of(wanted.points)).save(path)
 
 
 def content_of(point: Experiment, inputs: Inputs) -> Experiment:
