@@ -4,13 +4,15 @@ Settings name a file as it was typed. That name may later lead to another file, 
 """
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
+import torch
 
 from gpusom import files, held_data
 from gpusom.errors import GpusomError
@@ -18,7 +20,8 @@ from gpusom.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.experiment import GENERATED
 from gpusom.stimuli import palette_of
-from gpusom.wcs.archive import read_chips, read_prior, read_wcs
+from gpusom.stimuli.palette import digest_of_rows
+from gpusom.wcs.archive import LAB, read_chips, read_prior, read_wcs, survey_stamp
 
 ROLES = ("stimuli", "survey", "edges", "lexicon", "rule", "measure")
 SURVEY = "survey:"  # starts the digest of the survey's tables
@@ -115,7 +118,9 @@ class Inputs:
                 if all(_is_among(_digest(reading, path), source.digests) for reading in readings):
                     return place
         if existing:
-            raise GpusomError(f"{existing[0]} is not the {name} that these runs read: its content has changed")
+            by_first_release = not Path(source.path).is_absolute() and readings[0].role == "stimuli"
+            or_else = ", or release 0.1.0 read it differently" if by_first_release else ""
+            raise GpusomError(f"{existing[0]} is not the {name} that these runs read: its content has changed{or_else}")
         raise GpusomError(f"these runs read {name}, which is neither at {source.path} nor in the current directory")
 
 
@@ -162,15 +167,27 @@ def _readings(point: Experiment) -> Iterator[Reading]:
 def _digest(reading: Reading, path: str) -> str:
     """Stimuli are digested as they were read, so that other files in a folder of pictures do not count."""
     with files.reading(path):
+        if reading.stimuli and reading.stimuli.kind == "wcs":
+            return _digest_of_chips(path, survey_stamp(path))
         if reading.stimuli:
             palette = palette_of(replace(reading.stimuli, path=path))
             units = [f"{value:.9g}" for value in (*palette.centre, *palette.side)]
             meaning = [*palette.features, *palette.names, *map(str, palette.places), *units]
             return f"{palette.digest}-{_digest_of_text(meaning)}"
         if reading.role == "survey":
-            tables = (read_chips(path), read_wcs(path), pd.DataFrame(read_prior(path).round(12)))
-            return SURVEY + _digest_of_text(list(map(_digest_of_table, tables)))
+            return _digest_of_answers(path, survey_stamp(path))
         return _digest_of_table(held_data.held(path)) if held_data.is_held(path) else digest_of(path)
+
+
+@lru_cache(maxsize=4)
+def _digest_of_chips(path: str, stamp: Hashable) -> str:
+    return digest_of_rows(torch.tensor(read_chips(path)[LAB].to_numpy()))
+
+
+@lru_cache(maxsize=4)
+def _digest_of_answers(path: str, stamp: Hashable) -> str:
+    tables = (read_wcs(path), pd.DataFrame(read_prior(path).round(12)))
+    return SURVEY + _digest_of_text(list(map(_digest_of_table, tables)))
 
 
 def _is_among(digest: str, known: Sequence[str]) -> bool:

@@ -234,6 +234,7 @@ class Simulation:
         """These are read once, for the first game or question."""
         if "_arena" not in vars(self.games):
             self.find_files("rule", "edges")
+            self._need_given_words()  # coined words are numbered after them
 
     def _need_given_words(self) -> None:
         if any(point.population.starts_with_words for point in self.runs.points):

@@ -49,7 +49,7 @@ KINDS = {
     ),
     "lexicon": (
         {"population.lexicon": "a.csv"},
-        lambda v: Path("a.csv").write_text(f"agent,word,r,g,b\n0,w{v},1,0,0\n1,w{v},1,0,0\n"),
+        lambda v: Path("a.csv").write_text(f"agent,word,r,g,b\n0,w0,1,0,0\n1,w{v},1,0,0\n"),
     ),
     "rule": ({"game.rule": "a.py"}, lambda v: Path("a.py").write_text(RULE.format(v))),
     "measure": ({"measures.final": ["a.py:held"]}, lambda v: Path("a.py").write_text(MEASURE.format(v))),
@@ -67,7 +67,7 @@ def two_directories(tmp_path, monkeypatch):
 def uses_of(simulation):
     """All that reads a file again."""
     measures = {name: values.nan_to_num(-1).tolist() for name, values in simulation.advance(50).measure().items()}
-    return measures, simulation.gloss().to_dict(), simulation.spell(0)
+    return measures, simulation.lexicon.entries().tolist(), simulation.gloss().to_dict(), simulation.spell(0)
 
 
 def as_release_0_1_0_stored_it(folder):
@@ -194,6 +194,16 @@ def test_the_surveys_answers_are_an_input(tmp_path):
     Path("wcs/term.txt").write_text("1\t1\t1\tother\n")
     with pytest.raises(GpusomError, match="its content has changed"):
         simulation.spell(0)
+
+
+def test_the_chips_of_a_folder_of_release_0_1_0_are_recognised():
+    experiment = small({"stimuli": "wcs", "stimuli.path": public_data("wcs"), "save_state": True})
+    expected = gpusom.run(experiment, out="out").simulation().gloss()
+    as_release_0_1_0_stored_it(Path("out"))
+    config = yaml.safe_load(Path("out/config.yaml").read_text())
+    config["record"]["data"] = ["d251175e5e6874b4"]
+    Path("out/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    assert gpusom.load("out").simulation().gloss().equals(expected)
 
 
 def test_arrays_travel_with_a_state_and_with_a_pickle(monkeypatch):
