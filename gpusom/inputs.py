@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
-import torch
 
 from gpusom import files, held_data
 from gpusom.errors import GpusomError
@@ -20,8 +19,7 @@ from gpusom.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.experiment import GENERATED
 from gpusom.stimuli import palette_of
-from gpusom.stimuli.palette import digest_of_rows
-from gpusom.wcs.archive import LAB, read_chips, read_prior, read_wcs, survey_stamp
+from gpusom.wcs.archive import read_prior, read_wcs, survey_stamp
 
 ROLES = ("stimuli", "survey", "edges", "lexicon", "rule", "measure")
 SURVEY = "survey:"  # starts the digest of the survey's tables
@@ -167,8 +165,6 @@ def _readings(point: Experiment) -> Iterator[Reading]:
 def _digest(reading: Reading, path: str) -> str:
     """Stimuli are digested as they were read, so that other files in a folder of pictures do not count."""
     with files.reading(path):
-        if reading.stimuli and reading.stimuli.kind == "wcs":
-            return _digest_of_chips(path, survey_stamp(path))
         if reading.stimuli:
             palette = palette_of(replace(reading.stimuli, path=path))
             units = [f"{value:.9g}" for value in (*palette.centre, *palette.side)]
@@ -177,11 +173,6 @@ def _digest(reading: Reading, path: str) -> str:
         if reading.role == "survey":
             return _digest_of_answers(path, survey_stamp(path))
         return _digest_of_table(held_data.held(path)) if held_data.is_held(path) else digest_of(path)
-
-
-@lru_cache(maxsize=4)
-def _digest_of_chips(path: str, stamp: Hashable) -> str:
-    return digest_of_rows(torch.tensor(read_chips(path)[LAB].to_numpy()))
 
 
 @lru_cache(maxsize=4)
