@@ -64,6 +64,10 @@ def test_numbers_name_the_columns_of_a_table_without_a_header(save, settings, fe
         assert (palette.rows if palette.copies is None else len(palette.copies) - 1) == 14
 
 
+def test_a_series_that_starts_at_0_and_1_has_no_header(save):
+    assert read(save("0,1\n" + lines("{n},{0}"))).rows == 13
+
+
 def test_wavelengths_name_columns_too(save):
     assert read(save("400,410,420\n" + lines("{0},{1},{2}")), columns=[400, 420]).rows == 12
     assert read(save("id,400.5,410.5,420.5\n" + lines("{n},{0},{1},{2}"))).features == ["400.5", "410.5", "420.5"]
@@ -86,6 +90,7 @@ def test_wavelengths_name_columns_too(save):
         lines('"{0}", "{1}", "{2}"'),
         lines("{0},{1},{2}").replace("\n", ",\n", 3),
         lines("{0} {1} {2}").replace(".", ","),
+        lines("{0},{1},{2} # checked"),
         lines("{0};{1};{2}").replace(".", ","),
         lines("{0} {1} {2}").replace("\n", "\n# more, and more\n#again\n", 4),
         "My three lengths in all\n\n" + lines("{0} {1} {2}"),
@@ -119,6 +124,7 @@ def test_a_blank_between_tabs_is_a_missing_value(save):
         "label,r,g,b\n" + lines("{label},{0},{1},{2}", RGB) + "Total,{},{},{}\n".format(*RGB.sum(0)),
         "```csv\nr,g,b,label\n" + lines("{0},{1},{2},{label}", RGB) + "```\n",
         "colour,label\n" + lines("#{0:02x}{1:02x}{2:02x},{label}", RGB),
+        "hex,count,label\n" + lines("#{0:02x}{1:02x}{2:02x},{0},{label}", RGB),
         "label;hex\n" + lines("{label};#{0:02X}{1:02X}{2:02X}FF", RGB),
         "r,g,b,label\n" + lines("{0},{1},{2},{label}", RGB).replace("Grün", "Gru\u0308n", 2),
         "r,g,b,label\n" + lines("{0},{1},{2},{label}", RGB).replace("rosé", "rosé\u00a0", 2),

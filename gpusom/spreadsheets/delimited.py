@@ -43,6 +43,8 @@ def sheet_of_text(text: str, path: Path) -> Sheet:
     written = _head(text)
     if "#" in text or "%" in text or text.startswith(("sep=", "```")):
         text = re.sub(f"(?m)\n{COMMENT}", "\n", "\n" + text)[1:]
+    if " # " in text:
+        text = re.sub(rf'(?m)([,;\t]{NUMBER}) +# [^"\n,;\t]*+$', r"\1", text)  # a comment after a row's last number
     separator = _separator([line for line in _head(text) if line.strip()])
     if separator == " ":
         text = _single_spaced(text)

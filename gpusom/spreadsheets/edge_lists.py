@@ -14,7 +14,7 @@ from gpusom.spreadsheets.headers import counts_rows, is_counted, with_names
 from gpusom.spreadsheets.tables import tidy
 from gpusom.spreadsheets.text import column_name, plain_name
 
-ENDS = [("source", "target"), ("from", "to"), ("speaker", "hearer"), ("src", "dst"), ("ego", "alter"), ("u", "v")]
+ENDS = [("source", "target"), ("from", "to"), ("speaker", "hearer"), ("src", "dst"), ("ego", "alter")]
 ATTRIBUTES = r"unnamed.*|weight|value|count|type"
 ROW_NAMES = r"index|id|(edge|link)[ _]?id|row|no\.?|nr\.?|#|key|label"
 FRACTION = r"[-+]?[0-9]*[.,][0-9]*[1-9]0*|[-+]?[0-9.]+[eE]-[0-9]+"
@@ -41,10 +41,15 @@ def edge_table(sheet: Sheet, path: Path) -> pd.DataFrame:
 
 def ends_of(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Two columns of text."""
+    for _, column in table.iloc[:SAMPLE, :2].items():
+        if (cut := as_text(column).str.fullmatch(r"[(\[{][^)\]}]*")).mean() > 0.5:
+            raise GpusomError(f"{path}: {column[cut].iloc[0][:80]!r} seems cut at a separator; put names in quotes")
     names = named_ends(table.columns) or _likely_ends(table, path)
     ends = pd.DataFrame({name: as_text(table[name]) for name in names})
     if any(ends[name].str.contains("#", regex=False).any() for name in names):
         ends = _without_remarks(ends, path)
+    if ends[names[0]].str.endswith(":").all():
+        raise GpusomError(f"{path} looks like lists of neighbours; save it without the colons, as an .adjlist")
     for name in names:
         blanks = MISSING if mostly(ends[name], NUMBER) else [""]
         if (blank := ends[name].str.lower().isin(blanks)).any():
@@ -95,10 +100,10 @@ def _top_is_header(cells: pd.DataFrame, path: Path) -> bool:
 def named_ends(columns: Sequence[str], exactly: bool = False) -> list[str]:
     """As in `source` and `target`, or unless `exactly`, in `FromNodeId` and `ToNodeId`."""
     names = [column_name(name).lstrip("#") for name in columns]
-    for pair in ENDS:
+    for pair in ENDS if exactly else [*ENDS, ("u", "v")]:  # which could be agents' names
         if set(pair) <= set(names):
             return list(pair)
-    for (one, other), name in itertools.product([] if exactly else ENDS[:-1], names):
+    for (one, other), name in itertools.product([] if exactly else ENDS, names):
         if one in name and name.replace(one, other, 1) in names:
             return [name, name.replace(one, other, 1)]
     return []
@@ -113,19 +118,33 @@ def _likely_ends(table: pd.DataFrame, path: Path) -> list[str]:
         raise GpusomError(f"{path} needs two agents in each row, and has one column for them")
     if len(names) == 2:
         return names
-    doubtful = any(mostly(table[name], FRACTION) for name in names[:2]) and not all(
-        mostly(table[name], FRACTION) for name in names[:2]
-    )
-    if not names[0].isdecimal():
-        seen = {name: set(as_text(table[name].head(50 * SAMPLE))) for name in names[:8]}
-
-        def overlap(pair: Sequence[str]) -> float:
-            return len(seen[pair[0]] & seen[pair[1]]) / len(seen[pair[0]] | seen[pair[1]])
-
-        doubtful |= overlap(names[:2]) < max(map(overlap, itertools.combinations(seen, 2)))
-    if doubtful:
+    sample = pd.DataFrame({name: as_text(table[name].head(50 * SAMPLE)) for name in names[:8]})
+    if len(sample) > 2 and sample.stack().str.fullmatch(r"(?i)[01](\.0*(e\+00)?)?|true|false").all():
+        raise GpusomError(f"{path} looks like a matrix, but is not square: it has {len(table)} rows of {len(names)}")
+    if _speaks_against_first_two(sample):
         raise GpusomError(f"{path}: which two of the columns {', '.join(names[:8])[:200]} hold the agents? {ADVICE}")
     return names[:2]
+
+
+def _speaks_against_first_two(sample: pd.DataFrame) -> bool:
+    """An edge's two ends are of one kind, and draw on the same names."""
+    first, second, third = sample.columns[:3]
+    seen = {name: set(sample[name]) for name in sample}
+
+    def overlap(one: str, other: str) -> float:
+        return len(seen[one] & seen[other]) / len(seen[one] | seen[other])
+
+    if mostly(sample[first], FRACTION) != mostly(sample[second], FRACTION):
+        return True
+    if not first.isdecimal():
+        return any(overlap(*pair) > overlap(first, second) for pair in itertools.combinations(seen, 2))
+    # Without a header a third column is usually a weight, whose values agents' numbers can share by chance.
+    if not overlap(first, second) and overlap(first, third) and not mostly(sample[third], NUMBER):
+        return True
+    if len(seen[second]) == 1 and not mostly(sample[second], NUMBER) and overlap(first, third):  # as in `0 -- 1`
+        return True
+    numbers_rows = counts_rows(sample[first]) or is_counted(sample[first])
+    return numbers_rows and overlap(second, third) >= 0.5 and len(sample) > len(seen[second] | seen[third])
 
 
 def _without_remarks(ends: pd.DataFrame, path: Path) -> pd.DataFrame:

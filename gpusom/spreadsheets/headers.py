@@ -55,7 +55,10 @@ def top_is_header(cells: pd.DataFrame, known: Sequence[str], path: Path) -> bool
                 "Give every column a name, or mend the row"
             )
         return True
-    if is_counted(top) and (top.iloc[0] == "" or any(rest[place].str.contains("[.,]").any() for place in rest)):
+    starts_a_series = counts_rows(rest.iloc[:, 0])  # as 0,1 does above 1,0.5 and 2,0.25
+    if is_counted(top) and (
+        top.iloc[0] == "" or (not starts_a_series and any(rest[place].str.contains("[.,]").any() for place in rest))
+    ):
         log.info("%s: the first row, %s, is taken as the numbers of the columns.", path, ",".join(top)[:40])
         return True
     return False

@@ -93,6 +93,8 @@ def _of_matrix(sheet: Sheet, path: Path) -> Network | None:
         names = pd.Series(range(rows))
     else:
         return None
+    if square.iloc[0].str.lower().isin(["true", "false"]).all():
+        square = square.apply(lambda column: column.str.lower().replace({"true": "1", "false": "0"}))
     if not all(is_numeric(column) or (column == "").all() for _, column in square.items()):
         return None
     weights = np.nan_to_num(numbers(square.reset_index(drop=True), path))
@@ -127,9 +129,6 @@ def _numbered(column: pd.Series, path: Path) -> tuple[np.ndarray, list[str]]:
 def _checked(agents: list[str], edges: np.ndarray, directed: bool, path: Path) -> Network:
     if not agents:
         raise GpusomError(f"{path} names no agents")
-    for name in agents:
-        if name.startswith(("(", "[", "{")) and not re.search(r"[)\]}]", name):
-            raise GpusomError(f"{path}: the name {name[:80]!r} seems cut at a separator; put names in quotes")
     edges = edges[edges[:, 0] != edges[:, 1]].astype(np.int32)
     speaks = np.zeros(len(agents), bool)
     speaks[edges[:, 0] if directed else edges] = True
