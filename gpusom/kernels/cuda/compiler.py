@@ -1,6 +1,5 @@
 """Compile programs with Triton, and start them."""
 
-import contextlib
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,7 @@ import triton.language as tl
 
 from gpusom.kernels.link import Program, link
 
-INTERPRETED = bool(triton.knobs.runtime.interpret)
+OPTIONS = {"enable_fp_fusion": False}  # fusing a multiply with an add would round differently from the CPU
 
 
 @triton.jit
@@ -69,16 +68,14 @@ def compiled(program: Program) -> Any:
 
     def jit(function: Any) -> Any:
         scope = function.__globals__
-        # Triton evaluates annotations, and its interpreter looks for `tl` among the globals.
-        scope |= {name: tl.tensor for name, value in scope.items() if value is Any} | {"tl": tl}
+        scope |= {name: tl.tensor for name, value in scope.items() if value is Any}  # Triton evaluates annotations
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         function.__annotations__ = {name: tl.constexpr for name in names if name.isupper()}
         return triton.jit(function)
 
-    return link(program, globals(), jit, (lambda number: number) if INTERPRETED else tl.constexpr)
+    return link(program, globals(), jit, tl.constexpr)
 
 
 def start(program: Program, programs: int, device: torch.device, *arguments: Any, warps: int = 1) -> None:
-    # Fusing a multiply with an add would round differently from the CPU.
-    with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
-        compiled(program)[(programs,)](*arguments, num_warps=warps, enable_fp_fusion=False)
+    with torch.cuda.device(device):
+        compiled(program)[(programs,)](*arguments, num_warps=warps, **OPTIONS)
