@@ -50,7 +50,8 @@ def play_stretch(stretch: Stretch, run: Lane, live: Mask) -> None:
             if any_lane(in_doubt):
                 witness = next_witness(world, witness, in_doubt)
                 consensus, suspect = where(in_doubt & (witness < 0), game, consensus), witness % rows.agents
-            going = has_room(rows, stretch.reserve, going & (setting(world, STOPS, consensus >= 0) == 0))
+            stopped = setting(world, STOPS, going & (consensus >= 0)) != 0
+            going = has_room(rows, stretch.reserve, going & ~stopped)
         going = going & (game < first + games)
         if any_lane(going):
             dice = mix(key, game + 1)  # the next game is drawn while this one waits for memory
