@@ -39,16 +39,14 @@ COMMUNITIES = Knob(
 MIXING = Knob(lambda experiment: experiment.population.mixing * CERTAIN)
 BLIND = Knob(lambda experiment: experiment.blind)
 CONTACT = Knob(lambda experiment: experiment.population.contact)
-FREE = Knob(lambda experiment: experiment.population.free)
+COMMITTED = Knob(lambda experiment: experiment.population.size - experiment.population.free)
 BLURRED = Knob(lambda experiment: experiment.game.perception_noise > 0)
 MISHEARING = Knob(lambda experiment: experiment.game.transmission_noise * CERTAIN)
 DISTRACTING = Knob(lambda experiment: experiment.game.distractors)
 
 
 def has_options(point: Experiment) -> bool:
-    return any(knob.read(point) for knob in (LISTED, COMMUNITIES, BLURRED, MISHEARING, DISTRACTING)) or (
-        point.population.free < point.population.size
-    )
+    return any(knob.read(point) for knob in (LISTED, COMMUNITIES, BLURRED, MISHEARING, DISTRACTING, COMMITTED))
 
 
 def other_than(one: Lane, count: Lane, bits: Lane) -> Lane:
@@ -91,7 +89,7 @@ def look(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane
 
 def learns(world: World, agent: Lane, live: Mask) -> Mask:
     """Committed agents, which have the highest numbers, do not."""
-    return live & (agent < setting(world, FREE, live)) if OPTIONS else live
+    return live & (agent < world.lexicon.agents - setting(world, COMMITTED, live)) if OPTIONS else live
 
 
 def misheard(world: World, live: Mask) -> Mask:
