@@ -29,6 +29,11 @@ class Job(NamedTuple):
     size: int  # queries
 
 
+def runs_on(device: torch.device) -> bool:
+    """Before Ampere, Triton uses no tensor cores, and the widest tiles would not fit in shared memory."""
+    return torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def pays(nodes: int, features: int, queries: int) -> bool:
     return 16 <= features <= 256 and nodes >= 256 and queries * nodes * features >= 1 << 32
 
