@@ -261,6 +261,8 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
 def as_bytes(answer: Any) -> bytes:
     if isinstance(answer, dict | list | tuple):
         return b"".join(map(as_bytes, answer.values() if isinstance(answer, dict) else answer))
+    if isinstance(answer, torch.Tensor):
+        answer = answer.cpu()
     array = np.asarray(sorted(answer) if isinstance(answer, set) else answer)
     return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
 

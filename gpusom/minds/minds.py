@@ -8,6 +8,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import Engine
+from gpusom.kernels.lanes import widen
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
 from gpusom.maps.som import SOM
@@ -125,7 +126,7 @@ class Minds:
         """[map]: which of the contexts this speaker means by the word."""
         query, given, node = self._find(contexts, _needed(word), speaker)
         gaps = ((query[..., given] - _at(self.weights[..., given], node)) * self._scales[given]).nan_to_num_(0.0)
-        return gaps.double().square().sum(2).argmin(1).cpu().numpy()
+        return widen(gaps).square().sum(2).argmin(1).cpu().numpy()
 
     def judge(self, words: Any, contexts: Any, tolerance: float = TOLERANCE) -> Judgement:
         """Whether the agent would say each word for its context, and how acceptable the word is there.
@@ -159,7 +160,7 @@ class Minds:
         """For each map, the `count` other words whose typical contexts lie nearest to this word's."""
         place, (contexts, held, _) = int(self.words.find(_needed(word))), self.weights.split(self._widths, 2)
         strengths = self.words.strengths(held).clamp(min=0) ** 2  # [map, node, word]
-        centres = strengths.mT @ contexts.double() / strengths.sum(1)[..., None]
+        centres = strengths.mT @ widen(contexts) / strengths.sum(1)[..., None]
         gaps = (centres - centres[:, place, None]).norm(dim=2).nan_to_num(torch.inf)
         gaps[:, place] = torch.inf
         gaps, nearest = gaps.sort(stable=True)
@@ -174,6 +175,8 @@ class Minds:
         return self.weights[..., : self.features] if contexts is None else contexts
 
     def _contexts(self, contexts: Any) -> torch.Tensor:
+        if isinstance(contexts, list | tuple):
+            contexts = [each.tolist() if isinstance(each, torch.Tensor) else each for each in contexts]
         if contexts is None or 0 in np.shape(contexts):
             raise GpusomError("there are no contexts")
         if np.ndim(contexts) < 2:  # one context, or several of one feature each
@@ -218,7 +221,8 @@ class Minds:
         word, seen = self.words.find(words).expand(both.node.shape), self.weights[..., : self.features]
         some, which = word.clamp(min=0).unique(return_inverse=True)
         strengths = self._read(both.node, EXPRESSION, lambda held: self.words.strengths(held, some))
-        strength = (strengths.gather(2, which[..., None])[..., 0] * (word >= 0)).cpu().numpy()
+        strength = strengths.gather(2, which[..., None].to(strengths.device))[..., 0].cpu().numpy()
+        strength *= (word >= 0).cpu().numpy()
         # In NumPy, so that the bits are the same on any device.
         gaps = ((both.query[..., : self.features] - _at(seen, found.node)).cpu().numpy() for found in (both, own))
         far, near = (np.nansum(gap**2, 2) for gap in gaps)
@@ -238,4 +242,4 @@ def _needed(word: Any) -> Any:
 
 def _at(values: torch.Tensor, node: torch.Tensor) -> torch.Tensor:
     """[map, query, ...] from [map, node, ...]."""
-    return values[torch.arange(len(values), device=node.device)[:, None], node]
+    return values[torch.arange(len(values), device=values.device)[:, None], node.to(values.device)]

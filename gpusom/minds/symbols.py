@@ -9,6 +9,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels.channels import hadamard, signs
+from gpusom.kernels.lanes import widen
 from gpusom.maps.arrays import as_objects
 
 ALL = slice(None)
@@ -53,12 +54,12 @@ class Symbols:
     def strengths(self, channel: torch.Tensor, some: torch.Tensor | slice = ALL) -> torch.Tensor:
         """[map, item, symbol] for channel [map, item, width]: about 1 for a symbol held purely, 0 if unknown."""
         # Whole numbers in float64 sum exactly, so no answer depends on the batch or the device.
-        sums = (channel.double() * 2**20).trunc() @ self.codes[some].double().sign().T
-        return sums * self.known[:, None, some] / (2**20 * self.width**0.5)
+        sums = (widen(channel) * 2**20).trunc() @ widen(self.codes[some]).sign().T
+        return sums * widen(self.known[:, None, some]) / (2**20 * self.width**0.5)
 
     def strongest(self, channel: torch.Tensor) -> torch.Tensor:
         """[map, item]: -1 where no symbol reaches 1%."""
-        return torch.nn.functional.pad(self.strengths(channel), (1, 0), value=0.01).argmax(2) - 1
+        return torch.nn.functional.pad(self.strengths(channel), (1, 0), value=0.01).argmax(2).to(self.device) - 1
 
     def names(self, places: torch.Tensor) -> np.ndarray:
         return np.fromiter([*self.places, None], object)[places.cpu().numpy()]
