@@ -1,20 +1,22 @@
 """Choose a device and an engine, and run kernels on them."""
 
 import importlib
-import importlib.util
-import os
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.kernels import memory, samples
+from gpusom.kernels import devices, memory, samples
+from gpusom.kernels.devices import Workload
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
 from gpusom.kernels.schedule import Schedule
 
+log = logging.getLogger("gpusom")
 BACKENDS = {"torch": "gpusom.kernels.twin", "numba": "gpusom.kernels.cpu", "triton": "gpusom.kernels.cuda"}
 TABLE_SIZE = 1 << 22  # numbers in one stretch of a schedule's tables
 # Weight updates per kernel call. Between calls, progress is shown and Ctrl-C is heard.
@@ -33,9 +35,9 @@ class Engine:
         return importlib.import_module(BACKENDS[self.name])
 
     @property
-    def _cpu_or_twin(self) -> Any:
-        """For what Triton has no kernel of its own for."""
-        return importlib.import_module(BACKENDS["numba" if self.name == "numba" else "torch"])
+    def float64_device(self) -> torch.device:
+        """Where float64 sums are kept. torch's own sums on a GPU have no fixed order, and Apple's lack float64."""
+        return self.device if self.name == "triton" else torch.device("cpu")
 
     def launch(self, program: Program, state: Any, count: int) -> None:
         """Call `program.entry(state, lane, live)` for lanes 0 to `count - 1`."""
@@ -88,15 +90,23 @@ class Engine:
             self._backend.search(weights, queries, out, skip, missing)
         return out
 
+    def add_by_node(self, sums: torch.Tensor, counts: torch.Tensor, data: torch.Tensor, bmus: torch.Tensor) -> None:
+        """Add data [1 or map, sample, feature] to sums [map, node, feature] at bmus [map, sample], in order.
+
+        `counts` is [map, node, 1], or [map, node, feature] if there are NaNs to leave out. Both are on
+        `float64_device`.
+        """
+        self._backend.add_by_node(sums, counts, data, bmus)
+
     def expect(
         self, centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The expectation step for equal Gaussians [map, node, feature] on data [1 or map, sample, feature].
 
         Gives, in float64, each node's responsibility-weighted sum of (sample, 1), and each map's sum
-        over the samples of log Σ exp(-precision * distance² / 2).
+        over the samples of log Σ exp(-precision * distance² / 2). Those and `precision` [map] are on the CPU.
         """
-        return self._cpu_or_twin.expect(centres.contiguous(), data.contiguous(), precision)
+        return self._backend.expect(centres.contiguous(), data.contiguous(), precision)
 
     def deal(
         self, pairs: torch.Tensor, scratch: torch.Tensor, lanes: int
@@ -106,27 +116,26 @@ class Engine:
         A wave lists places in `pairs`, and gives the edges [lane + 1] of each lane's share of that list. If lanes
         play their shares at once, and wave follows wave, each agent has its games in order.
         """
-        return self._cpu_or_twin.deal(pairs, scratch, lanes)
+        return self._backend.deal(pairs, scratch, lanes)
 
 
-def choose_engine(device: str | torch.device = "auto", engine: str = "auto") -> Engine:
-    """`auto` takes CUDA if there is any, and the device's compiled engine if it has one."""
-    place = _usable(str(device))
-    has_triton = importlib.util.find_spec("triton") is not None
-    on_triton = place.type == "cuda" or (engine == "triton" and os.environ.get("TRITON_INTERPRET") == "1")
-    able = {"numba": place.type == "cpu", "triton": on_triton and has_triton, "torch": True}
+def choose_engine(device: str | torch.device = "auto", engine: str = "auto", workload: Workload | None = None) -> Engine:
+    """`auto` takes the device that would finish the workload sooner, and that device's compiled engine."""
+    if device == "auto":
+        on_gpu = engine == "triton" or (engine == "auto" and devices.gpu_is_sooner(workload or Workload()))
+        device = "cuda" if on_gpu else "cpu"
+    place = devices.check_present(str(device))
+    obstacle = devices.why_no_triton(place) if place.type == "cuda" else None
+    able = {"numba": place.type == "cpu", "triton": place.type == "cuda" and not obstacle, "torch": True}
     allowed = [name for name in able if able[name]]
     if engine not in ("auto", *allowed):
-        raise GpusomError(f"engine={engine} cannot run on device {place}: use auto, {' or '.join(allowed)}")
+        cause = f" ({obstacle})" if obstacle and engine == "triton" else ""
+        raise GpusomError(f"engine={engine} cannot run on device {place}: use auto, {' or '.join(allowed)}{cause}")
+    if engine == "auto" and obstacle:
+        _warn_of_slow_engine(obstacle)
     return Engine(allowed[0] if engine == "auto" else engine, place)
 
 
-def _usable(device: str) -> torch.device:
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    present = ["cpu"]
-    if device != "cpu" and (other := torch.accelerator.current_accelerator(check_available=True)):
-        present += [other.type, *(f"{other.type}:{k}" for k in range(torch.accelerator.device_count()))]
-    if device not in present:
-        raise GpusomError(f"device={device} is not available here: use auto, {' or '.join(present)}")
-    return torch.device(device)
+@cache
+def _warn_of_slow_engine(obstacle: str) -> None:
+    log.warning("%s. Until then CUDA runs engine=torch, which is slower than device=cpu.", obstacle)

@@ -47,7 +47,7 @@ class Program:
         digest = hashlib.sha256()
         for function in self.functions():
             uses = self.uses(function)
-            numbers = {name: value for name, value in uses.items() if isinstance(value, int | float)}
+            numbers = {name: value for name, value in uses.items() if isinstance(value, int | float | tuple)}
             calls = {name: value.__module__ for name, value in uses.items() if _is_copied(value)}
             records = {name: value._fields for name, value in uses.items() if hasattr(value, "_fields")}
             digest.update(f"{inspect.getsource(function)}{numbers}{calls}{records}".encode())

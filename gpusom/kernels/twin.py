@@ -1,13 +1,13 @@
 """The torch engine: it runs on any device, and is the readable twin of the tuned map kernels."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 import torch
 
-from gpusom.kernels import lanes, samples
+from gpusom.kernels import lanes, mixture, samples
 from gpusom.kernels.channels_twin import SWAPS
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program, link
@@ -53,14 +53,38 @@ def search(
         out.view(-1)[at] = distance.argmin(1).to(out.dtype)
 
 
+def add_by_node(sums: torch.Tensor, counts: torch.Tensor, data: torch.Tensor, bmus: torch.Tensor) -> None:
+    maps, nodes, features = sums.shape
+    step = max(1, ELEMENTS // (maps * features))
+    places = bmus.cpu() + torch.arange(maps)[:, None] * nodes
+    for block, node in zip(data.cpu().split(step, 1), places.split(step, 1), strict=True):
+        block = block.double().expand(maps, -1, -1).flatten(0, 1)
+        if counts.shape == sums.shape:
+            counts.flatten(0, 1).index_add_(0, node.flatten(), (block == block).double())
+            block = block.nan_to_num(0.0)
+        else:
+            counts += node.flatten().bincount(minlength=maps * nodes).view_as(counts)
+        sums.flatten(0, 1).index_add_(0, node.flatten(), block)
+
+
 def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     maps, nodes, features = centres.shape
-    centres, sums, evidence = centres.double(), precision.new_zeros(maps, nodes, features + 1), precision * 0
-    for x in data.split(max(1, ELEMENTS * (64 if data.is_cuda else 1) // (maps * nodes)), 1):
-        x = x.double().expand(maps, -1, -1)
-        exponents = torch.cdist(centres, x).square_().mul_(-precision[:, None, None] / 2)  # [map, node, sample]
-        sums += exponents.softmax(1) @ torch.nn.functional.pad(x, (0, 1), value=1)
-        evidence += exponents.logsumexp(1).sum(1)
+    slope = mixture.slope_of(precision).to(centres.device)[:, None, None]
+    sums = precision.new_zeros(maps, nodes, features + 1)
+    evidence = precision.new_zeros(maps)
+    for x in data.split(mixture.CHUNK, 1):
+        distance = _squared_length(x[:, :, None] - centres[:, None])  # [map, sample, node]
+        least = distance.amin(2)
+        terms = _power_of_two((least[..., None] - distance) * slope)
+        total = reduce(torch.add, terms.unbind(2))
+        responsibilities = terms * (1 / total)[..., None]
+        extended = torch.nn.functional.pad(x, (0, 1), value=1)
+        lanes = centres.new_zeros(maps, mixture.LANES, nodes, features + 1)
+        for shares, values in zip(*(t.split(mixture.LANES, 1) for t in (responsibilities, extended)), strict=True):
+            filled = lanes[:, : shares.shape[1]]
+            filled.copy_(_fma(shares[..., None], values[:, :, None], filled))
+        mixture.add_lanes(sums, lanes[:, None])
+        evidence += mixture.evidence_of(least.cpu(), total.cpu(), precision)
     return sums, evidence
 
 
@@ -93,6 +117,16 @@ def _squared_length(gap: torch.Tensor) -> torch.Tensor:
     for feature in gap.unbind(-1):
         total = _fma(feature, feature, total)
     return total
+
+
+def _power_of_two(x: torch.Tensor) -> torch.Tensor:
+    x = x.clamp(min=mixture.LOWEST_POWER)
+    exponent = (x + (12_582_912 + 127)) - (12_582_912 + 127)  # x, rounded as the kernels round it
+    rest = (x - exponent) * mixture.LN_2
+    series = torch.zeros_like(x)
+    for factor in mixture.SERIES:
+        series = _fma(series, rest, x.new_tensor(factor))
+    return series * (exponent.int() + 127 << 23).view(torch.float32)
 
 
 def _fma(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> torch.Tensor:

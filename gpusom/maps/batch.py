@@ -13,26 +13,17 @@ BLOCK = 1 << 20  # numbers in the largest temporary
 
 def train_in_batch(weights: torch.Tensor, data: torch.Tensor, settings: Map, engine: Engine, missing: bool) -> None:
     """In place, on data [1 or map, sample, feature]. A node that no sample reaches keeps its weights."""
-    lattice, (maps, nodes, features) = lattice_of(settings), weights.shape
-    first = torch.arange(maps, device=engine.device)[:, None] * nodes
+    lattice = lattice_of(settings)
+    maps, nodes, features = weights.shape
+    smooth = _bubble if settings.neighbourhood == "bubble" else _gaussian
     for sigma in schedule_of(settings).sigma.at(np.linspace(0, 1, settings.epochs)):
-        sums = weights.new_zeros(maps * nodes, features, dtype=torch.float64)
-        counts = sums.new_zeros(maps * nodes, features if missing else 1)
+        sums = torch.zeros(maps, nodes, features, dtype=torch.float64, device=engine.float64_device)
+        counts = sums.new_zeros(maps, nodes, features if missing else 1)
         for part in data.split(max(1024, 16 * BLOCK // maps), 1):
-            bmus = engine.search(weights, part.contiguous(), missing=missing) + first
-            step = max(1, BLOCK // (maps * features))
-            for block, node in zip(part.split(step, 1), bmus.split(step, 1), strict=True):
-                block, node = block.double().expand(maps, -1, -1).flatten(0, 1), node.flatten()
-                sums.index_add_(0, node, block.nan_to_num(0.0) if missing else block)
-                if missing:
-                    counts.index_add_(0, node, (block == block).double())
-                else:
-                    counts += node.bincount(minlength=maps * nodes)[:, None]
-        smooth = _bubble if settings.neighbourhood == "bubble" else _gaussian
-        sums, counts = smooth(torch.cat([sums, counts], 1).view(maps, nodes, -1), lattice, sigma).tensor_split(
-            [features], 2
-        )
-        weights.copy_(torch.where(counts > 0, sums / counts, weights))
+            part = part.contiguous()
+            engine.add_by_node(sums, counts, part, engine.search(weights, part, missing=missing))
+        sums, counts = smooth(torch.cat([sums, counts], 2), lattice, sigma).tensor_split([features], 2)
+        weights.copy_(torch.where((counts > 0).to(weights.device), (sums / counts).to(weights), weights))
 
 
 def _gaussian(values: torch.Tensor, lattice: Lattice, sigma: float) -> torch.Tensor:

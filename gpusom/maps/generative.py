@@ -16,7 +16,7 @@ LEAST_VARIANCE = 1e-6  # of the data's own, so that a node on a sample does not 
 
 class Fit(NamedTuple):
     weights: torch.Tensor  # [map, node, feature]: the centres of the Gaussians
-    variance: torch.Tensor  # [map]: of their noise
+    variance: torch.Tensor  # [map] float64 on the CPU, as is the objective: of their noise
     objective: torch.Tensor  # [map, epoch + 1]: the penalised log-likelihood per sample
 
 
@@ -24,20 +24,25 @@ def fit_gtm(data: torch.Tensor, settings: Map, engine: Engine) -> Fit:
     """A map for each of data [map, sample, feature], started on its main plane.
 
     The data are centred and given a mean variance of 1, so that the penalty does not depend on units.
+    Only the expectation step runs on the engine's device. The rest is small, and gives the same bits on the CPU.
     """
-    (_, count, features), lattice = data.shape, lattice_of(settings)
+    data = data.cpu()
+    _, count, features = data.shape
+    lattice = lattice_of(settings)
     plane, variances = principal_plane(data, lattice)
     mean = data.mean(1, keepdim=True, dtype=torch.float64)
-    unit = variances.mean(1).sqrt().clamp(min=1e-30).to(engine.device)[:, None, None]
+    unit = variances.mean(1).sqrt().clamp(min=1e-30)[:, None, None]
     data = ((data - mean.float()) / unit.float()).contiguous()
     squares = data.square().sum((1, 2), dtype=torch.float64)
-    basis = _basis(settings).to(engine.device)  # [node, function]
-    mapping = basis.pinverse() @ ((plane.to(engine.device) - mean) / unit)  # [map, function, feature]
-    variances = torch.nn.functional.pad(variances, (0, 2)).to(engine.device) / unit[:, 0] ** 2
+    data = data.to(engine.device)
+    basis = _basis(settings)  # [node, function]
+    mapping = basis.pinverse() @ ((plane - mean) / unit)  # [map, function, feature]
+    variances = torch.nn.functional.pad(variances, (0, 2)) / unit[:, 0] ** 2
     variance = variances[:, 2].maximum(variances[:, 0] / max(lattice.rows, lattice.cols) ** 2).clamp(min=LEAST_VARIANCE)
-    objective, identity = [], torch.eye(basis.shape[1]).to(basis)
+    identity = torch.eye(basis.shape[1]).to(basis)
+    objective = []
     for epoch in range(settings.epochs + 1):
-        sums, evidence = engine.expect((basis @ mapping).float(), data, 1 / variance)
+        sums, evidence = engine.expect((basis @ mapping).to(data), data, 1 / variance)
         normaliser = math.log(lattice.nodes) + features / 2 * (2 * math.pi * variance * unit[:, 0, 0] ** 2).log()
         objective.append((evidence - settings.penalty / 2 * mapping.square().sum((1, 2))) / count - normaliser)
         if epoch < settings.epochs:
@@ -47,9 +52,8 @@ def fit_gtm(data: torch.Tensor, settings: Map, engine: Engine) -> Fit:
             centres = basis @ mapping
             misses = squares + (centres * (shares * centres - 2 * totals)).sum((1, 2))
             variance = (misses / (count * features)).clamp(min=LEAST_VARIANCE)
-    return Fit(
-        (basis @ mapping * unit + mean.float()).float(), variance * unit[:, 0, 0] ** 2, torch.stack(objective, 1)
-    )
+    weights = (basis @ mapping * unit + mean.float()).to(data)
+    return Fit(weights, variance * unit[:, 0, 0] ** 2, torch.stack(objective, 1))
 
 
 def _basis(settings: Map) -> torch.Tensor:

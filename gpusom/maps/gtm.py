@@ -7,6 +7,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels import memory
+from gpusom.kernels.lanes import widen
 from gpusom.maps.arrays import as_queries
 from gpusom.maps.base import Maps
 from gpusom.maps.generative import fit_gtm
@@ -21,7 +22,7 @@ class GTM(Maps):
     """
 
     kind, _kept = "gtm", ("_weights", "variance", "objective")
-    variance: torch.Tensor | None = None  # [map]: of the noise around each node
+    variance: torch.Tensor | None = None  # [map] float64 on the CPU, like `objective`: of the noise around a node
     objective: torch.Tensor | None = None  # [map, epoch + 1]: the penalised log-likelihood per sample
 
     def fit(self, data: Any) -> Self:
@@ -30,7 +31,7 @@ class GTM(Maps):
         if missing:
             raise GpusomError("a GTM takes no missing values: fill them in, or use a SOM")
         weights = table.new_empty(self.maps, self.lattice.nodes, table.shape[2])
-        variance = table.new_empty(self.maps, dtype=torch.float64)
+        variance = torch.empty(self.maps, dtype=torch.float64)
         objective = variance.new_full((self.maps, max(own.epochs for own in self._settings) + 1), torch.nan)
         for settings, which, own in self._groups(table):
             weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
@@ -42,11 +43,12 @@ class GTM(Maps):
     def responsibilities(self, x: Any) -> torch.Tensor:
         """[map, sample, node]: the chance that each node gave rise to each sample."""
         queries, variance = self._given(x)
-        centres = self._scaled(self.weights).double()
-        chances = memory.empty((self.maps, queries.shape[1], self.lattice.nodes), torch.float32, centres.device)
+        centres = widen(self._scaled(self.weights))
+        variance = variance.to(centres.device)
+        chances = memory.empty((self.maps, queries.shape[1], self.lattice.nodes), torch.float32, queries.device)
         step = max(64, (BLOCK << 8 * centres.is_cuda) // centres[..., 0].numel())
         for some, out in zip(queries.split(step, 1), chances.split(step, 1), strict=True):
-            out.copy_(torch.cdist(some.double(), centres).square_().div_(-2 * variance[:, None, None]).softmax(2))
+            out.copy_(torch.cdist(widen(some), centres).square_().div_(-2 * variance[:, None, None]).softmax(2).float())
         return chances
 
     def log_likelihood(self, x: Any) -> torch.Tensor:

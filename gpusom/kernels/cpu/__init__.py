@@ -5,5 +5,6 @@ from gpusom.kernels.cpu.mixture import expect
 from gpusom.kernels.cpu.scalar import launch
 from gpusom.kernels.cpu.searching import search
 from gpusom.kernels.cpu.training import train
+from gpusom.kernels.twin import add_by_node
 
-__all__ = ["deal", "expect", "launch", "search", "train"]
+__all__ = ["add_by_node", "deal", "expect", "launch", "search", "train"]

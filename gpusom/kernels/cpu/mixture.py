@@ -11,8 +11,7 @@ from gpusom.kernels.cpu.distance import feature_count, specialised
 from gpusom.kernels.cpu.simd import WIDTH, broadcast, fma, if_less, iota, read, splat, to_exponent, write
 from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.link import Program
-
-FLUSH = 64 * WIDTH  # samples after which float32 sums move to float64
+from gpusom.kernels.mixture import CHUNK, LN_2, LOWEST_POWER, SERIES
 
 
 class Job(NamedTuple):
@@ -42,7 +41,7 @@ def _expect(job: Job, start: int, stop: int) -> None:
     x, terms = np.zeros(features * WIDTH, np.float32), np.empty((job.nodes + 2) * WIDTH, np.float32)
     sums = np.zeros(job.nodes * (features + 1) * WIDTH, np.float32)
     for which in range(start, stop):
-        slope, product = splat(job.precision[which] / 2 / np.log(2)), 1.0
+        slope, product = splat(job.precision[which] / 2 / LN_2), 1.0
         for first in range(0, job.samples, WIDTH):
             count, at = min(WIDTH, job.samples - first), which * job.stride + first * features
             for k in range(count):
@@ -76,7 +75,7 @@ def _expect(job: Job, start: int, stop: int) -> None:
                 job.evidence[which] -= terms[WIDTH + k] * job.precision[which] / 2
             if product > 1e200 or first + WIDTH >= job.samples:
                 job.evidence[which], product = job.evidence[which] + np.log(product), 1.0
-            if (first + WIDTH) % FLUSH == 0 or first + WIDTH >= job.samples:
+            if (first + WIDTH) % CHUNK == 0 or first + WIDTH >= job.samples:
                 _flush(sums, job.sums, which * job.nodes * (features + 1))
 
 
@@ -90,11 +89,11 @@ def _flush(sums: Any, out: Any, at: int) -> None:
 
 
 def _power_of_two(x: Any) -> Any:
-    """For x up to 0, to float32's precision. It stays at 2^-60 below that, so no product is denormal."""
-    x = if_less(x, splat(-60), splat(-60), x)
+    """For x up to 0, to float32's precision."""
+    x = if_less(x, splat(LOWEST_POWER), splat(LOWEST_POWER), x)
     shifted = x + splat(12_582_912 + 127)  # its low bits are now the exponent field of 2^round(x)
-    rest = (x - (shifted - splat(12_582_912 + 127))) * splat(0.6931471805599453)
-    series = splat(1 / 720)
-    for factor in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+    rest = (x - (shifted - splat(12_582_912 + 127))) * splat(LN_2)
+    series = splat(SERIES[0])
+    for factor in SERIES[1:]:
         series = fma(series, rest, splat(factor))
     return series * to_exponent(shifted)
