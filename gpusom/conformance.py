@@ -1,6 +1,5 @@
 """The check that every rule must pass, gpusom's own and users' alike."""
 
-import os
 from collections.abc import Sequence
 
 import torch
@@ -8,6 +7,7 @@ import torch
 from gpusom.errors import GpusomError, describe
 from gpusom.files import Place
 from gpusom.games.programs import CONSENSUS, PEAK
+from gpusom.kernels.devices import has_fast_gpu
 from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
@@ -35,11 +35,10 @@ def check_rule(rule: Place, games: int = 200, engines: Sequence[str] | None = No
     """Raise GpusomError unless the rule, a name or a file, gives the same games however it is run.
 
     It is played on each engine, alone and in a batch, and across a snapshot. Triton takes part if
-    there is a GPU or TRITON_INTERPRET=1. Returns the engines that were compared.
+    there is a GPU. Returns the engines that were compared.
     """
-    gpu = torch.cuda.is_available()
     if engines is None:
-        engines = ["torch", *["triton"] * (gpu or os.environ.get("TRITON_INTERPRET") == "1")]
+        engines = ["torch", "triton"] if has_fast_gpu() else ["torch"]
     runs = variants(rule, games)
     start = Simulation(runs).snapshot()
     whole = Simulation.restore(start, "cpu", "numba").advance(games)
@@ -60,7 +59,7 @@ def check_rule(rule: Place, games: int = 200, engines: Sequence[str] | None = No
     resumed = Simulation.restore(halfway, "cpu").advance(games - games // 2)
     compare(resumed, slice(None), "after a snapshot")
     for engine in engines:
-        device = "cuda" if gpu and engine == "triton" else "cpu"
+        device = "cuda" if engine == "triton" else "cpu"
         try:
             played = Simulation.restore(start, device, engine).advance(games)
         except (RuntimeError, IndexError) as error:

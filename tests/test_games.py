@@ -34,7 +34,7 @@ def test_every_engine_plays_every_reading_alike(on):
     weights = gpusom.Simulation(one_run_each(readings(base, [0, 1]))).weights
     simulation = gpusom.Simulation(one_run_each(readings(base.replace(on), [0, 1])), weights)
     assert simulation.engine.name == on["engine"]
-    assert_equals_plain_model(simulation, 20 if on == {"engine": "triton", "device": "cpu"} else 150)
+    assert_equals_plain_model(simulation, 150)
 
 
 def test_cs_is_a_sliding_window():

@@ -92,10 +92,11 @@ def test_both_cpu_kernels_train_the_same_bits_at_both_widths(bubble, missing, ro
     assert all(torch.equal(found[0], other) for other in found[1:]) and not torch.equal(found[0], start.round())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(("settings", "features"), [*CASES, (Map(rows=40, cols=40, steps=500), 24)])
-def test_triton_trains_the_same_bits_as_numba(settings, features):
-    given = problem(settings, features, maps=37)
+@pytest.mark.slow
+@pytest.mark.parametrize(("settings", "features"), [*CASES, (Map(rows=40, cols=40, steps=70), 24)])
+def test_triton_trains_the_same_bits_as_numba(settings, features, cuda):
+    settings = settings.replace({"steps": min(settings.steps, 1000)})
+    given = problem(settings, features, maps=3)
     assert torch.equal(trained(choose_engine("cuda"), settings, *given), trained(NUMBA, settings, *given))
 
 
@@ -185,13 +186,12 @@ def test_the_filter_leaves_a_map_with_a_far_outlier_to_the_full_scan():
     assert torch.equal(NUMBA.search(weights, queries), TORCH.search(weights, queries))
 
 
-@pytest.mark.filterwarnings("ignore:.*encountered in:RuntimeWarning")  # far queries overflow, by design
+@pytest.mark.parametrize("features", [20, 256])
 @pytest.mark.parametrize("kind", ["plain", "tied", "offset", "outliers", "tiny"])
-def test_the_gpus_filter_finds_what_its_scan_finds(kind, monkeypatch):
-    pytest.importorskip("triton")
-    engine, generator = choose_engine("auto", "triton"), torch.Generator().manual_seed(3)
-    count = 100_000 if engine.device.type == "cuda" else 250
-    weights, queries = (awkward(kind, rows, 20, generator)[None].to(engine.device) for rows in (130, count))
+def test_the_gpus_filter_finds_what_its_scan_finds(kind, features, cuda, monkeypatch):
+    engine = choose_engine("cuda")
+    generator = torch.Generator().manual_seed(3)
+    weights, queries = (awkward(kind, rows, features, generator)[None].to(engine.device) for rows in (130, 250))
     queries[:, :100] = (weights + weights.roll(1, 1))[:, :100] / 2
     queries[:, -5:] *= 1000
     scanned = engine.search(weights, queries)

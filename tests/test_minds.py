@@ -131,8 +131,6 @@ def test_the_interval_example():
 
 def test_the_learning_rule_conforms():
     assert gpusom.check_rule("learning", 60, ["torch"]) == ["numba", "torch"]
-    pytest.importorskip("triton")
-    assert gpusom.check_rule("learning", 100 if torch.cuda.is_available() else 2, ["triton"]) == ["numba", "triton"]
 
 
 def test_learning_runs_resume_exactly(tmp_path):

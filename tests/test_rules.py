@@ -25,8 +25,10 @@ def test_the_settings_name_every_rule():
 def test_conformance(rule):
     assert_equals_plain_model(gpusom.Simulation(variants(rule, 500)), 500)
     assert gpusom.check_rule(rule, 100, ["torch"]) == ["numba", "torch"]
-    pytest.importorskip("triton")
-    assert gpusom.check_rule(rule, 300 if torch.cuda.is_available() else 7, ["triton"]) == ["numba", "triton"]
+
+
+def test_the_check_takes_in_a_gpu(cuda):
+    assert gpusom.check_rule(EXAMPLE, 30) == ["numba", "torch", "triton"]
 
 
 def test_the_check_catches_a_rule_that_depends_on_its_batch(tmp_path):

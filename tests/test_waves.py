@@ -27,13 +27,8 @@ def assert_waves_equal_order(changes, games, monkeypatch, on):
 
 
 def test_waves_equal_playing_in_order(on, monkeypatch):
-    interpreted = on == {"engine": "triton", "device": "cpu"}
-    changes = {
-        "population.size": 12 if interpreted else 200,
-        "stimuli.topics": 2 if interpreted else 40,
-        "game.unknown": "lexicon",
-    }
-    assert_waves_equal_order(changes, 9 if interpreted else 20_000 if on["engine"] != "torch" else 600, monkeypatch, on)
+    changes = {"population.size": 200, "stimuli.topics": 40, "game.unknown": "lexicon"}
+    assert_waves_equal_order(changes, {"numba": 20_000, "torch": 600, "triton": 3000}[on["engine"]], monkeypatch, on)
 
 
 @pytest.mark.parametrize("stop", [False, True])

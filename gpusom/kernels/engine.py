@@ -119,7 +119,9 @@ class Engine:
         return self._backend.deal(pairs, scratch, lanes)
 
 
-def choose_engine(device: str | torch.device = "auto", engine: str = "auto", workload: Workload | None = None) -> Engine:
+def choose_engine(
+    device: str | torch.device = "auto", engine: str = "auto", workload: Workload | None = None
+) -> Engine:
     """`auto` takes the device that would finish the workload sooner, and that device's compiled engine."""
     if device == "auto":
         on_gpu = engine == "triton" or (engine == "auto" and devices.gpu_is_sooner(workload or Workload()))

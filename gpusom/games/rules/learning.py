@@ -30,7 +30,7 @@ def numbers(point: Experiment, table: int) -> list[float]:
 
 TAILORS = Knob(lambda experiment: experiment.channels.tailor)
 ALLOWS = Knob(lambda experiment: experiment.channels.allow)
-FIRST_GIVEN = Knob(first_given)
+GIVEN = Knob(lambda experiment: experiment.population.size - first_given(experiment))
 LAYMEN = Knob(lambda experiment: experiment.population.lay)
 FAINT = Knob(lambda experiment: 0.01 * FIXED * experiment.channels.word_width**0.5)  # a strength of 1%
 
@@ -100,7 +100,7 @@ def _search(world: World, agent: Agent, word: Lane, who: Lane, openness: Lane, l
 def _learn(world: World, agent: Agent, word: Lane, who: Lane, live: Mask) -> None:
     """Only in a map that is open to others do the word and its user help to pick the BMU."""
     own, none, rate = agent.number % world.lexicon.agents, real(word * 0), _number(world, RATE, live)
-    given = own >= setting(world, FIRST_GIVEN, live)
+    given = own >= world.lexicon.agents - setting(world, GIVEN, live)
     node = _search(world, agent, word, who, where(given, none, _number(world, OPENNESS, live)), live).node
     table = 2 * whole(_number(world, TABLE, live)) + where(own < setting(world, LAYMEN, live), 1, 0)
     rates = Channels(where(given, none, rate), where(word >= 0, rate, none), where(who >= 0, rate, none))

@@ -43,7 +43,9 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
         total = centres.new_empty(maps, samples)
         lanes = centres.new_empty(maps, -(-samples // CHUNK), LANES, nodes, features + 1)
         stride = samples if len(data) > 1 else 0
-        job = Job(centres, part.contiguous(), slope, responsibilities, least, total, lanes, maps, nodes, samples, stride)
+        job = Job(
+            centres, part.contiguous(), slope, responsibilities, least, total, lanes, maps, nodes, samples, stride
+        )
         start(Program(_share_out), -(-least.numel() // BLOCK), device, job, features, warps=4)
         start(Program(_sum_lanes), -(-lanes.numel() // BLOCK), device, job, features, warps=4)
         add_lanes(sums, lanes)

@@ -1,0 +1,103 @@
+"""The CUDA path as a whole. test_pinned.py has each rule and option on it, and test_map_kernels.py each kernel."""
+
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import torch
+from support import assert_same_tables, small
+from virtual_gpu.cards import SHARED_MEMORY
+
+import gpusom
+from gpusom.cli.main import main
+from gpusom.games import waves
+from gpusom.games.rules import RULES
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[1]
+GAME_KERNELS = {"play_stretch", "play_wave", "cast", "poll"}
+MAP_KERNELS = {"fill", "_in_registers", "_in_memory", "_narrow", "_wide", "_add", "_share_out", "_sum_lanes"}
+
+
+@pytest.fixture
+def nothing_loaded(virtual):
+    """So that each kernel that a test needs is noted as compiled."""
+    from gpusom.kernels.cuda import compiler, threads
+
+    compiler.compiled.cache_clear()
+    threads._kernel.cache_clear()
+
+
+def test_the_paper_gives_the_cpus_tables(cuda, tmp_path):
+    for device in ("cuda", "cpu"):
+        main(["run", "experiment=paper", f"device={device}", f"out={tmp_path / device}"])
+    assert gpusom.load(tmp_path / "cuda").record["engine"] == "triton"
+    assert_same_tables(gpusom.load(tmp_path / "cuda"), gpusom.load(tmp_path / "cpu"))
+
+
+@pytest.mark.parametrize("rule", ["likelihood", "learning"])
+def test_a_rule_compiles_once_whatever_the_sizes(rule, virtual, nothing_loaded):
+    capacities = set()
+    with virtual() as record:
+        for agents, runs, topics in [(2, 1, 1), (10, 16, 16), (16, 33, 7)]:
+            sizes = {"population.size": agents, "repetitions": runs, "stimuli.topics": topics, "map.steps": 5}
+            shape = {"map.rows": 4, "map.cols": 3, "channels.word_width": 4}
+            simulation = gpusom.Simulation(small(sizes | shape | {"game.rule": rule, "device": "cuda"}))
+            for games in (1, 16, 150):
+                simulation.advance(games).measure()
+                capacities.add(simulation.lexicon.rows.capacity)
+    compiled = Counter(compilation.kernel for compilation in record.compilations)
+    assert len(capacities) > 3
+    assert compiled["play_stretch"] == compiled["poll"] == compiled["fill"] == 1
+
+
+def launch_every_kernel(monkeypatch):
+    """Nothing is played on a device that only compiles, so the CPU gives the answers that the callers go on with."""
+    from gpusom.kernels import cpu, cuda
+    from gpusom.kernels.cuda import filtering
+
+    def moved(state):
+        if isinstance(state, tuple):
+            return type(state)(*map(moved, state))
+        return state.cuda() if isinstance(state, torch.Tensor) else state
+
+    def on_both(program, state, count, device):
+        if program.entry.__name__ in GAME_KERNELS:
+            cuda.launch(program, moved(state), count, torch.device("cuda"))
+        on_cpu(program, state, count, device)
+
+    on_cpu = cpu.launch
+    monkeypatch.setattr(cpu, "launch", on_both)
+    for rule in RULES:
+        gpusom.run(small({"game.rule": rule, "population.network": "ring", "games": 5}))
+    monkeypatch.setattr(waves, "lanes_for", lambda *_: 2)
+    gpusom.run(small({"population.size": 50, "repetitions": 1}))
+
+    monkeypatch.setattr(filtering, "pays", lambda nodes, *_: nodes == 300)
+    for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
+        data = torch.rand(9, features)
+        gpusom.GTM(3, 3, epochs=0, device="cuda").fit(data)
+        data[0, 0] = torch.nan
+        gpusom.SOM(rows, rows, steps=3, neighbourhood=neighbourhood, device="cuda").fit(data).bmu(data)
+    gpusom.SOM(training="batch", epochs=1, device="cuda").fit(torch.rand(9, 3))
+    for features in (16, 256):
+        gpusom.bmu(torch.rand(300, features).cuda(), torch.rand(9, features))
+
+
+@pytest.mark.parametrize("arch", [75, 86, 90])
+def test_every_kernel_compiles_and_fits_in_shared_memory(arch, virtual, nothing_loaded, monkeypatch):
+    with virtual(arch, compile_only=True) as record:
+        launch_every_kernel(monkeypatch)
+    kernels = {compilation.kernel for compilation in record.compilations}
+    assert kernels == GAME_KERNELS | MAP_KERNELS | ({"_filter"} if arch >= 80 else set())
+    assert max(compilation.shared_bytes for compilation in record.compilations) <= SHARED_MEMORY[arch]
+
+
+def test_the_steps_for_a_real_gpu_can_be_rehearsed(virtual, tmp_path):
+    """`make gpu-rehearsal` has all of them."""
+    steps = ["bmu", "inhibition"]
+    subprocess.run([sys.executable, ROOT / "benchmarks/gpu.py", "--rehearse", "--out", tmp_path, *steps], check=True)
+    assert "virtual GPU" in (tmp_path / "bmu/bench.json").read_text()
+    assert '"cs": 0.9' in (tmp_path / "inhibition.json").read_text()
