@@ -10,6 +10,7 @@ from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 
 SHAPES = ["10x256"]
+GPU_SHAPES = ["10x16384"]
 SAMPLE = 30  # games that the twin plays
 
 

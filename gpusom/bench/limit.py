@@ -12,19 +12,27 @@ from gpusom.kernels.cpu.threads import spread, thread_count
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.link import Program
 
-SIDE = 8192  # of a GPU's matrices
+LONGEST_SIDE = 8192  # of a GPU's matrices
+LONG_ENOUGH = 0.02  # seconds for one product
 ROUNDS = 1 << 24  # for each of a CPU's threads
 
 
 def arithmetic_limit(engine: Engine) -> float:
     """A GPU's is that of a large matrix product. On a CPU, those may leave half of each register empty."""
     if engine.device.type != "cpu":
-        matrix = torch.rand(SIDE, SIDE, device=engine.device)
-        job = Contender("product", lambda _: matrix @ matrix, SIDE**3)
+        job = _large_product(engine)
     else:
         kernel, rounds = compiled(Program(_multiply_add, with_lanes(widest()))), ROUNDS * thread_count()
         job = Contender("loop", lambda _: spread(kernel, rounds), 12 * widest() * rounds)
     return job.amount / min(timed(job, engine)[0] for _ in range(5))
+
+
+def _large_product(engine: Engine, side: int = 1024) -> Contender:
+    matrix = torch.rand(side, side, device=engine.device)
+    job = Contender("product", lambda _: matrix @ matrix, side**3)
+    if side < LONGEST_SIDE and min(timed(job, engine)[0] for _ in range(2)) < LONG_ENOUGH:
+        return _large_product(engine, 2 * side)
+    return job
 
 
 def _multiply_add(start: int, stop: int) -> float:

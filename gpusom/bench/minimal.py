@@ -12,6 +12,8 @@ from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 
 SHAPES = ["100x4000", "1000x200"]
+GPU_SHAPES = ["100x262144", "1000x32768"]
+MOST_MESA_RUNS = 160
 
 
 def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
@@ -30,7 +32,9 @@ def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
     if mesa := peer("mesa"):
 
         def theirs(_: None) -> torch.Tensor:
-            return torch.tensor([_with_mesa(mesa, agents, seed) for seed in range(max(1, runs // 25))]).double()
+            return torch.tensor(
+                [_with_mesa(mesa, agents, seed) for seed in range(min(max(1, runs // 25), MOST_MESA_RUNS))]
+            ).double()
 
         contenders.append(Contender("Mesa", theirs, float(theirs(None).sum()) * torch.get_num_threads()))
     yield Race(f"minimal {agents}x{runs}", "games", contenders, agreement)

@@ -13,24 +13,29 @@ from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 
 SHAPES = ["10x1024"]
+GPU_SHAPES = ["10x262144"]
 SAMPLE = 50  # games that the slow contenders play
+MOST_DENSE_RUNS = 16_384  # their matrices take 0.4 MB a run
 
 
-def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
+def races(engine: Engine, agents: int, runs: int, games: int | None = None) -> Iterator[Race]:
     """gpusom plays all games. The others are too slow for that, and play on from halfway.
 
     All are given each agent's BMU for each topic.
     """
-    changes = {"population.size": agents, "repetitions": runs, "games": 1000 * agents, "device": str(engine.device)}
-    experiment, device = Experiment().replace(changes), str(engine.device)
-    simulation = Simulation(experiment)
-    start = simulation.snapshot()
-    halfway = simulation.advance(experiment.games // 2).snapshot()
-    on_torch, dense = Simulation.restore(halfway, device, "torch"), Dense(simulation)
+    device = str(engine.device)
+    games = games or 1000 * agents
+    changes = {"population.size": agents, "repetitions": runs, "games": games}
+    experiment = Experiment().replace(changes | {"device": device})
+    start = Simulation(experiment).snapshot()
+    dense_runs = min(runs, MOST_DENSE_RUNS)
+    simulation = Simulation.restore(start.select(torch.arange(runs) < dense_runs), device).advance(games // 2)
+    on_torch = Simulation.restore(simulation.snapshot(), device, "torch")
+    dense = Dense(simulation)
     expected = wins(simulation)
 
     def agreement(_: torch.Tensor, cs: torch.Tensor) -> str:
-        near = abs(cs.mean() - expected.mean()) < 0.005 + 4 * (0.5 / (SAMPLE * runs)) ** 0.5
+        near = abs(cs.mean() - expected.mean()) < 0.005 + 4 * (0.5 / (SAMPLE * dense_runs)) ** 0.5
         return verdict(bool(near), f"CS {expected.mean():.3f}, theirs {cs.mean():.3f}")
 
     def afresh() -> Simulation:
@@ -39,7 +44,8 @@ def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
         return restored
 
     mode = "reduce-overhead" if engine.device.type == "cuda" else None
-    compiled, sample = torch.compile(dense_choices, mode=mode, dynamic=False), runs * SAMPLE
+    compiled = torch.compile(dense_choices, mode=mode, dynamic=False)
+    sample = dense_runs * SAMPLE
     contenders = [
         Contender("gpusom", lambda s: s.advance().cs, runs * experiment.games, afresh),
         Contender("gpusom engine=torch", lambda _: wins(on_torch), sample),

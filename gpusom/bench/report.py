@@ -1,11 +1,13 @@
 """Run the races, print their table, and write it as JSON and as a plot."""
 
+import inspect
 import json
 import logging
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 import threadpoolctl
@@ -16,7 +18,8 @@ from gpusom.bench import batch, generative, learning, minimal, playing, searchin
 from gpusom.bench.limit import arithmetic_limit
 from gpusom.bench.race import Row, peer, run_race
 from gpusom.errors import GpusomError
-from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.devices import has_fast_gpu
+from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.reports.style import as_png, panels
 from gpusom.sweeps.folder import new_name
 
@@ -40,8 +43,8 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
     if shapes and job == "all":
         raise GpusomError("--shape needs one job, not all")
     names = list(JOBS) if job == "all" else [job]
-    engine = choose_engine(device)
-    wanted = [(name, _numbers(shape, JOBS[name].SHAPES[0])) for name in names for shape in shapes or JOBS[name].SHAPES]
+    engine = choose_engine("cuda" if device == "auto" and has_fast_gpu() else device)
+    wanted = [(name, _numbers(shape, JOBS[name])) for name in names for shape in shapes or _shapes(JOBS[name], engine)]
     if absent := [name for name in PEERS if not peer(name)]:
         log.info("Not installed, so not timed: %s. The `bench` extra has them.", ", ".join(absent))
     torch.set_num_threads(threads)
@@ -66,10 +69,18 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
         raise GpusomError("some answers do not agree")
 
 
-def _numbers(shape: str, example: str) -> list[int]:
+def _shapes(job: ModuleType, engine: Engine) -> list[str]:
+    """It takes far more runs or maps to fill a GPU."""
+    return getattr(job, "GPU_SHAPES", job.SHAPES) if engine.device.type == "cuda" else job.SHAPES
+
+
+def _numbers(shape: str, job: ModuleType) -> list[int]:
     parts = shape.lower().split("x")
-    if len(parts) != len(example.split("x")) or not all(part.isdecimal() and int(part) > 0 for part in parts):
-        raise GpusomError(f"--shape must look like {example}, not {shape!r}")
+    names = list(inspect.signature(job.races).parameters)[1:]
+    fewest = len(job.SHAPES[0].split("x"))
+    if not fewest <= len(parts) <= len(names) or not all(part.isdecimal() and int(part) > 0 for part in parts):
+        form = "x".join(name.upper() for name in names[:fewest]) + "".join(f"[x{n.upper()}]" for n in names[fewest:])
+        raise GpusomError(f"--shape must be {form}, such as {job.SHAPES[0]}, not {shape!r}")
     return [int(part) for part in parts]
 
 

@@ -13,10 +13,9 @@ from gpusom.maps.search import bmu
 SHAPES = ["96x3", "1024x16", "4096x128"]
 
 
-def races(engine: Engine, nodes: int, features: int) -> Iterator[Race]:
+def races(engine: Engine, nodes: int, features: int, count: int | None = None) -> Iterator[Race]:
     on_gpu = engine.device.type == "cuda"
-    count = max(64, int((4e11 if on_gpu else 6e9) / (nodes * (features + 8))))
-    count = min(count, (1 << 28) // features if on_gpu else 2_000_000)
+    count = count or _enough_queries(nodes, features, on_gpu)
     generator = torch.Generator().manual_seed(0)
     weights, queries = (torch.rand(n, features, generator=generator).to(engine.device) for n in (nodes, count))
     block = max(64, ((1 << 27) if on_gpu else (1 << 18)) // nodes, 2 * features)  # distances that stay in the cache
@@ -51,3 +50,8 @@ def races(engine: Engine, nodes: int, features: int) -> Iterator[Race]:
             index.add(weights.numpy())
             contenders.append(Contender("faiss IndexFlatL2", lambda _: index.search(queries.numpy(), 1)[1], count))
     yield Race(f"bmu {nodes}x{features}", "queries", contenders, agreement, nodes * features)
+
+
+def _enough_queries(nodes: int, features: int, on_gpu: bool) -> int:
+    count = max(64, int((4e11 if on_gpu else 6e9) / (nodes * (features + 8))))
+    return min(count, (1 << 28) // features if on_gpu else 2_000_000)

@@ -16,12 +16,12 @@ from gpusom.maps.som import SOM
 from gpusom.maps.training import schedule_of
 
 SHAPES = ["12x8x3x1024", "12x8x3x1", "32x32x16x1", "50x50x128x1"]
-STEPS = 10_000
+GPU_SHAPES = ["12x8x3x65536", *SHAPES[1:]]
 
 
-def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Race]:
+def races(engine: Engine, rows: int, cols: int, features: int, maps: int, steps: int = 10_000) -> Iterator[Race]:
     generator = torch.Generator().manual_seed(0)
-    corners, noise = torch.rand(2, STEPS, features, generator=generator)
+    corners, noise = torch.rand(2, steps, features, generator=generator)
     data = (corners.round() + 0.4 * noise - 0.2).clamp(0, 1).to(engine.device)
     # Like the peers: a rectangle, and a neighbourhood that shrinks to the BMU. Neither changes the speed.
     som = SOM(
@@ -30,7 +30,7 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
         maps,
         device=engine.device,
         topology="rect",
-        steps=STEPS,
+        steps=steps,
         sigma_decay="geometric",
         sigma_end=0.05,
         rate_end=0.05,
@@ -62,7 +62,7 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
         def sparsely(_: None) -> np.ndarray:
             nets = [sparse_som.Som(rows, cols, features) for _ in range(few)]
             for net in nets:
-                net.train(matrix, tmax=STEPS)
+                net.train(matrix, tmax=steps)
             return np.stack([net.codebook for net in nets])
 
         contenders.append(Contender("sparse-som", sparsely, few * credit))
@@ -71,11 +71,11 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
 
         def one_by_one(_: None) -> np.ndarray:
             with contextlib.redirect_stdout(io.StringIO()):
-                return np.stack([numbasom.SOM((rows, cols)).train(table, STEPS) for _ in range(few)])
+                return np.stack([numbasom.SOM((rows, cols)).train(table, steps) for _ in range(few)])
 
         contenders.append(Contender("numbasom", one_by_one, few * credit))
     yield Race(
-        f"train {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement, 4 * STEPS * rows * cols * features
+        f"train {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement, 4 * steps * rows * cols * features
     )
 
 
@@ -84,7 +84,7 @@ def _batched(som: SOM, data: torch.Tensor) -> Contender:
     on_gpu, nodes = data.is_cuda, np.arange(som.lattice.nodes)
     maps = som.maps if on_gpu else min(som.maps, 64)
     gaps = torch.from_numpy(som.lattice.distance(nodes[:, None], nodes) ** 2).to(data)
-    schedule, progress = schedule_of(som.settings), np.linspace(0, 1, STEPS)
+    schedule, progress = schedule_of(som.settings), np.linspace(0, 1, som.settings.steps)
     steps = torch.from_numpy(np.stack([schedule.rate.at(progress), -0.5 / schedule.sigma.at(progress) ** 2], 1)).to(
         data
     )
