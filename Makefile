@@ -1,7 +1,8 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: run test quick lint bench
+.PHONY: run test quick lint bench gpu gpu-rehearsal
 
 run: .venv/installed
 	$(BIN)/gpusom run experiment=paper
@@ -21,13 +22,19 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/gpusom bench
 
+gpu: .venv/installed-dev .venv/installed-bench
+	$(BIN)/python benchmarks/gpu.py $(STEPS)
+
+gpu-rehearsal: .venv/installed-dev .venv/installed-bench
+	$(BIN)/python benchmarks/gpu.py --rehearse $(STEPS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet torch==2.13.0 --editable .
+	$(BIN)/pip install --quiet $(TORCH) --editable .
 	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[$*]'
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[$*]'
 	touch $@
