@@ -89,7 +89,7 @@ def test_a_race_between_blocks_is_found(virtual):
         counter = zeros(1, torch.int32)
         count_blocks[(5,)](counter, True)
         assert counter.item() == 5
-    with pytest.raises(Fault, match="race.*block 3"), virtual():
+    with pytest.raises(Fault, match=r"race.*block 3"), virtual():
         count_blocks[(5,)](zeros(1, torch.int32), False)
 
 
