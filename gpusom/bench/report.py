@@ -107,6 +107,8 @@ def _plot(rows: Sequence[Row]) -> bytes:
         bars = axes.barh(names, [r - 1 for r in ratios], left=1, color=["C0" if r >= 1 else "C3" for r in ratios])
         axes.bar_label(bars, [f"{ratio:.3g}" for ratio in ratios], padding=3)
         axes.set(
-            xscale="log", xlabel="gpusom is this many times as fast", xlim=(min(1, *ratios) / 2.5, max(ratios) * 2)
+            xscale="log",
+            xlabel="gpusom is this many times as fast",
+            xlim=(min([1, *ratios]) / 2.5, max([1, *ratios]) * 2),
         )
     return as_png(figure)
