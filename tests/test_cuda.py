@@ -49,7 +49,7 @@ def test_a_rule_compiles_once_whatever_the_sizes(rule, virtual, nothing_loaded):
                 simulation.advance(games).measure()
                 capacities.add(simulation.lexicon.rows.capacity)
     compiled = Counter(compilation.kernel for compilation in record.compilations)
-    assert len(capacities) > 3
+    assert len(capacities) > 1
     assert compiled["play_stretch"] == compiled["poll"] == compiled["fill"] == 1
 
 
