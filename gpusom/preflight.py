@@ -6,6 +6,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.linking import knobs_of
 from gpusom.games.programs import play_stretch
 from gpusom.games.rules import RULES, rule_of
+from gpusom.held_data import is_held
 from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
 from gpusom.measures.colour import WCS_MEASURES
 from gpusom.plugins import digest_of
@@ -40,7 +41,8 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
         (point.population, point.stimuli): point for point in points if point.population.starts_with_words
     }.values():
         given_of(point)
-        files |= {point.population.lexicon} if point.population.lexicon else set()
+        if point.population.lexicon and not is_held(point.population.lexicon):
+            files.add(point.population.lexicon)
     for measures, stimuli in {(point.measures, point.stimuli) for point in points}:
         if set(expand((*measures.final, *measures.curves))) & set(WCS_MEASURES):
             if stimuli.kind != "wcs" or stimuli.domains:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support import small
+from support import assert_same_tables, small
 
+import gpusom
 from gpusom import GpusomError, colours, held_data, som_pak
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment, Game, Map, Population, Stimuli
@@ -236,6 +237,14 @@ def test_a_lexicon_with_further_columns_or_as_a_frame(save, table):
         given = given_of(small({"population.lexicon": source}))
         assert (given.agent.tolist(), given.word.tolist(), given.spellings) == ([0, 2, 1], [1, 0, 1], ["NA", "rosé"])
         torch.testing.assert_close(given.stimulus, torch.tensor([[1, 0.2, 0], [0, 0.2, 0], [0, 0.2, 0]]))
+
+
+@pytest.mark.slow
+def test_a_lexicon_from_a_frame_is_stored_with_its_result(tmp_path, monkeypatch):
+    result = gpusom.run(small({"population.lexicon": WORDS, "games": 1}), out=tmp_path / "a")
+    assert "rosé" in set(result.maps["word"])
+    monkeypatch.setattr(held_data, "_held", {})
+    assert_same_tables(gpusom.run(gpusom.load(tmp_path / "a").plan.base, out=tmp_path / "b"), result)
 
 
 def test_a_pickled_experiment_carries_its_tables(monkeypatch):
