@@ -11,6 +11,7 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError, held_data
+from gpusom.cli.main import main
 from gpusom.population.networks import edge_count, edges_of
 from gpusom.settings import Population
 from gpusom.spreadsheets.networks import read_network
@@ -200,3 +201,32 @@ def test_a_graph_stored_as_text_plays_as_the_graph(tmp_path, monkeypatch):
     with pytest.raises(GpusomError, match="is not here"):
         gpusom.run(experiment)
     assert_same_tables(gpusom.run(as_text), gpusom.run(pickle.loads(packed)))
+
+
+@pytest.fixture
+def two_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    nx.write_edgelist(nx.path_graph(4), "four.txt")
+    nx.write_graphml(nx.path_graph(12), "twelve.graphml")
+
+
+def test_the_size_comes_from_the_file_unless_it_is_given(two_files):
+    four = gpusom.Experiment(population={"network": "file", "edges": "four.txt"})
+    assert four.population == Population(network="file", edges="four.txt") == Population(4, "file", edges="four.txt")
+    assert four.replace({"population.edges": "twelve.graphml"}).population.size == 12
+    assert four.replace({"population.network": "ring"}).population.size == 4
+    assert four.replace({"population": {"network": "ring", "edges": None}}).population.size == 10
+    ten = gpusom.Experiment().replace({"population.size": 10})
+    with pytest.raises(GpusomError, match=r"size=10, but four\.txt has 4 agents"):
+        gpusom.run(ten.replace({"population": {"network": "file", "edges": "four.txt"}}))
+
+
+@pytest.mark.slow
+def test_the_command_takes_each_files_size(two_files, tmp_path):
+    arguments = ["run", "population.network=file", "map.steps=10", "repetitions=1", "device=cpu"]
+    with pytest.raises(SystemExit, match="2"):
+        main([*arguments, "population.edges=four.txt", "population.size=10", "out=refused"])
+    swept = ["population.edges=four.txt,twelve.graphml", "games=${product:5,${population.size}}"]
+    main([*arguments, *swept, "out=out"])
+    (tmp_path / "twelve.graphml").write_text("changed")
+    assert [(point.population.size, point.games) for point in gpusom.load("out").plan.points] == [(4, 20), (12, 60)]

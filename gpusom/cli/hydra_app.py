@@ -29,7 +29,9 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 def run(arguments: Sequence[str]) -> None:
     store = ConfigStore.instance()
     extras = {"study": {name: getattr(Study(), name) for name in Study.__dataclass_fields__}, "cases": {}}
-    store.store("settings", Experiment().to_dict() | extras)
+    defaults = Experiment().to_dict()
+    defaults["population"]["size"] = None  # so that a size of 10 that is typed can be told from the default
+    store.store("settings", defaults | extras)
     store.store("gpusom", {"app_name": "gpusom", "template": _help()}, group="hydra/help")
     store.store("fused", {"_target_": "hydra_plugins.gpusom_sweeper.FusedSweeper", "params": {}}, group="hydra/sweeper")
     OmegaConf.register_new_resolver("product", product, replace=True)

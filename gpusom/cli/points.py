@@ -9,6 +9,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from gpusom.errors import GpusomError
 from gpusom.settings import Experiment
+from gpusom.settings.experiment import default_size
 from gpusom.settings.fields import flatten
 from gpusom.settings.plan import Grid, Plan, Study, check_size, combinations, show
 
@@ -52,6 +53,8 @@ def _points(config: DictConfig, raw: Any, fixed: Mapping[str, Any], swept: list[
             with open_dict(config):
                 for key, value in wanted.items():
                     OmegaConf.update(config, key, value)
+                if (values | wanted)["population.size"] is None:
+                    config.population.size = default_size(config.population.edges)
             for key, value in (values | wanted).items():
                 if _is_formula(value):
                     wanted[key] = OmegaConf.select(config, key)

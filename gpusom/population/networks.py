@@ -62,7 +62,7 @@ def file(population: Population, seed: int) -> Adjacency:
     if len(agents) != population.size:
         raise GpusomError(
             f"population.size={population.size}, but {population.edges} has {len(agents)} agents, "
-            f"from {agents[0][:40]!r} to {agents[-1][:40]!r}"
+            f"from {agents[0][:40]!r} to {agents[-1][:40]!r}; with population.size=null it is the file's"
         )
     return Adjacency.from_edges(edges[:, 0], edges[:, 1], population.size, directed)
 

@@ -1,10 +1,12 @@
 """Every setting of an experiment."""
 
 import math
+import os
 import re
 from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Self
 
 from gpusom import held_data
@@ -12,6 +14,7 @@ from gpusom.errors import GpusomError
 from gpusom.settings.fields import Group, Own, choice, setting
 
 RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
+DEFAULT_SIZE = 10
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 MOST_LEARNING_NODES = 4096  # the neighbourhood is a table of node by node
 # Of all agents together. Random networks are drawn an edge at a time, which takes a minute or so at this limit.
@@ -21,10 +24,19 @@ GENERATED = ("corners", "uniform", "size")
 EXECUTION = ("device", "engine", "out", "memory", "checkpoint_seconds", "shards")
 
 
+def default_size(edges: Any) -> int:
+    """A file sets it for other networks too, so that a sweep compares them at one size."""
+    if not isinstance(edges, str | os.PathLike) or not Path(edges).expanduser().is_file():
+        return DEFAULT_SIZE
+    from gpusom.spreadsheets.networks import read_network
+
+    return len(read_network(str(edges)).agents)
+
+
 @dataclass(frozen=True, slots=True)
 class Population(Group):
     prefix = "population."
-    size: int = setting(10, "Agents in each run.", 2, 100_000_000)
+    size: int = setting(None, "Agents in each run: by default 10, or those of population.edges.", 2, 100_000_000, int)
     network: str = choice(
         "Who talks to whom. In Python, a networkx graph can stand here.",
         *("complete", "ring", "lattice", "small_world", "scale_free", "communities", "file", "given"),
@@ -47,26 +59,26 @@ class Population(Group):
     contact: int = setting(0, "Communities: they are isolated for this many games.", 0, 10**15)
     laymen: float = setting(0.0, "The share of agents with a coarser map. They have the lowest numbers.", 0, 1)
     lay_side: int = setting(3, "A layman's map has at most this many rows and columns.", 1, 4096)
+    _size_is_given: bool = field(default=False, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if hasattr(graph := self.network, "adjacency"):
-            object.__setattr__(self, "edges", _hold_graph(graph))
-            object.__setattr__(self, "network", "given")
-            if self.size not in (len(graph), Population.specs()["size"].default):
+            if self.size not in (None, len(graph)):
                 raise GpusomError(f"population.size={self.size}, but the graph has {len(graph)} nodes")
             object.__setattr__(self, "size", len(graph))
+            object.__setattr__(self, "edges", _hold_graph(graph))
+            object.__setattr__(self, "network", "given")
         if getattr(self.lexicon, "ndim", 0):
             object.__setattr__(self, "lexicon", held_data.hold(self.lexicon, "population.lexicon"))
+        object.__setattr__(self, "_size_is_given", self.size is not None)
+        if self.size is None:
+            object.__setattr__(self, "size", default_size(self.edges))
         Group.__post_init__(self)
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A graph brings its own size."""
-        graph: Any = changes.get("network")
-        if hasattr(graph, "adjacency"):
-            if changes.get("size", len(graph)) != len(graph):
-                raise GpusomError(f"population.size={changes['size']}, but the graph has {len(graph)} nodes")
-            changes = {"size": len(graph), **changes}
-        return Group.replace(self, changes)
+        """A graph brings its own size. So does a network file, unless a size has been given."""
+        keeps_size = self._size_is_given and not hasattr(changes.get("network"), "adjacency")
+        return Group.replace(self, changes if keeps_size else {"size": None, **changes})
 
     @property
     def starts_with_words(self) -> bool:
@@ -346,7 +358,7 @@ class Experiment(Group):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle carries the arrays that the settings name, as another process does not hold them."""
         names = filter(held_data.is_held, (self.stimuli.path, self.population.edges, self.population.lexicon))
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         return _unpickled, (values, {name: held_data.held(str(name)) for name in names})
 
 

@@ -137,7 +137,10 @@ class Group:
         def plain(value: Any) -> Any:
             return dict(value) if isinstance(value, Own) else list(value) if isinstance(value, tuple) else value
 
-        return dataclasses.asdict(self, dict_factory=lambda pairs: {name: plain(value) for name, value in pairs})
+        def public(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {name: plain(value) for name, value in pairs if not name.startswith("_")}
+
+        return dataclasses.asdict(self, dict_factory=public)
 
     @classmethod
     def knows(cls, key: str) -> bool:
