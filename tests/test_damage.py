@@ -52,6 +52,23 @@ def test_a_state_that_contradicts_itself_is_refused_by_name(change, named, tmp_p
         gpusom.Simulation.load(path)
 
 
+@pytest.mark.parametrize("kind", [gpusom.SOM, gpusom.GTM])
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (put("weights", (0, 1, 0), torch.nan), "`weights` must hold numbers"),
+        (cut("weights", (slice(None), slice(2))), "`weights` must be torch.float32 of shape"),
+        (lambda _, notes: notes["options"].update(rows=40), "`weights` must be torch.float32 of shape"),
+        (lambda _, notes: notes.update(feature_names=["x"]), "must name 3 features"),
+    ],
+)
+def test_maps_that_contradict_themselves_are_refused_by_name(kind, change, named, tmp_path):
+    path = shutil.copy(STORED / f"{kind.kind}.safetensors", tmp_path / "maps")
+    rewrite(path, change)
+    with pytest.raises(GpusomError, match=named):
+        kind.load(path)
+
+
 def test_one_flipped_bit_is_noticed(tmp_path):
     gpusom.run(small({"save_state": True}), out=tmp_path)
     for path, place in ((next(tmp_path.rglob("state-*")), -3000), (tmp_path / "curves.parquet", 30)):
@@ -84,6 +101,6 @@ def test_a_part_or_checkpoint_of_other_runs_is_refused_until_it_is_deleted(kind,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in USES if name not in ("som.safetensors", "gtm.safetensors")])
+@pytest.mark.parametrize("name", USES)
 def test_a_fuzz_ends_only_in_results_or_gpusom_errors(name, tmp_path):
     assert {outcome(name, seed, tmp_path) for seed in range(45)} == {"opened", "refused"}

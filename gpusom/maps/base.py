@@ -1,7 +1,6 @@
 """What every kind of map can do once it has weights."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from gpusom.files import Place
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.arrays import as_batch, as_objects, as_queries
+from gpusom.maps.stored import check_stored
 from gpusom.maps.training import lattice_of, scales_of
 from gpusom.settings import Experiment, Map
 from gpusom.settings.fields import Spec
@@ -163,7 +163,7 @@ class Maps:
         options = shape | {"seed": self.seed, "feature_weights": self.feature_weights} | self._options
         tensors = {name: tensor for name in self._kept if (tensor := getattr(self, name)) is not None}
         files.save_tensors(
-            Path(path),
+            files.as_path(path, "path"),
             self.kind,
             {name.lstrip("_"): t for name, t in tensors.items()},
             {"options": options, "feature_names": self.feature_names},
@@ -171,9 +171,13 @@ class Maps:
 
     @classmethod
     def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
-        tensors, notes = files.load_tensors(Path(path), cls.kind)
-        self = cls(**notes["options"], device=device, engine=engine)
-        self.feature_names = notes["feature_names"]
+        path = files.as_path(path, "path")
+        runner = choose_engine(device, engine)
+        tensors, notes = files.load_tensors(path, cls.kind)
+        with files.reading(path):
+            self = cls(**notes["options"], device=runner.device, engine=runner.name)
+            self.feature_names = notes["feature_names"]
+            check_stored(tensors, self.maps, self.lattice.nodes, self.feature_names)
         for name in cls._kept:
             if name.lstrip("_") in tensors:
                 setattr(self, name, tensors[name.lstrip("_")].to(self.engine.device))
