@@ -49,4 +49,5 @@ def is_held(name: str | None) -> bool:
 
 def remember_stored(folder: Path) -> None:
     for path in folder.glob(f"{PREFIX}*.parquet"):
-        _held.setdefault(path.stem, path)
+        if isinstance(_held.get(path.stem, path), Path):  # a folder that was opened earlier may be gone
+            _held[path.stem] = path.absolute()

@@ -217,3 +217,11 @@ def test_arrays_travel_with_a_state_and_with_a_pickle(monkeypatch):
     for load in (lambda: gpusom.Simulation.load("state"), lambda: pickle.loads(pickled)):
         monkeypatch.setattr(held_data, "_held", {})  # as in a new process
         assert uses_of(load()) == expected
+
+
+def test_the_arrays_of_a_result_are_found_after_it_has_moved(monkeypatch):
+    expected = gpusom.run(small({"stimuli": table(0), "save_state": True}), out="out").simulation().gloss()
+    monkeypatch.setattr(held_data, "_held", {})  # as in a new process
+    gpusom.load("out")
+    Path("out").rename("moved")
+    assert gpusom.load("moved").simulation().gloss().equals(expected)
