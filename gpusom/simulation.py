@@ -33,7 +33,7 @@ from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
 from gpusom.settings.plan import Plan, as_experiment
-from gpusom.settings.revisions import REVISION, change_since
+from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
 from gpusom.snapshot import Snapshot
 from gpusom.snapshot import shape_key as shape_key
 from gpusom.stimuli import palette_of
@@ -326,6 +326,8 @@ def load_state(path: Path) -> Snapshot:
     with reading(path):
         check_tensor("recent", saved["recent"], torch.uint8, [runs, WINDOW], (0, 1))
         for name in map(column_of, expand(point.measures.curves)):
+            if name in colour.LATER_MEASURES and snapshot.revision == FIRST_REVISION:
+                saved[f"curve.{name}"] = torch.full((runs, len(times)), torch.nan, dtype=torch.float64)
             check_tensor(f"curve.{name}", saved[f"curve.{name}"], torch.float64, [runs, len(times)])
         so_far = saved["curve.cs"][:, times <= snapshot.played]
         check_tensor("curve.cs", so_far, torch.float64, so_far.shape, (0, 1))

@@ -1,10 +1,13 @@
 """The human range, and the null models that a simulated language is held against."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import public_data, small
 
 import gpusom
+from gpusom.settings.revisions import FIRST_REVISION
 from gpusom.wcs import CONTROLS, MEASURES
 from gpusom.wcs.controls import private_categories, soft_prototypes
 from gpusom.wcs.yardstick import agreement_of, terms_of
@@ -69,3 +72,15 @@ def test_young_languages_can_be_measured(yardstick, games):
     found = simulation.advance(games).measure(["wcs"])
     for name in ("wcs_human_range", "wcs_private_distance", "wcs_soft_distance"):
         assert found[name].isnan().all() if games == 0 else found[name].isfinite().all()
+
+
+def test_a_state_from_before_these_controls_opens(yardstick, tmp_path):
+    stimuli = {"kind": "wcs", "path": yardstick.path, "topics": 330}
+    experiment = small({"stimuli": stimuli, "measures.curves": ["wcs"], "measures.times": 1, "repetitions": 1})
+    snapshot = gpusom.Simulation(experiment).advance().snapshot()
+    later = ("human_range", "private", "soft")
+    stored = {name: tensor for name, tensor in snapshot.per_run.items() if not any(part in name for part in later)}
+    replace(snapshot, per_run=stored, revision=FIRST_REVISION).save(tmp_path / "state")
+
+    curves = gpusom.Simulation.load(tmp_path / "state").curves
+    assert curves["wcs_distance"] == stored["curve.wcs_distance"] and curves["wcs_soft_distance"].isnan().all()

@@ -17,6 +17,8 @@ from gpusom.wcs import CONTROLS, MEASURES
 from gpusom.wcs.archive import CHIPS, chip_colours
 
 WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
+# What release 0.1.0 stored lacks these.
+LATER_MEASURES = [name for name in WCS_MEASURES if name.endswith("human_range") or "private" in name or "soft" in name]
 
 
 def name_chips(games: Games, path: Place) -> torch.Tensor:

@@ -13,6 +13,7 @@ from gpusom.errors import GpusomError
 from gpusom.files import FINITE, check_tensor
 from gpusom.inputs import Inputs, readings_of, with_paths
 from gpusom.measures.catalogue import column_of, expand
+from gpusom.measures.colour import LATER_MEASURES
 from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
@@ -123,7 +124,7 @@ def _features(weights: torch.Tensor, settings: Experiment) -> int:
 
 
 def _check_names(found: Mapping[str, torch.Tensor], names: Sequence[str]) -> None:
-    if missing := [name for name in map(column_of, expand(names)) if name not in found]:
+    if missing := [name for name in map(column_of, expand(names)) if name not in (*found, *LATER_MEASURES)]:
         raise GpusomError(f"it lacks the measure {missing[0]}")
 
 
