@@ -104,7 +104,10 @@ class Concepts:
 
     def search(self, views: torch.Tensor) -> torch.Tensor:
         """[map set, agent, stimulus] for stimuli [map set or 1, view, stimulus, feature]."""
-        maps, shape = self.weights.flatten(0, 1), self.weights.shape[:2]
+        maps = self.weights.flatten(0, 1)
+        shape = self.weights.shape[:2]
+        tables = 1 if views.shape[1] == 1 else 3
+        cap.require(2 * tables * len(maps) * views.shape[2], maps.device, "BMUs for population.size and stimuli.topics")
         found = [
             self.engine.search(maps, view.contiguous(), torch.int16).unflatten(0, shape) for view in views.unbind(1)
         ]
@@ -169,6 +172,7 @@ def _train(
 def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
     lattice = lattice_of(settings)
     online = settings.kind == "som" and settings.training == "online"
+    cap.require(4 * len(keys) * lattice.nodes * seen.features, engine.device, "the maps of population.size agents")
     weights = random_start(keys, lattice.nodes, seen.features, engine)
     if each := sample_bytes(settings, seen.features, engine):
         step = min(len(keys), max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features)))

@@ -51,8 +51,8 @@ _cap: ContextVar[Cap | None] = ContextVar("cap", default=None)
 
 @contextmanager
 def capped(cap: Cap | None) -> Iterator[None]:
-    """Without a cap, the system's limits still hold."""
-    before = _cap.set(cap)
+    """None leaves things as they are. The system's limits always hold."""
+    before = _cap.set(cap or _cap.get())
     try:
         yield
     finally:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from gpusom.kernels import cap
+
 BLOCK = 1 << 18  # numbers in a temporary
 
 
@@ -70,6 +72,8 @@ def near_tables(lattice: Lattice, radii: Sequence[float], domains: int) -> np.nd
     """[radius, node, k] int16: as `nearby`, for a map per domain laid end to end, padded with the node count."""
     width = max(most_nearby(lattice, radius) for radius in radii)
     padding = domains * lattice.nodes
+    size = 2 * len(radii) * padding * width
+    cap.require(size, cap.HOST, f"the nodes within game.radius={max(radii):g} of each node")
     tables = np.full((len(radii), domains, lattice.nodes, width), padding, np.int16)
     for table, radius in zip(tables, radii, strict=True):
         for nodes, block in _nearby_in_blocks(lattice, radius):

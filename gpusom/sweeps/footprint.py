@@ -1,6 +1,7 @@
 """The memory that runs need whatever happens in their games. The words that they come to hold are not foreseen."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -76,6 +77,11 @@ def results_need(plan: Plan, at_the_end: bool) -> Need:
             Need(rows * per_run, f"the table of {plan.runs:,} runs, from the points and their repetitions"),
         ]
     )
+
+
+def loading_bytes(path: Path) -> int:
+    """A file of tensors is mapped, and then copied."""
+    return 2 * path.stat().st_size
 
 
 def _features(point: Experiment) -> int:

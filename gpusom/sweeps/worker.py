@@ -13,11 +13,10 @@ from gpusom.errors import describe
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.runs import Runs
-from gpusom.simulation import Simulation
-from gpusom.snapshot import Snapshot
+from gpusom.simulation import Simulation, load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
-from gpusom.sweeps.footprint import batch_need
+from gpusom.sweeps.footprint import batch_need, loading_bytes
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part, portrait
 from gpusom.tasks import TASKS, perform
@@ -25,7 +24,6 @@ from gpusom.tasks import TASKS, perform
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state
 PLACES_PER_GAME = 8  # in a lexicon's pool: a generous guess, until some games have shown better
-LOADING = 2  # copies of a file that are in memory while it is read
 TOO_LARGE = (MemoryError, torch.OutOfMemoryError)
 
 
@@ -52,8 +50,8 @@ class Checkpoints:
     def resume(self, engine: Engine) -> Simulation | None:
         if not (self._path and self._path.exists()):
             return None
-        cap.require(LOADING * self._path.stat().st_size, cap.HOST, "reading the checkpoint")
-        simulation = Simulation.restore(Snapshot.load(self._path), str(engine.device), engine.name)
+        cap.require(loading_bytes(self._path), cap.HOST, "reading the checkpoint")
+        simulation = Simulation.restore(load_state(self._path), str(engine.device), engine.name)
         self._played = simulation.played
         return simulation
 
