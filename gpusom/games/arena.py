@@ -1,10 +1,8 @@
 """What the kernels of a batch are given: its rule, its tables, and room in its lexicons."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from gpusom.concepts import Concepts
@@ -15,7 +13,7 @@ from gpusom.games.rules import rule_of
 from gpusom.games.society import has_options
 from gpusom.games.world import Model, Society
 from gpusom.kernels.channels import Mind
-from gpusom.kernels.lattice import Lattice, nearby
+from gpusom.kernels.lattice import near_tables
 from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose
@@ -56,7 +54,7 @@ class Arena:
     def _lay_out(self, neighbours: Neighbours) -> None:
         device, first, concepts = self.engine.device, self.runs.points[0], self.concepts
         radii, radius = self._resolved.kinds(lambda point: point.game.radius)
-        near = _near_tables(lattice_of(first.map), radii, first.stimuli.domain_count)
+        near = torch.from_numpy(near_tables(lattice_of(first.map), radii, first.stimuli.domain_count))
         per_run = torch.stack([self.runs.keys(Purpose.GAMES), concepts.map_set, radius, neighbours.graph], 1)
         noise = self.runs.each(lambda point: point.game.perception_noise / NOISE_STEPS, torch.float32)
         near, per_run, noise, starts, lists = (table.to(device) for table in (near, per_run, noise, *neighbours[:2]))
@@ -73,12 +71,3 @@ class Arena:
         far = self.engine.name == "numba" and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS
         program = program_for(self.rule, entry, options, playing and default and not options, playing and far)
         return program, self._model._replace(knobs=values.to(self.engine.device), knob_count=values.shape[1])
-
-
-def _near_tables(lattice: Lattice, radii: Sequence[float], domains: int) -> torch.Tensor:
-    tables = [nearby(lattice, radius) for radius in radii]
-    near = np.full((len(tables), lattice.nodes, max(table.shape[1] for table in tables)), -1, np.int16)
-    for padded, table in zip(near, tables, strict=True):
-        padded[:, : table.shape[1]] = table
-    each = [np.where(near < 0, domains * lattice.nodes, near + domain * lattice.nodes) for domain in range(domains)]
-    return torch.from_numpy(np.concatenate(each, 1).astype(np.int16))
