@@ -67,7 +67,7 @@ class Simulation:
         concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
         self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.plastic else concepts)
         if len(entries := first_entries(runs, self._concepts)):
-            self.lexicon.fill(entries)
+            self.lexicon.restore(entries)
 
     def _begin(self, runs: Runs, concepts: Concepts) -> None:
         self.runs = runs
@@ -274,6 +274,7 @@ class Simulation:
             self.games.plasticity.welcome(agent)
 
     def snapshot(self) -> Snapshot:
+        self.games.skip_filled_words()
         concepts = self._concepts
         per_run = {name: getattr(concepts, name)[concepts.map_set] for name in ("weights", "views", "categories")}
         per_run |= {"recent": self._recent, "status": self.games.status.clone()}
@@ -297,7 +298,7 @@ class Simulation:
         self.games.played = snapshot.played
         self._recent = saved["recent"].to(runner.device)
         self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
-        self.lexicon.fill(snapshot.entries)
+        self.lexicon.restore(snapshot.entries)
         return self
 
     def save(self, path: Place) -> None:

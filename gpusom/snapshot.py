@@ -12,7 +12,7 @@ import torch
 from gpusom import files, held_data
 from gpusom.errors import GpusomError
 from gpusom.files import FINITE, check_tensor
-from gpusom.games.programs import CONSENSUS, PEAK, WITNESS
+from gpusom.games.programs import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.inputs import Inputs, readings_of
 from gpusom.runs import Runs
 from gpusom.settings import Experiment, Stimuli
@@ -140,7 +140,9 @@ def _check_maps(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: in
 
 def _check_games(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: int, played: int) -> None:
     status = tensors["status"]
-    check_tensor("status", status, torch.int64, [runs, 8], (-1, MOST_GAMES))
+    check_tensor("status", status, torch.int64, [runs, 8])
+    check_tensor("status", status[:, :SKIPPED], torch.int64, [runs, SKIPPED], (-1, MOST_GAMES))
+    check_tensor("skipped words", status[:, SKIPPED], torch.int64, [runs], (0, 2**61 // runs))
     check_tensor("peak_words", status[:, PEAK], torch.int64, [runs], (0, MOST_GAMES))
     check_tensor("consensus_game", status[:, CONSENSUS], torch.int64, [runs], (-1, played))
     witnesses = status[status[:, CONSENSUS] < 0, WITNESS]

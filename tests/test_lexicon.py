@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from support import small
 
 import gpusom
 from gpusom.kernels.engine import choose_engine
@@ -137,3 +138,29 @@ def test_spell_keeps_the_shape_of_many_words():
     for word in ("red", 1.5, float("nan"), None):
         with pytest.raises(gpusom.GpusomError, match="word's number"):
             gpusom.spell(word)
+
+
+def coining():
+    """Hearers never hear the word that is said, so each game stores a word with a new number."""
+    return gpusom.Simulation(small({"repetitions": 2, "game.transmission_noise": 1}))
+
+
+@pytest.mark.parametrize("word", [3, 25, 2**40])
+@pytest.mark.parametrize("played", [0, 10])
+def test_a_coined_word_is_new_after_any_fill_and_across_saving(word, played, tmp_path):
+    simulation = coining().advance(played)
+    simulation.lexicon.fill([[1, 0, 0, word, 1]])
+    simulation.save(tmp_path / "filled")
+    simulation.advance(15).save(tmp_path / "later")
+    first = max(played, word + 1)
+    expected = [list(range(played, played + 30)), [word, *range(first, first + 30)]]
+    loaded = [gpusom.Simulation.load(tmp_path / name, "cpu") for name in ("filled", "later")]
+    for each in (simulation, *loaded):
+        words = each.advance(played + 30 - each.played).lexicon.words()
+        assert [run[run >= 0].tolist() for run in words] == expected
+
+
+def test_filling_in_a_runs_own_words_changes_nothing():
+    simulation = coining().advance(20)
+    simulation.lexicon.fill(simulation.lexicon.as_stored())
+    assert torch.equal(simulation.advance(20).lexicon.entries(), coining().advance(40).lexicon.entries())

@@ -8,7 +8,8 @@ import torch
 from gpusom.concepts import Concepts
 from gpusom.games import programs, waves
 from gpusom.games.foresight import FEWEST_ROWS
-from gpusom.games.linking import defaults_of, program_for, values_of
+from gpusom.games.linking import defaults_of, knobs_of, program_for, values_of
+from gpusom.games.naming import FIRST_WORD
 from gpusom.games.rules import rule_of
 from gpusom.games.society import has_options
 from gpusom.games.world import Model, Society
@@ -37,6 +38,8 @@ class Arena:
         self._lay_out(neighbours_of(runs))
         # In rows of the greatest length: each stored word may double a row, and pooling needs a tally.
         self.reserve = 2 * self.rule.stores * (1 + lexicon.totals) + 2 * self._model.width
+        self._skipped = torch.zeros(len(runs), dtype=torch.int64)
+        self._most_skipped = 0
         self._linked: dict[tuple[Function, bool], tuple[Program, Model]] = {}
 
     def launch(self, entry: Function, state: type, lanes: int, *rest: Any, recording: bool = False) -> None:
@@ -46,10 +49,18 @@ class Arena:
         program, model = self._linked[entry, recording]
         self.engine.launch(program, state(model, self._society, self._mind, self.lexicon.rows, *rest), lanes)
 
+    def skip_words(self, skipped: torch.Tensor) -> None:
+        """Add [run] to the numbers of the words that are coined from now on."""
+        if not torch.equal(skipped, self._skipped):
+            self._skipped = skipped.clone()
+            self._most_skipped = int(skipped.max())
+            self._linked.clear()
+
     def prepare(self, played: int, end: int) -> None:
         """For games up to number `end`. Given words, which come first, are far fewer than 2**27."""
         expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8))
-        self.lexicon.prepare(self.reserve, expected, end + (1 << 27), played * self._step, (end - played) * self._step)
+        word = end + (1 << 27) + self._most_skipped
+        self.lexicon.prepare(self.reserve, expected, word, played * self._step, (end - played) * self._step)
 
     def _lay_out(self, neighbours: Neighbours) -> None:
         device, first, concepts = self.engine.device, self.runs.points[0], self.concepts
@@ -65,6 +76,8 @@ class Arena:
 
     def _link(self, entry: Function, recording: bool) -> tuple[Program, Model]:
         values = self._resolved.each(lambda point: [*values_of(self.rule, entry, point), 0])
+        if FIRST_WORD in (knobs := knobs_of(self.rule, entry)):
+            values[:, knobs.index(FIRST_WORD)] += self._skipped
         (usual, width), playing = defaults_of(self.rule, entry), entry in (programs.play_stretch, waves.play_wave)
         options = recording or (self._has_options and entry is not programs.poll)
         default = self._model.width == width and bool((values[:, :-1] == torch.tensor(usual)).all())

@@ -8,9 +8,10 @@ from gpusom.concepts import Concepts
 from gpusom.games import programs, waves
 from gpusom.games.arena import Arena
 from gpusom.games.plasticity import NO_MIND, Plasticity
-from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, WITNESS
+from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNESS
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
+from gpusom.population.start import words_given
 from gpusom.runs import Runs
 
 
@@ -39,6 +40,8 @@ class Games:
 
     def play(self, games: int) -> torch.Tensor:
         """[run, game]: which of the next games succeed."""
+        self.skip_filled_words()
+        self._arena.skip_words(self.status[:, SKIPPED].cpu())
         outcomes = torch.zeros(len(self.runs), games, dtype=torch.uint8, device=self.engine.device)
         if self.lexicon.lanes > 1 and self.record is None:
             self._play_in_waves(outcomes)
@@ -47,6 +50,13 @@ class Games:
         if self.plasticity:
             self.plasticity.refresh()
         return outcomes
+
+    def skip_filled_words(self) -> None:
+        """Make the next word that is coined come after all that `Lexicon.fill` has been given."""
+        if self.lexicon.unused.any():
+            given = self.runs.each(words_given).to(self.engine.device)
+            self.status[:, SKIPPED].clamp_(min=self.lexicon.unused - given - self.played)
+            self.lexicon.unused.zero_()
 
     def ask(self, asked: torch.Tensor) -> torch.Tensor:
         """The word, or -1, for each (run * agents + agent) * nodes + node in `asked`, which is sorted."""

@@ -13,7 +13,8 @@ from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, wher
 from gpusom.kernels.streams import mix
 from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
 
-PLAYED, HELD, PEAK, CONSENSUS, WITNESS = range(5)  # a run's status; CONSENSUS is -1 until it is reached
+# A run's status. CONSENSUS is -1 until it is reached. SKIPPED word numbers are left to words that were filled in.
+PLAYED, HELD, PEAK, CONSENSUS, WITNESS, SKIPPED = range(6)
 FROZEN = Knob(lambda experiment: not experiment.game.plastic)  # consensus needs BMUs that stay put
 STOPS = Knob(lambda experiment: experiment.game.stop_at_consensus)
 
