@@ -52,13 +52,13 @@ def execute(
     record["data"] = check_inputs(order.plan.points)
     inputs = Inputs.of(plan.points, paths)
     record["inputs"] = inputs.to_dict()
+    sizing.check_tables(order.plan)
     worker = None
     allowed = 0
     if not launch:
         worker = Worker(order, choose_engine(base.device, base.engine), folder, watch=_watcher(inputs, folder, 0))
         allowed = sizing.budget(base, worker.engine)
-        for shape in order.shapes:
-            sizing.batch_size(order.runs(shape[:1]).points[0], allowed, worker.engine)
+        sizing.check_runs(order.plan, worker.engine)
         record |= {"engine": worker.engine.name, "device": str(worker.engine.device)}
     with folder.claimed(plan, record) if folder else nullcontext():
         if folder and folder.finished:
@@ -89,6 +89,7 @@ def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int, tic
         plan = plan.with_execution(execution | {"device": device})
         order = Order(replace(plan, points=with_paths(plan.points, inputs.find(plan.points))))
         worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=_watcher(inputs, folder, shard))
+        sizing.check_runs(order.plan, worker.engine)
         for _ in worker.parts(worker.batches(order.share(shard, shards), sizing.budget(plan.base, worker.engine))):
             pass
 

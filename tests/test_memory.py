@@ -21,7 +21,6 @@ from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import Lattice, most_nearby, near_tables, nearby
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.runs import Runs
-from gpusom.settings.plan import Plan
 from gpusom.sweeps import footprint, sizing, worker
 from gpusom.sweeps.folder import Folder
 
@@ -123,15 +122,10 @@ def test_what_cannot_fit_is_refused_before_any_training(machine, monkeypatch, ch
         ({"repetitions": 10_000_000}, {}, "repetitions"),
     ],
 )
-def test_every_point_and_the_tables_of_a_plan_are_checked(machine, changes, grid, setting):
-    def check(memory):
-        plan = Plan.from_grids(small(changes | {"memory": memory}), [grid])
-        sizing.check_tables(plan)
-        sizing.check_runs(plan, choose_engine("cpu"))
-
-    with pytest.raises(GpusomError, match=rf"{setting}.* and memory=1GB leaves"):
-        check("1GB")
-    check("20GB")
+def test_every_point_and_the_tables_of_a_plan_are_checked_first(machine, tmp_path, changes, grid, setting):
+    with pytest.raises(GpusomError, match=rf"^no room.*{setting}.* and memory=1GB leaves"):
+        gpusom.sweep(small(changes | {"memory": "1GB"}), grid, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_batch_needs_a_random_network_for_each_run_and_a_ring_once():

@@ -19,7 +19,9 @@ from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
 from gpusom.simulation import load_state
+from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
+from gpusom.sweeps.footprint import loading_bytes
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
 
@@ -51,7 +53,10 @@ def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
     """Refuse a damaged part or checkpoint at once, and not after hours of play."""
     for span in folder.spans("part"):
         load_part(folder, order, "part", span)
+    room = sizing.host_room(order.plan.base).size + sizing.HEADROOM  # all that a worker could find
     for span in folder.spans("checkpoint"):
+        if loading_bytes(folder.file("checkpoint", span)) > room:
+            continue  # its worker says so, and goes on with the other points
         with _replaceable(folder.file("checkpoint", span)) as path:
             _locate(order, span)
             snapshot = load_state(path)
@@ -68,6 +73,7 @@ def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
         # Its files now lie elsewhere, or it is of release 0.1.0, which recorded them only for the whole folder.
         if {reading.name for reading in readings_of(wanted.points)} != set(snapshot.inputs.sources):
             replace(snapshot, runs=wanted, inputs=Inputs.of(wanted.points)).save(path)
+        del snapshot  # before the next is read
 
 
 def content_of(point: Experiment, inputs: Inputs) -> Experiment:

@@ -39,10 +39,14 @@ def budget(experiment: Experiment, engine: Engine) -> int:
     return _room(experiment, engine.device, engine.device.type == "cuda").size
 
 
+def host_room(experiment: Experiment) -> cap.Room:
+    return _room(experiment, cap.HOST, experiment.device != "cpu" and torch.cuda.is_available())
+
+
 def check_tables(plan: Plan) -> None:
     """Refuse a plan whose results cannot be gathered in this process."""
     need = results_need(plan, at_the_end=True)
-    room = _room(plan.base, cap.HOST, plan.base.device != "cpu" and torch.cuda.is_available())
+    room = host_room(plan.base)
     if need.size > room.size:
         raise cap.shortage(need.size, room, need.what)
 
