@@ -1,16 +1,17 @@
 """Write files whole or not at all, and keep tensors in a format that runs no code when loaded."""
 
 import json
+import math
 import os
 import secrets
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import safetensors
-import safetensors.torch
 import torch
 
 from gpusom.errors import GpusomError, describe
@@ -18,6 +19,15 @@ from gpusom.errors import GpusomError, describe
 FORMAT = 1  # of everything that gpusom stores
 PARTIAL = ".partial-"
 FINITE = (-1e16, 1e16)  # stored weights: ten times what data may hold, and squared distances do not overflow
+DTYPES = {  # as safetensors names them
+    torch.bool: "BOOL",
+    torch.uint8: "U8",
+    torch.int16: "I16",
+    torch.int32: "I32",
+    torch.int64: "I64",
+    torch.float32: "F32",
+    torch.float64: "F64",
+}
 
 Place = str | os.PathLike[str]
 
@@ -79,10 +89,43 @@ def check_format(found: Any, path: Path) -> None:
         raise GpusomError(f"{path} {cause}; this version reads format {FORMAT}")
 
 
-def save_tensors(path: Path, kind: str, tensors: Mapping[str, torch.Tensor], notes: Mapping[str, Any]) -> None:
-    copies = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
+class Pieces(NamedTuple):
+    """A tensor that is never in memory whole."""
+
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    pieces: Iterable[torch.Tensor]  # along its first axis
+
+
+def save_tensors(path: Path, kind: str, tensors: Mapping[str, torch.Tensor | Pieces], notes: Mapping[str, Any]) -> None:
+    """As safetensors, whose own writer needs all tensors in memory at once. A large state has no room for that."""
     text = json.dumps({"format": FORMAT, "kind": kind, **notes})
-    write(path, safetensors.torch.save(copies, {"gpusom": text, "crc32": _checksum(text, copies)}))
+    layout: dict[str, Any] = {}
+    end = 0
+    for name in sorted(tensors, key=lambda name: -tensors[name].dtype.itemsize):  # so that each is aligned
+        tensor = tensors[name]
+        start = end
+        end += math.prod(tensor.shape) * tensor.dtype.itemsize
+        layout[name] = {"dtype": DTYPES[tensor.dtype], "shape": list(tensor.shape), "data_offsets": [start, end]}
+
+    def header(checksum: int) -> bytes:
+        content = json.dumps({"__metadata__": {"gpusom": text, "crc32": f"{checksum:08x}"}, **layout}).encode()
+        content += b" " * (-len(content) % 8)
+        return len(content).to_bytes(8, "little") + content
+
+    first = len(header(0))
+    checksum = zlib.crc32(text.encode())
+    with replacing(path) as partial, partial.open("wb") as file:
+        for name, tensor in sorted(tensors.items()):
+            start, end = layout[name]["data_offsets"]
+            file.seek(first + start)
+            for piece in tensor.pieces if isinstance(tensor, Pieces) else [tensor]:
+                content = _bytes_of(piece)
+                file.write(content)
+                checksum = zlib.crc32(content, checksum)
+            assert file.tell() == first + end, f"the pieces of {name} do not make up its shape"
+        file.seek(0)
+        file.write(header(checksum))
 
 
 def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
@@ -101,6 +144,9 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[s
 def _checksum(text: str, tensors: Mapping[str, torch.Tensor]) -> str:
     checksum = zlib.crc32(text.encode())
     for name in sorted(tensors):
-        if tensors[name].numel():
-            checksum = zlib.crc32(tensors[name].view(-1).view(torch.uint8).numpy().data, checksum)
+        checksum = zlib.crc32(_bytes_of(tensors[name]), checksum)
     return f"{checksum:08x}"
+
+
+def _bytes_of(tensor: torch.Tensor) -> memoryview:
+    return np.ascontiguousarray(tensor.numpy(force=True)).reshape(-1).view(np.uint8).data

@@ -13,11 +13,12 @@ from gpusom import held_data
 from gpusom.concepts import Concepts
 from gpusom.domains import form_domains
 from gpusom.errors import GpusomError
-from gpusom.files import Place, as_path, check_tensor, reading
+from gpusom.files import Pieces, Place, as_path, check_tensor, reading
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
 from gpusom.games.plasticity import with_given_maps
 from gpusom.inputs import ROLES, Inputs, with_paths
+from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress, choose_engine
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
@@ -274,14 +275,23 @@ class Simulation:
             self.games.plasticity.welcome(agent)
 
     def snapshot(self) -> Snapshot:
+        state = self._state()
+        per_run = {name: tensor.to("cpu", copy=True) for name, tensor in state.per_run.items()}
+        return replace(state, per_run=per_run, entries=self.lexicon.as_stored().cpu())
+
+    def _state(self) -> Snapshot:
+        """Without the lexicons, and sharing memory with the simulation."""
         self.games.skip_filled_words()
         concepts = self._concepts
-        per_run = {name: getattr(concepts, name)[concepts.map_set] for name in ("weights", "views", "categories")}
-        per_run |= {"recent": self._recent, "status": self.games.status.clone()}
-        per_run |= {"minds": self.games.plasticity.maps.clone()} if self.games.plasticity else {}
-        per_run |= {f"curve.{name}": curve.clone() for name, curve in self._curves.items()}
-        per_run = {name: tensor.cpu() for name, tensor in per_run.items()}
-        return Snapshot(self.runs, self.played, per_run, self.lexicon.as_stored().cpu(), self.inputs, self._revision)
+        per_run = {name: getattr(concepts, name) for name in ("weights", "views", "categories")}
+        if not torch.equal(concepts.map_set, torch.arange(len(self.runs))):
+            size = len(self.runs) * sum(tensor[0].nbytes for tensor in per_run.values())
+            cap.require(size, self.engine.device, "a copy of the maps for each run")
+            per_run = {name: tensor[concepts.map_set] for name, tensor in per_run.items()}
+        per_run |= {"recent": self._recent, "status": self.games.status}
+        per_run |= {"minds": self.games.plasticity.maps} if self.games.plasticity else {}
+        per_run |= {f"curve.{name}": curve for name, curve in self._curves.items()}
+        return Snapshot(self.runs, self.played, per_run, torch.empty(0), self.inputs, self._revision)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:
@@ -303,7 +313,8 @@ class Simulation:
 
     def save(self, path: Place) -> None:
         """Write the whole state to a safetensors file."""
-        self.snapshot().save(as_path(path, "path"))
+        entries = Pieces(torch.int64, (int(self.lexicon.held.sum()), 5), self.lexicon.pieces())
+        self._state().save(as_path(path, "path"), entries)
 
     @classmethod
     def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:

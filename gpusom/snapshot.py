@@ -72,8 +72,9 @@ class Snapshot:
         names = {reading.name for reading in readings_of(self.runs.points)}
         return {name: held_data.held(name) for name in sorted(names) if held_data.is_held(name)}
 
-    def save(self, path: Path) -> None:
-        tensors = {"point": self.runs.point, "repetition": self.runs.repetition, "entries": self.entries}
+    def save(self, path: Path, entries: files.Pieces | None = None) -> None:
+        """`entries` stands in for the snapshot's own."""
+        tensors = {"point": self.runs.point, "repetition": self.runs.repetition}
         for name, table in self.arrays().items():
             if not (_arrays_beside(path) / f"{name}.parquet").exists():
                 tensors[ARRAY + name] = torch.frombuffer(bytearray(table.to_parquet()), dtype=torch.uint8)
@@ -83,7 +84,7 @@ class Snapshot:
             "inputs": self.inputs.to_dict(),
             "revision": self.revision,
         }
-        files.save_tensors(path, "simulation", tensors | self.per_run, notes)
+        files.save_tensors(path, "simulation", {**tensors, **self.per_run, "entries": entries or self.entries}, notes)
 
     @classmethod
     def load(cls, path: Path) -> Self:

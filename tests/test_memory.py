@@ -290,3 +290,13 @@ assert torch.get_num_threads() == 2
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 def test_a_pool_of_processes_works_after_a_run():
     subprocess.run([sys.executable, "-c", FORKING], check=True)
+
+
+def test_a_state_is_saved_in_less_room_than_its_table_takes(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpusom.tallies.BLOCK", 96)
+    simulation = gpusom.Simulation(small({"population.size": 10})).advance()
+    entries = simulation.lexicon.as_stored()
+    with monkeypatch.context() as patch:
+        leave(patch, entries.nbytes // 2)
+        simulation.save(tmp_path / "state")
+    assert torch.equal(gpusom.Simulation.load(tmp_path / "state", "cpu").lexicon.as_stored(), entries)

@@ -103,7 +103,7 @@ def _agents(point: Experiment) -> Need:
     topics = point.stimuli.topics * point.stimuli.domain_count
     features = _features(point)
     measured = set(expand((*point.measures.curves, *point.measures.final)))
-    # A checkpoint takes a copy of the weights. Joining domains takes two more.
+    # Training and loading take a copy of the weights. Joining domains takes two more.
     each = (4 if point.stimuli.domains else 2) * 4 * nodes * features
     each += 2 * topics * (3 if point.blind else 1)  # BMUs
     each += 24 * (nodes + EXTRA_ROWS) + 100  # the heads of lexicon rows, and what training needs
