@@ -32,6 +32,7 @@ from gpusom.preflight import check_inputs
 from gpusom.read_only import read_only
 from gpusom.runs import Runs
 from gpusom.settings import Experiment
+from gpusom.settings.experiment import parse_bytes
 from gpusom.settings.fields import Spec
 from gpusom.settings.plan import Plan, as_experiment
 from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
@@ -63,17 +64,21 @@ class Simulation:
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         self.inputs = Inputs.of(runs.points)
         self._revision = REVISION
-        given = None if weights is None else _checked(weights, runs, engine)
-        several = runs.points[0].stimuli.domains
-        concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
-        self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.plastic else concepts)
-        if len(entries := first_entries(runs, self._concepts)):
-            self.lexicon.restore(entries)
+        # A plan's batches are under their worker's cap.
+        self._cap = None if isinstance(experiment, Runs) else cap_of(runs.points[0], engine.device.type == "cuda")
+        with cap.capped(self._cap):
+            given = None if weights is None else _checked(weights, runs, engine)
+            several = runs.points[0].stimuli.domains
+            concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
+            self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.plastic else concepts)
+            if len(entries := first_entries(runs, self._concepts)):
+                self.lexicon.restore(entries)
 
     def _begin(self, runs: Runs, concepts: Concepts) -> None:
         self.runs = runs
         self.engine = concepts.engine
         self._concepts = concepts
+        self._halted = False  # in the middle of a stretch of games
         self.games = Games(runs, concepts)
         self._times = torch.from_numpy(times_of(runs.points[0]))
         self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=self.engine.device)
@@ -138,8 +143,14 @@ class Simulation:
         if change := change_since(self._revision, self.runs.points):
             raise GpusomError(f"this release cannot play these runs on, as it gives other results: {change}")
         self._need_rule_and_network()
-        while self.played < end:
-            self._play_until(self._next_pause(end))
+        self._refuse_if_halted()
+        try:
+            with cap.capped(self._cap):
+                while self.played < end:
+                    self._play_until(self._next_pause(end))
+        except (MemoryError, torch.OutOfMemoryError):
+            self._halted = True
+            raise
         return self
 
     def names(self) -> torch.Tensor:
@@ -205,9 +216,11 @@ class Simulation:
         survey = Survey(self.games)
         found = {}
         for name in names:
-            values = (
-                self.cs if name == "cs" else BUILT_IN[name](survey) if name in BUILT_IN else users_measure(name)(self)
-            )
+            with cap.capped(self._cap):
+                if name in BUILT_IN:
+                    values = BUILT_IN[name](survey)
+                else:
+                    values = self.cs if name == "cs" else users_measure(name)(self)
             values = torch.as_tensor(values).detach().cpu().double()
             found[column_of(name)] = values
             if values.shape != (len(self.runs),):
@@ -240,6 +253,10 @@ class Simulation:
     def _need_given_words(self) -> None:
         if any(point.population.starts_with_words for point in self.runs.points):
             self.find_files("stimuli", "survey", "lexicon")
+
+    def _refuse_if_halted(self) -> None:
+        if self._halted:
+            raise GpusomError("this simulation ran out of memory in the middle of its games: load one that was saved")
 
     def _next_pause(self, end: int) -> int:
         settings = self.runs.points[0]
@@ -281,6 +298,7 @@ class Simulation:
 
     def _state(self) -> Snapshot:
         """Without the lexicons, and sharing memory with the simulation."""
+        self._refuse_if_halted()
         self.games.skip_filled_words()
         concepts = self._concepts
         per_run = {name: getattr(concepts, name) for name in ("weights", "views", "categories")}
@@ -300,6 +318,7 @@ class Simulation:
         self = cls.__new__(cls)
         self.inputs = snapshot.inputs
         self._revision = snapshot.revision
+        self._cap = None  # the one that it was saved under was meant for another process
         tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "views", "categories"))
         self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
         self.games.status.copy_(saved["status"])
@@ -326,6 +345,10 @@ class Simulation:
         snapshot = self.snapshot()
         arrays = list(snapshot.arrays().values())
         return _restored, (type(self), snapshot, arrays, str(self.engine.device), self.engine.name)
+
+
+def cap_of(experiment: Experiment, on_gpu: bool) -> cap.Cap | None:
+    return None if experiment.memory is None else cap.Cap(parse_bytes(experiment.memory), experiment.memory, on_gpu)
 
 
 def load_state(path: Path) -> Snapshot:

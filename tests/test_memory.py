@@ -300,3 +300,18 @@ def test_a_state_is_saved_in_less_room_than_its_table_takes(tmp_path, monkeypatc
         leave(patch, entries.nbytes // 2)
         simulation.save(tmp_path / "state")
     assert torch.equal(gpusom.Simulation.load(tmp_path / "state", "cpu").lexicon.as_stored(), entries)
+
+
+def test_a_simulation_made_by_hand_keeps_to_its_cap(machine):
+    with pytest.raises(GpusomError, match=r"population\.size.*memory=1GB"):
+        gpusom.Simulation(small({"population.size": 1_000_000, "memory": "1GB"}))
+
+
+def test_a_simulation_that_ran_out_of_room_is_neither_played_on_nor_saved(tmp_path, monkeypatch):
+    simulation = gpusom.Simulation(small({"game.transmission_noise": 1})).advance(10)
+    with monkeypatch.context() as patch, pytest.raises(cap.OutOfRoom):
+        leave(patch, 100)
+        simulation.advance()
+    for step in (simulation.advance, lambda: simulation.save(tmp_path / "state")):
+        with pytest.raises(GpusomError, match="in the middle of its games"):
+            step()

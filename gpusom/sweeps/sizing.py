@@ -7,8 +7,8 @@ from gpusom.games.waves import lanes_for
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
-from gpusom.settings.experiment import parse_bytes
 from gpusom.settings.plan import Plan
+from gpusom.simulation import cap_of
 from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
 
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
@@ -28,10 +28,6 @@ def game_work(point: Experiment) -> float:
 
 def work(point: Experiment) -> float:
     return training_work(point) + point.games * game_work(point)
-
-
-def cap_of(experiment: Experiment, on_gpu: bool) -> cap.Cap | None:
-    return None if experiment.memory is None else cap.Cap(parse_bytes(experiment.memory), experiment.memory, on_gpu)
 
 
 def budget(experiment: Experiment, engine: Engine) -> int:

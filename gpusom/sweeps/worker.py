@@ -13,7 +13,7 @@ from gpusom.errors import describe
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.runs import Runs
-from gpusom.simulation import Simulation, load_state
+from gpusom.simulation import Simulation, cap_of, load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import batch_need, loading_bytes
@@ -81,7 +81,7 @@ class Worker:
     def parts(self, batches: Iterable[range]) -> Iterator[Part]:
         """A batch that does not fit is halved, and each half has checkpoints of its own."""
         for span in batches:
-            with cap.capped(sizing.cap_of(self.order.plan.base, self.engine.device.type == "cuda")):
+            with cap.capped(cap_of(self.order.plan.base, self.engine.device.type == "cuda")):
                 part = self._part(span)
             if part is None:
                 cap.release()
