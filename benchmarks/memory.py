@@ -15,7 +15,7 @@ from gpusom.settings.experiment import parse_bytes
 CROWD = "repetitions=1 map.steps=300"  # short training takes as much memory as long training
 CASES = {
     "plain": ("1GB", ""),
-    "lexicons": ("1GB", f"population.size=30000 games=1e7 {CROWD}"),
+    "lexicons": ("1GB", "population.size=30000 games=1e7 map.steps=300 repetitions=3"),
     "growth": ("1GB", f"population.size=20000 games=4e7 game.rule=inhibition {CROWD}"),
     "neighbours": ("1GB", "map.rows=181 map.cols=181 game.radius=32 map.steps=300 games=1000"),
     "batch": ("1GB", "map.training=batch map.steps=5e7"),
@@ -23,7 +23,7 @@ CASES = {
     "batch_fitting": ("1.5GB", "map.training=batch map.steps=3e7 map.epochs=1 population.size=2 repetitions=1"),
     "gtm_fitting": ("1.5GB", "map=gtm map.steps=1e7 map.epochs=1 population.size=2 repetitions=1"),
     "times": ("1GB", "measures.times=100000 games=1e5 repetitions=300"),
-    "times_swept": ("1GB", "measures.times=100000 games=1e5 repetitions=2 seed=range(12)"),
+    "times_swept": ("1GB", "measures.times=100000 games=2e6 repetitions=2 population.size=300 seed=range(12)"),
     "times_refused": ("1GB", "measures.times=100000 games=1e5 repetitions=2 seed=range(300)"),
     "ring": ("1GB", f"population.network=ring population.degree=1000 population.size=10000 games=1e6 {CROWD}"),
     "learning": ("1GB", "game.rule=learning map.rows=64 map.cols=64 map.steps=300 games=100 repetitions=2"),

@@ -64,19 +64,18 @@ def results_need(plan: Plan, at_the_end: bool) -> Need:
     choices = {point.measures for point in plan.points}
     curves = len(expand(name for measures in choices for name in measures.curves))
     finals = len(expand(name for measures in choices for name in (*measures.curves, *measures.final)))
-    times = sum(min(point.measures.times, point.games) for point in plan.points)
+    lengths = [min(point.measures.times, point.games) for point in plan.points]
+    times = sum(lengths)
+    events = 400 * curves * max(lengths)  # TensorBoard's, for one point at a time
     per_time = 20 * curves
     per_run = 8 * (2 + finals)
     if at_the_end:
         per_time += 40 + 3 * (24 * curves + labels)
         per_run = 4 * per_run + 2 * labels
     rows = plan.runs + 4 * len(plan.points)  # a summary has four numbers for each measure
-    return total(
-        [
-            Need(times * per_time, f"the curves of {len(plan.points):,} points, with {times:,} measures.times in all"),
-            Need(rows * per_run, f"the table of {plan.runs:,} runs, from the points and their repetitions"),
-        ]
-    )
+    of_curves = f"the curves of {len(lengths):,} points with measures.times={max(lengths)}"
+    of_runs = f"the table of {plan.runs:,} runs, from the points and their repetitions"
+    return total([Need(times * per_time + events, of_curves), Need(rows * per_run, of_runs)])
 
 
 def loading_bytes(path: Path) -> int:
