@@ -13,6 +13,7 @@ from gpusom.reports.style import panels, shorten
 from gpusom.settings.plan import show
 
 MOST_LINES, MOST_PANELS, MOST_TICKS = 12, 24, 12
+MOST_TIMES = 2000  # on a line: more than it has pixels for, and a jagged one takes kilobytes for each
 
 
 def title_of(measure: str) -> str:
@@ -22,9 +23,10 @@ def title_of(measure: str) -> str:
 def curves_figure(curves: pd.DataFrame, keys: Sequence[str], measure: str, log: bool) -> Figure:
     """A measure over time, with its bands: the paper's Figure 2. Long sweeps show an even choice of points."""
     points = curves["point"].unique()
-    points = points[np.unique(np.linspace(0, len(points) - 1, MOST_LINES).round().astype(int))]
+    points = points[_even_choice(len(points), MOST_LINES)]
     with panels(1, 1, 8, 4.2) as (figure, (axes,)):
         lines = [rows for _, rows in curves[curves["point"].isin(points)].groupby("point")]
+        lines = [rows.iloc[_even_choice(len(rows), MOST_TIMES)] for rows in lines]
         _draw_lines(axes, lines, "game", measure)
         axes.set(xlabel="games", ylabel=title_of(measure), xscale="log" if log else "linear")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -90,6 +92,11 @@ def heat_figure(summary: pd.DataFrame, keys: Sequence[str], measure: str) -> tup
                 _annotate(axes, image, cells.to_numpy(float))
         figure.colorbar(image, ax=all_axes, label=f"final {title_of(measure)}", aspect=30, fraction=0.04)
     return figure, [key for key in rest if key not in outer]
+
+
+def _even_choice(count: int, most: int) -> np.ndarray:
+    """Places from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
 def _groups(table: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:

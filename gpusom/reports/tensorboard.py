@@ -7,6 +7,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +42,14 @@ def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curv
         folder = out / "tensorboard" / _name(plan, point)
         if any(folder.glob("events.out.tfevents.*")):
             continue  # an earlier attempt completed it
-        events = list(_scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)}))
+        bands = _scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)})
+        events = []
         if plan.swept:
             values = {key: _plain(column[point]) for key, column in plan.swept.items()}
             events.append(_event(hparams.hparams_pb(values, trial_id=_name(plan, point).split("_")[0])))
         last = {name: [finals.at[point, name]] for name in measures_in(finals) if name not in columns}
         events += _scalars([plan.points[point].games], last)
-        _write(folder, events)
+        _write(folder, chain(bands, events))
 
 
 def write_overview(
@@ -71,12 +73,14 @@ def write_overview(
         events.append(_event(hparams.hparams_config_pb(declared, metrics)))
     _write(out / "tensorboard", events)
     others = curves[curves["point"].isin(_shown(len(plan.points))[FOLDERS:])]
-    events = []
-    for point, columns in _by_point(others) if "cs" in others else ():
+    if "cs" in others and len(others):
+        _write(out / "tensorboard" / "more points", _more_points(others))
+
+
+def _more_points(curves: pd.DataFrame) -> Iterator[Event]:
+    for point, columns in _by_point(curves):
         bands = {f"more points/{point}{end}": columns[f"cs{end}"] for end in ("", "_low", "_high")}
-        events += _scalars(columns["game"], bands)
-    if events:
-        _write(out / "tensorboard" / "more points", events)
+        yield from _scalars(columns["game"], bands)
 
 
 class Live:
@@ -99,10 +103,10 @@ class Live:
                 events += [_restart(), *_scalars([0], {"live/cs": [0.0]})]
         self._file = self._file or _write(self._folder, [])
         times = simulation.times[self._shown :]
-        events += _scalars(times, {"live/cs": simulation.curves["cs"][:, self._shown :].nanmean(0)})
+        curve = _scalars(times, {"live/cs": simulation.curves["cs"][:, self._shown :].nanmean(0)})
         self._shown += len(times)
         with self._file.open("ab") as file:
-            file.write(_records(events))
+            file.write(_records(chain(events, curve)))
 
 
 def measures_in(table: Any) -> list[str]:
@@ -174,7 +178,8 @@ def _write(folder: Path, events: Iterable[Event]) -> Path:
     """
     earlier = list(folder.glob("events.out.tfevents.*"))
     path = folder / f"events.out.tfevents.gpusom.{time.time_ns()}"
-    files.write(path, _records([Event(wall_time=time.time(), file_version="brain.Event:2"), _restart(), *events]))
+    opening = [Event(wall_time=time.time(), file_version="brain.Event:2"), _restart()]
+    files.write(path, _records(chain(opening, events)))
     for old in earlier:
         old.write_bytes(b"")
     return path
@@ -185,6 +190,7 @@ def _restart() -> Event:
 
 
 def _records(events: Iterable[Event]) -> bytes:
+    """An event takes many times the memory of its record, so they should come one by one."""
     buffer = io.BytesIO()
     writer = RecordWriter(buffer)
     for event in events:
