@@ -49,6 +49,7 @@ def execute(
     paths = paths or {}
     order = Order(replace(plan, points=with_paths(plan.points, paths)))
     record: dict[str, Any] = {"engine": base.engine, "device": base.device, "command": command}
+    sizing.check_files(order.plan)
     record["data"] = check_inputs(order.plan.points)
     inputs = Inputs.of(plan.points, paths)
     record["inputs"] = inputs.to_dict()

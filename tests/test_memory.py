@@ -21,6 +21,7 @@ from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import Lattice, most_nearby, near_tables, nearby
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.runs import Runs
+from gpusom.settings.plan import Plan
 from gpusom.sweeps import footprint, sizing, worker
 from gpusom.sweeps.folder import Folder
 
@@ -315,3 +316,16 @@ def test_a_simulation_that_ran_out_of_room_is_neither_played_on_nor_saved(tmp_pa
     for step in (simulation.advance, lambda: simulation.save(tmp_path / "state")):
         with pytest.raises(GpusomError, match="in the middle of its games"):
             step()
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz", "table.parquet"])
+def test_a_table_is_read_only_if_there_is_room_for_that(tmp_path, monkeypatch, name):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 10, (10_000, 4)), columns=list("wxyz"))
+    write = table.to_parquet if name.endswith("parquet") else table.to_csv
+    write(tmp_path / name, index=False)
+    experiment = small({"stimuli": "table", "stimuli.path": tmp_path / name})
+    leave(monkeypatch, 2_100_000)
+    sizing.check_files(Plan([experiment]))
+    leave(monkeypatch, 1_800_000)
+    with pytest.raises(GpusomError, match=rf"reading stimuli\.path=.*{name}.*memory=1GB"):
+        gpusom.run(experiment)

@@ -105,6 +105,8 @@ def shortage(size: int, left: Room, what: str) -> OutOfRoom:
 def release() -> None:
     """Hand freed memory back to the system. Until then it counts as taken."""
     gc.collect()
+    if "pyarrow" in sys.modules:
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # only glibc has it
         trim(0)
 

@@ -9,6 +9,7 @@ from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.simulation import cap_of
+from gpusom.sweeps.file_sizes import reading_needs
 from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
 
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
@@ -36,7 +37,14 @@ def budget(experiment: Experiment, engine: Engine) -> int:
 
 
 def host_room(experiment: Experiment) -> cap.Room:
-    return _room(experiment, cap.HOST, experiment.device != "cpu" and torch.cuda.is_available())
+    return _room(experiment, cap.HOST, _on_gpu(experiment))
+
+
+def check_files(plan: Plan) -> None:
+    """Refuse a table that there is no room to read. That is over before the compiler needs its room."""
+    if need := max(reading_needs(plan), default=None):
+        with cap.capped(cap_of(plan.base, _on_gpu(plan.base))):
+            cap.require(need.size, cap.HOST, need.what)
 
 
 def check_tables(plan: Plan) -> None:
@@ -81,15 +89,18 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     return max(1, count)
 
 
+def _on_gpu(experiment: Experiment) -> bool:
+    return experiment.device != "cpu" and torch.cuda.is_available()
+
+
 def _room(experiment: Experiment, device: torch.device, on_gpu: bool) -> cap.Room:
     with cap.capped(cap_of(experiment, on_gpu)):
         host = cap.room(cap.HOST)
-        if host.size <= HEADROOM:
-            cap.release()  # of what earlier sweeps have left
+        if host.size <= max(HEADROOM, cap.resident()):
+            cap.release()  # of what reading files, or an earlier sweep, has left
             host = cap.room(cap.HOST)
         if host.size <= HEADROOM:
-            raise GpusomError(
-                f"{host.limit} is too small: gpusom itself needs {(cap.resident() + cap.SLACK + HEADROOM) / 1e9:.2f}GB"
-            )
+            least = cap.resident() + cap.SLACK + HEADROOM
+            raise GpusomError(f"{host.limit} is too small: gpusom and its inputs need {least / 1e9:.2f}GB")
         host = host._replace(size=host.size - HEADROOM)
         return min(host, cap.room(device)) if device.type == "cuda" else host  # checkpoints pass through the host
