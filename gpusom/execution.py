@@ -13,9 +13,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from gpusom import workload
 from gpusom.errors import GpusomError
 from gpusom.inputs import Inputs, with_paths
-from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.preflight import check_inputs, doubts
 from gpusom.reports.tensorboard import Live, write_points
 from gpusom.settings.plan import Plan
@@ -57,7 +58,8 @@ def execute(
     worker = None
     allowed = 0
     if not launch:
-        worker = Worker(order, choose_engine(base.device, base.engine), folder, watch=_watcher(inputs, folder, 0))
+        engine = choose_engine(base.device, base.engine, workload.workload_of(plan.points))
+        worker = Worker(order, engine, folder, watch=_watcher(inputs, folder, 0))
         allowed = sizing.budget(base, worker.engine)
         sizing.check_runs(order.plan, worker.engine)
         record |= {"engine": worker.engine.name, "device": str(worker.engine.device)}
@@ -79,20 +81,27 @@ def execute(
 def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int, ticket: str | None = None) -> None:
     """Play one shard's part of the plan in a folder. With several GPUs in sight, shards take one each in turn."""
     folder = Folder(out)
-    device = execution["device"]
-    if device in ("auto", "cuda") and torch.cuda.device_count() > 1:
-        device = f"cuda:{shard % torch.cuda.device_count()}"
     with folder.locks.as_shard(shard, ticket):
         plan, record = folder.read()
         if change := change_since(record["revision"], plan.points):
             raise GpusomError(f"shard {shard} has a release of gpusom that gives other results: {change}")
         inputs = folder.inputs(record)
-        plan = plan.with_execution(execution | {"device": device})
+        plan = plan.with_execution(execution)
         order = Order(replace(plan, points=with_paths(plan.points, inputs.find(plan.points))))
-        worker = Worker(order, choose_engine(device, plan.base.engine), folder, watch=_watcher(inputs, folder, shard))
+        worker = Worker(
+            order, _engine_of_shard(order.plan, shard, shards), folder, watch=_watcher(inputs, folder, shard)
+        )
         sizing.check_runs(order.plan, worker.engine)
         for _ in worker.parts(worker.batches(order.share(shard, shards), sizing.budget(plan.base, worker.engine))):
             pass
+
+
+def _engine_of_shard(plan: Plan, shard: int, shards: int) -> Engine:
+    share = workload.workload_of(plan.points, [point.repetitions / shards for point in plan.points])
+    engine = choose_engine(plan.base.device, plan.base.engine, share)
+    if engine.device == torch.device("cuda") and torch.cuda.device_count() > 1:
+        return replace(engine, device=torch.device("cuda", shard % torch.cuda.device_count()))
+    return engine
 
 
 def _watcher(inputs: Inputs, folder: Folder | None, shard: int) -> Callable[[Simulation], None]:
@@ -119,7 +128,7 @@ class Gatherer:
         self.order = order
         self.folder = folder
         self.collector = Collector(order)
-        work = sum(point.repetitions * sizing.work(point) for point in order.plan.points)
+        work = sum(point.repetitions * workload.work(point) for point in order.plan.points)
         layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} to go"
         self.bar = tqdm(total=work * (1 + 1e-9), disable=not progress, bar_format=layout, leave=False, delay=0.2)
         self._counted: set[range] = set()
@@ -142,7 +151,7 @@ class Gatherer:
     def count_stored(self) -> None:
         for span in {span for span, _ in self._stored()} - self._counted:
             self._counted.add(span)
-            self.advance(float(self.order.runs(span).each(sizing.work, torch.float64).sum()))
+            self.advance(float(self.order.runs(span).each(workload.work, torch.float64).sum()))
 
     def _stored(self) -> Iterator[tuple[range, str]]:
         found = [(span, kind) for kind in ("part", "failed") if self.folder for span in self.folder.spans(kind)]

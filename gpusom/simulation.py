@@ -19,7 +19,7 @@ from gpusom.games.beginning import first_entries
 from gpusom.games.plasticity import with_given_maps
 from gpusom.inputs import ROLES, Inputs, with_paths
 from gpusom.kernels import cap
-from gpusom.kernels.engine import Engine, Progress, choose_engine
+from gpusom.kernels.engine import Engine, Progress
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
 from gpusom.measures import colour, glossary
@@ -39,6 +39,7 @@ from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
 from gpusom.snapshot import Snapshot
 from gpusom.snapshot import shape_key as shape_key
 from gpusom.stimuli import palette_of
+from gpusom.workload import engine_for
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
 STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
@@ -53,13 +54,14 @@ class Simulation:
         experiment: Experiment | Mapping[str, Any] | Runs | None = None,
         weights: Any = None,
         progress: Progress = lambda _: None,
+        engine: Engine | None = None,
     ) -> None:
         if isinstance(experiment, Runs):
             runs = experiment  # a batch of a plan, which was checked as a whole
         else:
             runs = Runs.of(Plan([as_experiment(experiment)]).base)
             check_inputs(runs.points)
-        engine = choose_engine(runs.points[0].device, runs.points[0].engine)
+        engine = engine or engine_for(runs, runs.points[0].device, runs.points[0].engine)
         if runs.points[0].task != "game":
             raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         self.inputs = Inputs.of(runs.points)
@@ -313,7 +315,7 @@ class Simulation:
 
     @classmethod
     def restore(cls, snapshot: Snapshot, device: str = "auto", engine: str = "auto") -> Self:
-        runner = choose_engine(device, engine)
+        runner = engine_for(snapshot.runs, device, engine)
         saved = snapshot.per_run
         self = cls.__new__(cls)
         self.inputs = snapshot.inputs

@@ -12,6 +12,7 @@ import gpusom
 from gpusom import GpusomError
 from gpusom.cli.main import main
 from gpusom.settings import revisions
+from gpusom.settings.revisions import FIRST_REVISION, change_since
 from gpusom.sweeps import folder
 
 STORED = Path(__file__).parent / "stored" / "1"
@@ -115,3 +116,10 @@ def test_only_the_changes_since_a_revision_count():
     assert "illuminant C" in revisions.change_since(1, chips)
     assert revisions.change_since(revisions.REVISION, chips) is None
     assert "older" in revisions.change_since(revisions.REVISION + 1, [gpusom.Experiment()])
+
+
+@pytest.mark.parametrize(("header", "refused"), [("source,target\n0,1\n", False), ("id,source,target\n0,1,0\n", True)])
+def test_runs_of_0_1_0_go_on_only_if_it_surely_read_their_edges_rightly(header, refused, tmp_path):
+    (tmp_path / "edges.csv").write_text(header)
+    changes = {"population.network": "file", "population.edges": tmp_path / "edges.csv", "population.size": 2}
+    assert bool(change_since(FIRST_REVISION, [gpusom.Experiment().replace(changes)])) == refused

@@ -56,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
     repeat.add_argument("folder")
     repeat.add_argument("settings", nargs="*", metavar="KEY=VALUE", help="out, device, engine or memory")
     repeat.set_defaults(command=_repeat)
+    check = commands.add_parser("check", help="compare this machine's engines, and name its device and compilers")
+    check.set_defaults(command=_check)
     bench = commands.add_parser("bench", help="time gpusom beside whichever other libraries are installed")
     bench.add_argument(
         "job",
@@ -63,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         default="all",
         choices=["bmu", "train", "batch", "gtm", "games", "minimal", "learning", "sweep", "all"],
     )
-    bench.add_argument("--device", default="auto")
+    bench.add_argument("--device", default="auto", help="auto takes a GPU if Triton can run on one")
     bench.add_argument("--threads", type=int, default=1, help="CPU threads for every contender (default: 1)")
     bench.add_argument(
         "--shape",
@@ -73,6 +75,12 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--out", help="a folder for bench.json and bench.png (default: a new one in results/)")
     bench.set_defaults(command=_bench)
     return parser
+
+
+def _check(options: argparse.Namespace) -> None:
+    from gpusom.cli.check import check
+
+    check()
 
 
 def _bench(options: argparse.Namespace) -> None:

@@ -10,11 +10,11 @@ import torch
 from gpusom import files
 from gpusom.errors import GpusomError
 from gpusom.files import Place
-from gpusom.kernels.engine import choose_engine
+from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.arrays import as_batch, as_objects, as_queries
 from gpusom.maps.stored import check_stored
-from gpusom.maps.training import lattice_of, scales_of
+from gpusom.maps.training import lattice_of, scales_of, training_workload
 from gpusom.settings import Experiment, Map
 from gpusom.settings.fields import Spec
 
@@ -56,7 +56,8 @@ class Maps:
         **settings: Any,
     ) -> None:
         self.maps: int = Spec(int, 1, "", 1, 2**31 - 1).check("maps", maps)
-        self.seed, self.engine = Experiment(seed=seed).seed, choose_engine(device, engine)
+        self.seed = Experiment(seed=seed).seed
+        self._asked = device, engine
         shape = Map(kind=self.kind, rows=rows, cols=cols)
         lists = {name: list(values) for name, values in settings.items() if np.ndim(values)}
         for name, values in lists.items():
@@ -68,6 +69,7 @@ class Maps:
         each = [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)] or [{}]
         self._settings = [shape.replace(common | own) for own in each]
         self.settings, self.lattice = self._settings[0], lattice_of(self._settings[0])
+        self.engine = choose_engine(device, engine, training_workload(self.settings, self.maps))
         self._options = {
             name: [own[name] for own in self._settings] if name in lists else self.settings[name] for name in settings
         }
@@ -83,11 +85,11 @@ class Maps:
     def from_weights(cls, weights: Any, rows: int, cols: int, **options: Any) -> Self:
         """Maps with a copy of these weights, [map, node, feature] or [node, feature]."""
         device = options.pop("device", weights.device if isinstance(weights, torch.Tensor) else "auto")
-        given, _ = as_batch(weights, "weights", choose_engine(device).device)
+        given, _ = as_batch(weights, "weights", torch.device("cpu"))
         self = cls(rows, cols, len(given), device=device, **options)
         if given.shape[1] != self.lattice.nodes:
             raise GpusomError(f"weights has {given.shape[1]} nodes, but {rows} rows of {cols} make {rows * cols}")
-        self._weights = given.clone()
+        self._weights = given.to(self.engine.device, copy=True)
         return self
 
     @property
@@ -180,19 +182,30 @@ class Maps:
             check_stored(tensors, self.maps, self.lattice.nodes, self.feature_names)
         for name in cls._kept:
             if name.lstrip("_") in tensors:
-                setattr(self, name, tensors[name.lstrip("_")].to(self.engine.device))
+                tensor = tensors[name.lstrip("_")]
+                setattr(self, name, tensor if tensor.dtype == torch.float64 else tensor.to(self.engine.device))
         return self
 
     def _data(self, data: Any, fresh: bool = True) -> tuple[torch.Tensor, bool]:
         """[1 or map, sample, feature], scaled; and whether it holds NaNs."""
         if fresh or self.feature_names is None:
             self.feature_names = list(map(str, data.columns)) if isinstance(data, pd.DataFrame) else None
+        if self._weights is None and self._asked[0] == "auto":
+            self.engine = self._engine_for(data)
         table, missing = as_batch(self._aligned(data), "data", self.engine.device, gaps=True)
         if table.numel() == 0:
             raise GpusomError("data has no samples")
         if len(table) not in (1, self.maps):
             raise GpusomError(f"data has samples for {len(table)} maps, but there are {self.maps}")
         return self._scaled(table), missing
+
+    def _engine_for(self, data: Any) -> Engine:
+        """Data that are on a GPU stay there."""
+        if isinstance(data, torch.Tensor) and data.is_cuda and self._asked[1] != "numba":
+            return choose_engine(data.device, self._asked[1])
+        if len(shape := getattr(data, "shape", ())) < 2:
+            return self.engine
+        return choose_engine(*self._asked, training_workload(self.settings, self.maps, shape[-1], shape[-2]))
 
     def _aligned(self, x: Any) -> Any:
         """A data frame's columns, by name, in the order of training."""

@@ -3,6 +3,7 @@
 import torch
 
 from gpusom.kernels import samples
+from gpusom.kernels.devices import GPU_THREAD_RATE, MULTIPROCESSOR_RATE, Workload
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.schedule import Decay, Schedule
@@ -17,6 +18,14 @@ def schedule_of(settings: Map) -> Schedule:
     sigma = Decay(settings.sigma_start, settings.sigma_end, settings.sigma_decay)
     rate = Decay(settings.rate_start, settings.rate_end, settings.rate_decay)
     return Schedule(settings.steps, sigma, rate, settings.neighbourhood == "bubble")
+
+
+def training_workload(settings: Map, maps: int, features: int = 3, samples: int | None = None) -> Workload:
+    """Online, a map's steps follow each other, on one multiprocessor of a GPU."""
+    online = settings.kind == "som" and settings.training == "online"
+    searches = settings.steps if online else settings.epochs * (samples or settings.steps)
+    each = searches * settings.rows * settings.cols * features / 1200
+    return Workload(maps * each, each * GPU_THREAD_RATE / MULTIPROCESSOR_RATE if online else 0)
 
 
 def random_start(keys: torch.Tensor, nodes: int, features: int, engine: Engine) -> torch.Tensor:

@@ -286,7 +286,7 @@ class Experiment(Group):
     repetitions: int = setting(10, "Independent runs of each point.", 1, 100_000_000)
     first_repetition: int = setting(0, "The number of the first of them.", 0, 10**15)
     games: int = setting(10_000, "Games in each run.", 1, 10**15)
-    device: str = setting("auto", "auto, cpu, cuda, cuda:1 or another torch device.")
+    device: str = setting("auto", "cpu, cuda, cuda:1 or another torch device. auto takes what should finish sooner.")
     engine: str = choice(
         "auto takes numba on a CPU, triton on CUDA, torch elsewhere.", "auto", "torch", "numba", "triton"
     )

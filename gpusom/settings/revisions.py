@@ -4,7 +4,9 @@ Whatever is stored carries the revision that made it. A change that gives some e
 CHANGES, with a test that picks out those experiments and no others.
 """
 
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from gpusom.settings.experiment import Experiment
@@ -16,9 +18,24 @@ class Change(NamedTuple):
     affects: Callable[[Experiment], bool]
 
 
+def _has_unusual_file(point: Experiment) -> bool:
+    """Release 0.1.0 read an edge list rightly if it was two plain columns, and a lexicon if it was ASCII."""
+    population = point.population
+    patterns = {population.lexicon: rb"[\x00-\x7f]*"}
+    if population.network == "file":
+        patterns[population.edges] = rb"(\w{1,18}[ ,;\t]\w{1,18})?\s*"
+    for name, pattern in patterns.items():
+        if name and (path := Path(name).expanduser()).is_file():
+            with path.open("rb") as lines:
+                if not all(re.fullmatch(pattern, line) for line in lines):
+                    return True
+    return False
+
+
 FIRST_REVISION = 1  # of release 0.1.0, which stored no number
 CHANGES = [
     Change(2, "the chips of stimuli=wcs are taken under illuminant C", lambda point: point.stimuli.kind == "wcs"),
+    Change(2, "a file of edges or words with more than plain columns may be read differently", _has_unusual_file),
 ]
 REVISION = max(change.revision for change in CHANGES)
 

@@ -11,24 +11,11 @@ from gpusom.settings.plan import Plan
 from gpusom.simulation import cap_of
 from gpusom.sweeps.file_sizes import reading_needs
 from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
+from gpusom.workload import work
 
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
 # A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.
 CPU_WORK_PER_THREAD = 20_000_000
-
-
-def training_work(point: Experiment) -> float:
-    """In games that would take as long."""
-    passes = 1 if point.map.kind == "som" and point.map.training == "online" else point.map.epochs
-    return passes * point.population.size * point.map.steps * point.map.rows * point.map.cols / 400
-
-
-def game_work(point: Experiment) -> float:
-    return 40 if point.game.plastic else 1
-
-
-def work(point: Experiment) -> float:
-    return training_work(point) + point.games * game_work(point)
 
 
 def budget(experiment: Experiment, engine: Engine) -> int:

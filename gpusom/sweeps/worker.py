@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from gpusom import workload
 from gpusom.errors import describe
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
@@ -61,7 +62,7 @@ class Worker:
     order: Order
     engine: Engine
     folder: Folder | None
-    progress: Callable[[float], None] = lambda _: None  # told of each further amount of `sizing.work`
+    progress: Callable[[float], None] = lambda _: None  # told of each further amount of `workload.work`
     watch: Callable[[Simulation], None] = lambda _: None  # shown the batch in play, now and then
     _too_large: dict[int, str] = field(default_factory=dict)  # points of which one run alone did not fit, and why
 
@@ -136,7 +137,7 @@ class Worker:
         cap.require(need.size, self.engine.device, need.what)
         if settings.task in TASKS:
             part.record(places, perform(runs, self.engine), {})
-            self.progress(float(runs.each(sizing.work, torch.float64).sum()))
+            self.progress(float(runs.each(workload.work, torch.float64).sum()))
             return
         whole = self.folder if len(places) == len(part.span) else None
         path = whole.file("checkpoint", part.span) if whole else None
@@ -168,16 +169,16 @@ class Worker:
             games = rest if simulation.games.stopped.all() else min(simulation.stretch, rest)
             used = lexicon.used
             self.watch(simulation.advance(games))
-            self.progress(games * lexicon.runs * sizing.game_work(settings))
+            self.progress(games * lexicon.runs * workload.game_work(settings))
             growth = 2 * (lexicon.used - used)
 
     def _start(self, runs: Runs, checkpoints: Checkpoints) -> Simulation:
-        training = float(runs.each(sizing.training_work, torch.float64).sum())
+        training = float(runs.each(workload.training_work, torch.float64).sum())
         if simulation := checkpoints.resume(self.engine):
             log.info("Going on from game %s.", f"{simulation.played:,}")
-            self.progress(training + simulation.played * len(runs) * sizing.game_work(runs.points[0]))
+            self.progress(training + simulation.played * len(runs) * workload.game_work(runs.points[0]))
             return simulation
-        return Simulation(runs, progress=lambda done: self.progress(done * training))
+        return Simulation(runs, progress=lambda done: self.progress(done * training), engine=self.engine)
 
 
 def _outermost(spans: list[range]) -> list[range]:
