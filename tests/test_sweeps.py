@@ -19,6 +19,7 @@ from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.settings.plan import Plan
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
+from gpusom.sweeps.worker import Worker
 
 GRID = {
     "stimuli.noise": [0.1, 0.3],
@@ -205,9 +206,13 @@ def test_shards_take_the_gpus_in_turn(undisturbed, tmp_path, monkeypatch):
     asked = []
     plan = Plan.from_grids(small({"out": tmp_path}), [GRID])
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(execution, "choose_engine", lambda device, _: asked.append(device) or choose_engine("cpu"))
+    monkeypatch.setattr(execution, "choose_engine", lambda *_: Engine("triton", torch.device("cuda")))
 
-    monkeypatch.setattr(gpusom.simulation, "choose_engine", lambda *_: choose_engine("cpu"))
+    def on_the_cpu(order, engine, *rest, **options):
+        asked.append(str(engine.device))
+        return Worker(order, choose_engine("cpu"), *rest, **options)
+
+    monkeypatch.setattr(execution, "Worker", on_the_cpu)
 
     def launch():
         for shard in (2, 0, 1):

@@ -203,7 +203,8 @@ class Maps:
         """Data that are on a GPU stay there."""
         if isinstance(data, torch.Tensor) and data.is_cuda and self._asked[1] != "numba":
             return choose_engine(data.device, self._asked[1])
-        if len(shape := getattr(data, "shape", ())) < 2:
+        shape: tuple[int, ...] = getattr(data, "shape", ())
+        if len(shape) < 2:
             return self.engine
         return choose_engine(*self._asked, training_workload(self.settings, self.maps, shape[-1], shape[-2]))
 
