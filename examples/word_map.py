@@ -14,7 +14,7 @@ import numpy as np
 
 import gpusom
 from gpusom import plots
-from gpusom.spreadsheets.text import plain_name, read_text
+from gpusom.io.spreadsheets.text import plain_name, read_text
 
 PEOPLE, ANIMALS = ["anna", "omar", "lena", "ravi"], ["fox", "goat", "owl"]
 FOOD, DRINK, MANNER = ["rice", "figs", "soup"], ["tea", "milk"], ["often", "slowly", "gladly", "rarely"]

@@ -9,8 +9,8 @@ import pandas as pd
 import torch
 
 from gpusom.execution import execute
-from gpusom.files import Place
 from gpusom.games.naming import Played
+from gpusom.io.files import Place
 from gpusom.population.start import speller
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from gpusom.errors import GpusomError, describe
-from gpusom.files import Place
 from gpusom.games.programs import CONSENSUS, PEAK
+from gpusom.io.files import Place
 from gpusom.kernels.devices import has_fast_gpu
 from gpusom.runs import Runs
 from gpusom.settings import Experiment

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from gpusom import files, held_data
 from gpusom.errors import GpusomError
-from gpusom.plugins import digest_of
+from gpusom.io import files, held_data
+from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.experiment import GENERATED
 from gpusom.stimuli import palette_of

@@ -6,10 +6,10 @@ from gpusom.errors import GpusomError
 from gpusom.games.linking import knobs_of
 from gpusom.games.programs import play_stretch
 from gpusom.games.rules import RULES, rule_of
-from gpusom.held_data import is_held
+from gpusom.io.held_data import is_held
+from gpusom.io.plugins import digest_of
 from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
 from gpusom.measures.colour import WCS_MEASURES
-from gpusom.plugins import digest_of
 from gpusom.population.networks import edges_of
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment

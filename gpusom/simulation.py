@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom import held_data
 from gpusom.concepts import Concepts
 from gpusom.domains import form_domains
 from gpusom.errors import GpusomError
-from gpusom.files import Pieces, Place, as_path, check_tensor, reading
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
 from gpusom.games.plasticity import with_given_maps
 from gpusom.inputs import ROLES, Inputs, with_paths
+from gpusom.io import held_data
+from gpusom.io.files import Pieces, Place, as_path, check_tensor, reading
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.lexicon.lexicon import Lexicon

@@ -9,11 +9,11 @@ from typing import Self
 import pandas as pd
 import torch
 
-from gpusom import files, held_data
 from gpusom.errors import GpusomError
-from gpusom.files import FINITE, check_tensor
 from gpusom.games.programs import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.inputs import Inputs, readings_of
+from gpusom.io import files, held_data
+from gpusom.io.files import FINITE, check_tensor
 from gpusom.runs import Runs
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec

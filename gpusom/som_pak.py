@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpusom import files
 from gpusom.errors import GpusomError
-from gpusom.files import Place
+from gpusom.io import files
+from gpusom.io.files import Place
+from gpusom.io.spreadsheets.som_pak import parse
+from gpusom.io.spreadsheets.text import read_text
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.base import Maps
 from gpusom.maps.som import SOM
-from gpusom.spreadsheets.som_pak import parse
-from gpusom.spreadsheets.text import read_text
 
 Labels = Sequence[Any] | None
 

@@ -17,8 +17,8 @@ import torch
 import yaml
 
 import gpusom
-from gpusom import held_data
 from gpusom.cli.console import carry_out
+from gpusom.io import held_data
 from gpusom.reports.tables import headline
 from gpusom.sweeps.folder import Folder
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 from gpusom import Experiment, GpusomError, som_pak
+from gpusom.io.spreadsheets.networks import read_network
 from gpusom.population.networks import edges_of
 from gpusom.population.start import given_of
 from gpusom.settings import Population, Stimuli
-from gpusom.spreadsheets.networks import read_network
 from gpusom.stimuli import palette_of
 
 ROUNDS = int(os.environ.get("GPUSOM_FUZZ", 250))

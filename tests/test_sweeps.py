@@ -14,7 +14,8 @@ from support import SMALL_ARGUMENTS, assert_same_tables, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
-from gpusom import GpusomError, execution, files
+from gpusom import GpusomError, execution
+from gpusom.io import files
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.settings.plan import Plan
 from gpusom.sweeps import sizing

@@ -14,12 +14,13 @@ import torch
 from support import assert_same_tables, small
 
 import gpusom
-from gpusom import GpusomError, colours, held_data, som_pak
+from gpusom import GpusomError, colours, som_pak
+from gpusom.io import held_data
+from gpusom.io.spreadsheets.columns import numbers
+from gpusom.io.spreadsheets.tables import read_table
+from gpusom.io.spreadsheets.text import read_text
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment, Game, Map, Population, Stimuli
-from gpusom.spreadsheets.columns import numbers
-from gpusom.spreadsheets.tables import read_table
-from gpusom.spreadsheets.text import read_text
 from gpusom.stimuli import palette_of
 
 VALUES = np.random.default_rng(1).uniform(1, 9, (12, 3)).round(2)
@@ -164,7 +165,7 @@ def test_packed_files(save, suffix, pack):
 
 
 def test_a_packed_file_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr("gpusom.spreadsheets.text.MOST_BYTES", 20_000_000)
+    monkeypatch.setattr("gpusom.io.spreadsheets.text.MOST_BYTES", 20_000_000)
     with pytest.raises(GpusomError, match="more than"):
         read_text(save(gzip.compress(b"1,2\n" * 250_000) * 40, "a.gz"))
 

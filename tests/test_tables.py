@@ -5,7 +5,8 @@ import torch
 from support import assert_same_tables, small
 
 import gpusom
-from gpusom import GpusomError, held_data
+from gpusom import GpusomError
+from gpusom.io import held_data
 from gpusom.settings import Stimuli
 from gpusom.stimuli import palette_of
 

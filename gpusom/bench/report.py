@@ -13,11 +13,12 @@ import pandas as pd
 import threadpoolctl
 import torch
 
-from gpusom import __version__, files
+from gpusom import __version__
 from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
 from gpusom.bench.limit import arithmetic_limit
 from gpusom.bench.race import Row, peer, run_race
 from gpusom.errors import GpusomError
+from gpusom.io import files
 from gpusom.kernels.devices import has_fast_gpu
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.reports.style import as_png, panels

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom import files
 from gpusom.errors import GpusomError
-from gpusom.files import Place
+from gpusom.io import files
+from gpusom.io.files import Place
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.arrays import as_batch, as_objects, as_queries

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.files import FINITE, check_tensor
+from gpusom.io.files import FINITE, check_tensor
 
 
 def check_stored(tensors: Mapping[str, torch.Tensor], maps: int, nodes: int, names: Any) -> None:

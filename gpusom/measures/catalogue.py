@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.io.plugins import load_from
 from gpusom.measures import concepts, language
 from gpusom.measures.colour import WCS_MEASURES, wcs_measure
 from gpusom.measures.survey import Survey
-from gpusom.plugins import load_from
 
 BUILT_IN: dict[str, Callable[[Survey], torch.Tensor]] = {
     measure.__name__: measure

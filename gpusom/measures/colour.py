@@ -7,8 +7,8 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.files import Place
 from gpusom.games.batch import Games
+from gpusom.io.files import Place
 from gpusom.measures.survey import Survey, kept
 from gpusom.population.start import speller
 from gpusom.stimuli import palette_of

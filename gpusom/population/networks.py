@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gpusom import held_data
 from gpusom.errors import GpusomError
+from gpusom.io import held_data
+from gpusom.io.spreadsheets.stamps import stamp_of
 from gpusom.kernels.streams import Purpose
 from gpusom.population.adjacency import Adjacency
 from gpusom.population.random_networks import scale_free, small_world
 from gpusom.runs import Runs
 from gpusom.settings import Population
-from gpusom.spreadsheets.stamps import stamp_of
 
 
 def ring(population: Population, seed: int) -> Adjacency:
@@ -56,7 +56,7 @@ def given(population: Population, seed: int) -> Adjacency:
 
 
 def file(population: Population, seed: int) -> Adjacency:
-    from gpusom.spreadsheets.networks import read_network
+    from gpusom.io.spreadsheets.networks import read_network
 
     agents, edges, directed = read_network(str(population.edges))
     if len(agents) != population.size:

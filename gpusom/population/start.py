@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
-from gpusom import held_data
 from gpusom.errors import GpusomError
+from gpusom.io import held_data
+from gpusom.io.plugins import digest_of
 from gpusom.lexicon.spelling import spell
-from gpusom.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.palette import Palette
@@ -81,7 +81,7 @@ def speller(point: Experiment) -> Callable[[int], str]:
 
 @lru_cache(maxsize=128)
 def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
-    from gpusom.spreadsheets.columns import names_in, numbers
+    from gpusom.io.spreadsheets.columns import names_in, numbers
     from gpusom.stimuli.tables import cells_of
 
     path = Path(source)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from gpusom import files
+from gpusom.io import files
 from gpusom.reports import tables, tensorboard
 from gpusom.reports.gallery import exhibits
 from gpusom.reports.stories import STORIES

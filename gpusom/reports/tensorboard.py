@@ -21,7 +21,7 @@ from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from gpusom import files
+from gpusom.io import files
 from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan, show
 from gpusom.simulation import Simulation

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from gpusom import held_data
 from gpusom.errors import GpusomError
+from gpusom.io import held_data
 from gpusom.settings.fields import Group, Own, choice, setting
 
 RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
@@ -28,7 +28,7 @@ def default_size(edges: Any) -> int:
     """A file sets it for other networks too, so that a sweep compares them at one size."""
     if not isinstance(edges, str | os.PathLike) or not Path(edges).expanduser().is_file():
         return DEFAULT_SIZE
-    from gpusom.spreadsheets.networks import read_network
+    from gpusom.io.spreadsheets.networks import read_network
 
     return len(read_network(str(edges)).agents)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpusom import colours
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.columns import HEX_COLOUR, matching, mostly, numbers
+from gpusom.io.spreadsheets.columns import HEX_COLOUR, matching, mostly, numbers
 
 SPACES = {
     ("r", "g", "b"): "rgb",

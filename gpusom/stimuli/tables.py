@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom import held_data
 from gpusom.errors import GpusomError
+from gpusom.io import held_data
+from gpusom.io.spreadsheets.columns import is_numeric, names_in, numbers
+from gpusom.io.spreadsheets.tables import read_table, tidy
+from gpusom.io.spreadsheets.text import column_name
 from gpusom.settings import Stimuli
-from gpusom.spreadsheets.columns import is_numeric, names_in, numbers
-from gpusom.spreadsheets.tables import read_table, tidy
-from gpusom.spreadsheets.text import column_name
 from gpusom.stimuli.colour_columns import as_rgb, channels, colour_columns, is_hex
 from gpusom.stimuli.palette import Palette, corner_of, digest_of_rows, of_colours, shuffled
 

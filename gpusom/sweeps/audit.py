@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from gpusom import files
 from gpusom.errors import GpusomError
-from gpusom.files import FINITE, check_tensor
 from gpusom.inputs import Inputs, readings_of, with_paths
+from gpusom.io import files
+from gpusom.io.files import FINITE, check_tensor
 from gpusom.measures.catalogue import column_of, expand
 from gpusom.measures.colour import LATER_MEASURES
 from gpusom.measures.success import times_of

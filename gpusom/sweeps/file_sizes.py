@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from gpusom.io.spreadsheets.text import BLOCK, COMPRESSIONS, reading, suffix_of
 from gpusom.kernels import cap
 from gpusom.settings.plan import Plan
-from gpusom.spreadsheets.text import BLOCK, COMPRESSIONS, reading, suffix_of
 from gpusom.sweeps.footprint import Need
 
 PER_CELL = 46  # bytes at the peak of reading, beside two copies of the text

@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from gpusom import files, held_data
 from gpusom.errors import GpusomError
 from gpusom.inputs import Inputs
+from gpusom.io import files, held_data
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.fields import Spec, flatten
 from gpusom.settings.plan import Plan

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import filelock
 
-from gpusom import files
 from gpusom.errors import GpusomError
+from gpusom.io import files
 
 PATIENCE = 60  # seconds that a shard waits for its lock, which others take briefly to see if it is free
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import torch
 
-from gpusom import files
+from gpusom.io import files
 from gpusom.simulation import Simulation
 from gpusom.stimuli import palette_of
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom import files
 from gpusom.errors import GpusomError
-from gpusom.files import Place
 from gpusom.inputs import with_paths
+from gpusom.io import files
+from gpusom.io.files import Place
 from gpusom.measures.catalogue import LABELS
 from gpusom.runs import Runs
 from gpusom.settings.plan import Plan

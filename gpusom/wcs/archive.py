@@ -13,7 +13,7 @@ import pandas as pd
 
 from gpusom import colours
 from gpusom.errors import GpusomError, describe
-from gpusom.files import Place
+from gpusom.io.files import Place
 
 LAB = ["lightness", "a", "b"]
 CHIPS = 330

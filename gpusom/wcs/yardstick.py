@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
-from gpusom.files import Place
+from gpusom.io.files import Place
 from gpusom.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
 from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
 from gpusom.wcs.bottleneck import Bottleneck, information, p_log_p

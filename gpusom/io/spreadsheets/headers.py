@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.columns import HEX_COLOUR, MISSING, NUMBER, NUMBER_LIKE, SAMPLE, is_numeric, mostly
-from gpusom.spreadsheets.delimited import Sheet
-from gpusom.spreadsheets.text import column_name
+from gpusom.io.spreadsheets.columns import HEX_COLOUR, MISSING, NUMBER, NUMBER_LIKE, SAMPLE, is_numeric, mostly
+from gpusom.io.spreadsheets.delimited import Sheet
+from gpusom.io.spreadsheets.text import column_name
 
 log = logging.getLogger("gpusom")
 DECIMAL = r"[-+−]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.text import plain_name
+from gpusom.io.spreadsheets.text import plain_name
 
 SAMPLE = 2000  # cells that show a column's kind
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]

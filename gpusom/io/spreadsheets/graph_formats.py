@@ -8,7 +8,7 @@ from pathlib import Path
 import networkx
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.text import read_bytes, read_text, reading, suffix_of
+from gpusom.io.spreadsheets.text import read_bytes, read_text, reading, suffix_of
 
 
 def _graphml(path: Path) -> networkx.Graph:

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.columns import FORMULA_ERROR, HEX_COLOUR, NUMBER, as_text
-from gpusom.spreadsheets.text import reading
+from gpusom.io.spreadsheets.columns import FORMULA_ERROR, HEX_COLOUR, NUMBER, as_text
+from gpusom.io.spreadsheets.text import reading
 
 SAMPLE = 200  # lines that show a file's layout
 MOST_COLUMNS = 50_000

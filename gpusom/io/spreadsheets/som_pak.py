@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.text import plain_name
+from gpusom.io.spreadsheets.text import plain_name
 
 START = re.compile(
     r"(?:\s*+#.*\n)*+\s*+(?P<features>[1-9][0-9]{0,5})(?P<map>[ \t]+(?i:hexa|rect)\b.*)?[ \t]*\n"

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.columns import NUMBER, as_text, is_numeric, names_in, numbers
-from gpusom.spreadsheets.delimited import Sheet, sheet_of_text
-from gpusom.spreadsheets.edge_lists import edge_table, ends_of, named_ends, without_python
-from gpusom.spreadsheets.graph_formats import graph_by_content, graph_by_suffix
-from gpusom.spreadsheets.headers import counts_rows
-from gpusom.spreadsheets.stamps import stamp_of
-from gpusom.spreadsheets.tables import ARRAYS, WORKBOOKS, read_array, read_workbook, tidy
-from gpusom.spreadsheets.text import read_text, suffix_of
+from gpusom.io.spreadsheets.columns import NUMBER, as_text, is_numeric, names_in, numbers
+from gpusom.io.spreadsheets.delimited import Sheet, sheet_of_text
+from gpusom.io.spreadsheets.edge_lists import edge_table, ends_of, named_ends, without_python
+from gpusom.io.spreadsheets.graph_formats import graph_by_content, graph_by_suffix
+from gpusom.io.spreadsheets.headers import counts_rows
+from gpusom.io.spreadsheets.stamps import stamp_of
+from gpusom.io.spreadsheets.tables import ARRAYS, WORKBOOKS, read_array, read_workbook, tidy
+from gpusom.io.spreadsheets.text import read_text, suffix_of
 
 WHOLE = re.compile(r"\+?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets import som_pak
-from gpusom.spreadsheets.columns import HEX_COLOUR, NUMBER, mostly
-from gpusom.spreadsheets.delimited import Sheet, sheet_of_cells, sheet_of_text
-from gpusom.spreadsheets.headers import top_is_header, with_names
-from gpusom.spreadsheets.text import column_name, read_bytes, read_text, reading, suffix_of
+from gpusom.io.spreadsheets import som_pak
+from gpusom.io.spreadsheets.columns import HEX_COLOUR, NUMBER, mostly
+from gpusom.io.spreadsheets.delimited import Sheet, sheet_of_cells, sheet_of_text
+from gpusom.io.spreadsheets.headers import top_is_header, with_names
+from gpusom.io.spreadsheets.text import column_name, read_bytes, read_text, reading, suffix_of
 
 log = logging.getLogger("gpusom")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

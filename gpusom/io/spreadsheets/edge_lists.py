@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from gpusom.errors import GpusomError
-from gpusom.spreadsheets.columns import FORMULA_ERROR, MISSING, NUMBER, SAMPLE, as_text, mostly
-from gpusom.spreadsheets.delimited import Sheet
-from gpusom.spreadsheets.headers import counts_rows, is_counted, with_names
-from gpusom.spreadsheets.tables import tidy
-from gpusom.spreadsheets.text import column_name, plain_name
+from gpusom.io.spreadsheets.columns import FORMULA_ERROR, MISSING, NUMBER, SAMPLE, as_text, mostly
+from gpusom.io.spreadsheets.delimited import Sheet
+from gpusom.io.spreadsheets.headers import counts_rows, is_counted, with_names
+from gpusom.io.spreadsheets.tables import tidy
+from gpusom.io.spreadsheets.text import column_name, plain_name
 
 ENDS = [("source", "target"), ("from", "to"), ("speaker", "hearer"), ("src", "dst"), ("ego", "alter")]
 ATTRIBUTES = r"unnamed.*|weight|value|count|type"
