@@ -9,16 +9,16 @@ import torch
 
 from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
+from gpusom.kernels.group_by import agent_blocks
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.batch import train_in_batch
 from gpusom.maps.generative import fit_gtm
 from gpusom.maps.starts import start_from
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
-from gpusom.runs import Runs
 from gpusom.settings import Experiment, Map
+from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.streams import Palettes, topics_of, training_source
-from gpusom.tallies import agent_blocks
 
 FAR = 1e12  # the weights of nodes that an agent does not have
 CELLS = 1 << 18  # in a temporary

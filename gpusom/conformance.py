@@ -8,8 +8,8 @@ from gpusom.errors import GpusomError, describe
 from gpusom.games.programs import CONSENSUS, PEAK
 from gpusom.io.files import Place
 from gpusom.kernels.devices import has_fast_gpu
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
+from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation
 
 SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}

@@ -8,8 +8,8 @@ import torch
 
 from gpusom.concepts import Concepts
 from gpusom.kernels.engine import Engine, Progress
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
+from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
 
 APART = 2.0**30

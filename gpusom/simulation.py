@@ -30,12 +30,12 @@ from gpusom.minds.minds import Minds
 from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
 from gpusom.read_only import read_only
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
 from gpusom.settings.fields import Spec
 from gpusom.settings.plan import Plan, as_experiment
 from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
+from gpusom.settings.runs import Runs
 from gpusom.snapshot import Snapshot
 from gpusom.snapshot import shape_key as shape_key
 from gpusom.stimuli import palette_of

@@ -14,10 +14,10 @@ from gpusom.games.programs import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.inputs import Inputs, readings_of
 from gpusom.io import files, held_data
 from gpusom.io.files import FINITE, check_tensor
-from gpusom.runs import Runs
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
 from gpusom.settings.revisions import FIRST_REVISION, REVISION
+from gpusom.settings.runs import Runs
 
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
 MOST_GAMES = 2**53

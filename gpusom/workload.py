@@ -6,8 +6,8 @@ from gpusom.games.waves import FEWEST_AGENTS
 from gpusom.kernels.devices import Workload
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.maps.training import training_workload
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
+from gpusom.settings.runs import Runs
 
 AGENTS_PER_WAVE_GAME = 1000  # about, with the launches that a wave takes
 

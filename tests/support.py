@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import gpusom
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 
 SMALL = {"population.size": 3, "repetitions": 4, "games": 300, "map.steps": 200, "measures.times": 6, "device": "cpu"}
 SMALL_ARGUMENTS = [f"{key}={value}" for key, value in SMALL.items()]

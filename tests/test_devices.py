@@ -133,7 +133,7 @@ def test_check_compares_every_engine_and_names_the_machine(cuda, capsys):
 
 def test_check_fails_if_an_engine_differs(monkeypatch, capsys):
     monkeypatch.setattr(check, "JOBS", [check.batch_training])
-    monkeypatch.setattr("gpusom.kernels.twin._squared_length", lambda gap: gap.abs().sum(-1))
+    monkeypatch.setattr("gpusom.kernels.reference.maps._squared_length", lambda gap: gap.abs().sum(-1))
     with pytest.raises(SystemExit, match="2"):
         main(["check"])
     assert "torch on cpu: DIFFERENT" in capsys.readouterr().out

@@ -12,7 +12,7 @@ from plain_model import positions
 import gpusom
 from gpusom.kernels import samples
 from gpusom.kernels.cpu import filtering, gridding, mapwise, rowwise, scanning
-from gpusom.kernels.cpu.lesson import Layout
+from gpusom.kernels.cpu.arguments import Layout
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of

@@ -10,7 +10,7 @@ from support import one_run_each, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
-from gpusom import tallies
+from gpusom.kernels import group_by
 from gpusom.stimuli.cube import CORNERS
 
 
@@ -95,9 +95,9 @@ def test_measures_follow_maps_that_change(changes):
 def test_tallies_are_the_same_by_table_and_by_sort(keys, wanted, spacing):
     counts = collections.Counter(keys)
     keys, asked = (spacing * torch.tensor(values, dtype=torch.int64) for values in (keys, wanted))
-    different, sums = tallies.tally(keys, torch.ones_like(keys))
-    assert different.tolist() == tallies.distinct(keys).tolist() == [spacing * key for key in sorted(counts)]
-    assert tallies.look_up(different, sums, asked).tolist() == [counts[key] for key in wanted]
+    different, sums = group_by.tally(keys, torch.ones_like(keys))
+    assert different.tolist() == group_by.distinct(keys).tolist() == [spacing * key for key in sorted(counts)]
+    assert group_by.look_up(different, sums, asked).tolist() == [counts[key] for key in wanted]
 
 
 def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):

@@ -20,8 +20,8 @@ from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import Lattice, most_nearby, near_tables, nearby
 from gpusom.lexicon.lexicon import Lexicon
-from gpusom.runs import Runs
 from gpusom.settings.plan import Plan
+from gpusom.settings.runs import Runs
 from gpusom.sweeps import footprint, sizing, worker
 from gpusom.sweeps.folder import Folder
 
@@ -253,7 +253,7 @@ def test_blocks_of_agents_change_no_bit(monkeypatch, changes):
         return found | {"names": simulation.names(), "entries": simulation.lexicon.entries()}
 
     expected = played()
-    monkeypatch.setattr("gpusom.tallies.BLOCK", 3 * 96)
+    monkeypatch.setattr("gpusom.kernels.group_by.BLOCK", 3 * 96)
     monkeypatch.setattr("gpusom.measures.blocks.FEW", 0)
     torch.testing.assert_close(played(), expected, rtol=0, atol=0, equal_nan=True)
 
@@ -294,7 +294,7 @@ def test_a_pool_of_processes_works_after_a_run():
 
 
 def test_a_state_is_saved_in_less_room_than_its_table_takes(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpusom.tallies.BLOCK", 96)
+    monkeypatch.setattr("gpusom.kernels.group_by.BLOCK", 96)
     simulation = gpusom.Simulation(small({"population.size": 10})).advance()
     entries = simulation.lexicon.as_stored()
     with monkeypatch.context() as patch:

@@ -21,7 +21,7 @@ from gpusom.kernels.streams import Purpose
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.training import lattice_of
 from gpusom.population.networks import Neighbours, neighbours_of
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 
 
 class Arena:

@@ -12,7 +12,7 @@ from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNES
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.population.start import words_given
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 
 
 class Games:

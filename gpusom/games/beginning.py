@@ -3,10 +3,10 @@
 import torch
 
 from gpusom.concepts import Concepts
+from gpusom.kernels.group_by import unravel
 from gpusom.population.start import Given, given_of, languages_of, words_given
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
-from gpusom.tallies import unravel
 
 
 def first_entries(runs: Runs, concepts: Concepts) -> torch.Tensor:

@@ -7,7 +7,7 @@ from gpusom.concepts import FAR, Concepts, lay_nodes
 from gpusom.games.rules.learning import first_given, numbers
 from gpusom.kernels.channels import Mind, hadamard
 from gpusom.maps.training import lattice_of
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 
 NO_MIND = Mind(*[0] * len(Mind._fields))
 CUT = 1e-3  # nodes that would be pulled less than this do not move

@@ -17,7 +17,7 @@ from gpusom.kernels.link import Program
 from gpusom.kernels.schedule import Schedule
 
 log = logging.getLogger("gpusom")
-BACKENDS = {"torch": "gpusom.kernels.twin", "numba": "gpusom.kernels.cpu", "triton": "gpusom.kernels.cuda"}
+BACKENDS = {"torch": "gpusom.kernels.reference.maps", "numba": "gpusom.kernels.cpu", "triton": "gpusom.kernels.cuda"}
 TABLE_SIZE = 1 << 22  # numbers in one stretch of a schedule's tables
 # Weight updates per kernel call. Between calls, progress is shown and Ctrl-C is heard.
 CALL_SIZE = {"cpu": 1 << 32, "cuda": 1 << 39}

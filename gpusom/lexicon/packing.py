@@ -8,8 +8,8 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels import cap
+from gpusom.kernels.group_by import ranked_pairs
 from gpusom.lexicon.rows import EXTRA_ROWS
-from gpusom.tallies import ranked_pairs
 
 COLUMNS = ["run", "agent", "node", "word", "count"]
 NARROW = torch.iinfo(torch.int32).max

@@ -2,8 +2,8 @@
 
 import torch
 
+from gpusom.kernels.group_by import tally
 from gpusom.measures.survey import Survey
-from gpusom.tallies import tally
 
 
 def map_likeness(survey: Survey) -> torch.Tensor:

@@ -15,9 +15,9 @@ from gpusom.maps.som import SOM
 from gpusom.maps.starts import source_of
 from gpusom.maps.training import random_start, scales_of, schedule_of
 from gpusom.minds.symbols import Symbols
-from gpusom.runs import Runs
 from gpusom.settings import Channels, Experiment
 from gpusom.settings.fields import Spec
+from gpusom.settings.runs import Runs
 
 CONTEXT, EXPRESSION, IDENTITY = range(3)
 TOLERANCE = 0.1

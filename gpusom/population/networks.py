@@ -15,8 +15,8 @@ from gpusom.io.spreadsheets.stamps import stamp_of
 from gpusom.kernels.streams import Purpose
 from gpusom.population.adjacency import Adjacency
 from gpusom.population.random_networks import scale_free, small_world
-from gpusom.runs import Runs
 from gpusom.settings import Population
+from gpusom.settings.runs import Runs
 
 
 def ring(population: Population, seed: int) -> Adjacency:

@@ -20,8 +20,8 @@ from gpusom.population.networks import NETWORKS, edges_of
 from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.style import as_png, panels, shorten
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
+from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation
 from gpusom.sweeps.collector import maps_table
 from gpusom.sweeps.part import portrait

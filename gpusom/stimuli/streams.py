@@ -8,8 +8,8 @@ import torch
 from gpusom.kernels import samples
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, below, mix
-from gpusom.runs import Runs
 from gpusom.settings import Stimuli
+from gpusom.settings.runs import Runs
 from gpusom.stimuli.palette import Palette
 
 Palettes = Mapping[Stimuli, Palette]  # those of some runs, all with one table

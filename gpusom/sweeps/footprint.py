@@ -15,9 +15,9 @@ from gpusom.maps.training import lattice_of, sample_bytes
 from gpusom.measures.catalogue import expand
 from gpusom.measures.colour import WCS_MEASURES
 from gpusom.population.networks import RANDOM, edge_count
-from gpusom.runs import Runs
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
+from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
 from gpusom.wcs.archive import CHIPS
 

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator
 import torch
 
 from gpusom.concepts import map_key
-from gpusom.runs import Runs
 from gpusom.settings.plan import Plan
+from gpusom.settings.runs import Runs
 from gpusom.simulation import shape_key
 
 

@@ -15,9 +15,9 @@ from gpusom.inputs import with_paths
 from gpusom.io import files
 from gpusom.io.files import Place
 from gpusom.measures.catalogue import LABELS
-from gpusom.runs import Runs
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
+from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation, load_state
 from gpusom.snapshot import Snapshot
 from gpusom.sweeps.audit import check_tables, content_of, load_part

@@ -13,7 +13,7 @@ from gpusom import workload
 from gpusom.errors import describe
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation, cap_of, load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder

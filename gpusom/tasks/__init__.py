@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 
 from gpusom.kernels.engine import Engine
-from gpusom.runs import Runs
+from gpusom.settings.runs import Runs
 from gpusom.tasks.interval import interval
 from gpusom.tasks.learners import learners
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpusom.kernels.cpu.arguments import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.distance import FEW, feature_count, gap
-from gpusom.kernels.cpu.lesson import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.simd import (
     WIDTH,
     aligned_zeros,

@@ -6,9 +6,9 @@ from itertools import product
 import torch
 
 from gpusom.kernels.cpu import mapwise, rowwise
+from gpusom.kernels.cpu.arguments import lesson_of
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import specialised
-from gpusom.kernels.cpu.lesson import lesson_of
 from gpusom.kernels.cpu.simd import WIDTH, widest, with_lanes
 from gpusom.kernels.cpu.threads import spread
 from gpusom.kernels.lattice import Lattice

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from gpusom.kernels import lanes, mixture, samples
-from gpusom.kernels.channels_twin import SWAPS
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program, link
+from gpusom.kernels.reference.channels import SWAPS
 from gpusom.kernels.schedule import Pull
 
 ELEMENTS = 1 << 20  # the size of the largest temporary
