@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from gpusom.conformance import check_rule as check_rule
     from gpusom.lexicon.spelling import spell as spell
     from gpusom.maps.gtm import GTM as GTM
+    from gpusom.maps.minds.minds import Minds as Minds
+    from gpusom.maps.minds.minds import overlap as overlap
     from gpusom.maps.search import bmu as bmu
     from gpusom.maps.som import SOM as SOM
     from gpusom.measures.catalogue import add_measure as add_measure
-    from gpusom.minds.minds import Minds as Minds
-    from gpusom.minds.minds import overlap as overlap
     from gpusom.simulation import Simulation as Simulation
+    from gpusom.stimuli.wcs.archive import read_wcs as read_wcs
+    from gpusom.stimuli.wcs.yardstick import Yardstick as Yardstick
     from gpusom.sweeps.result import Result as Result
-    from gpusom.wcs.archive import read_wcs as read_wcs
-    from gpusom.wcs.yardstick import Yardstick as Yardstick
 
 __version__ = "0.1.0"
 
@@ -32,8 +32,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "GTM": "maps.gtm",
     "SOM": "maps.som",
-    "Minds": "minds.minds",
-    "overlap": "minds.minds",
+    "Minds": "maps.minds.minds",
+    "overlap": "maps.minds.minds",
     "Result": "sweeps.result",
     "Simulation": "simulation",
     "bmu": "maps.search",
@@ -41,8 +41,8 @@ _HOMES = {
     "check_rule": "conformance",
     "list_games": "api",
     "load": "api",
-    "read_wcs": "wcs.archive",
-    "Yardstick": "wcs.yardstick",
+    "read_wcs": "stimuli.wcs.archive",
+    "Yardstick": "stimuli.wcs.yardstick",
     "run": "api",
     "spell": "lexicon.spelling",
     "sweep": "api",

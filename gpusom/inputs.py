@@ -19,7 +19,7 @@ from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.experiment import GENERATED
 from gpusom.stimuli import palette_of
-from gpusom.wcs.archive import read_prior, read_wcs, survey_stamp
+from gpusom.stimuli.wcs.archive import read_prior, read_wcs, survey_stamp
 
 ROLES = ("stimuli", "survey", "edges", "lexicon", "rule", "measure")
 SURVEY = "survey:"  # starts the digest of the survey's tables

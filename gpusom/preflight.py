@@ -14,7 +14,7 @@ from gpusom.population.networks import edges_of
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import palette_of
-from gpusom.wcs.archive import read_languages
+from gpusom.stimuli.wcs.archive import read_languages
 
 WITH_DEGREE = ("ring", "small_world", "scale_free")
 

@@ -22,11 +22,11 @@ from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
+from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
-from gpusom.minds.minds import Minds
 from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
 from gpusom.read_only import read_only

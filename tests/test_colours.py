@@ -7,9 +7,10 @@ from PIL import Image
 from support import public_data, small
 
 import gpusom
-from gpusom import colours, plots
+from gpusom import plots
 from gpusom.reports.style import as_png
-from gpusom.wcs.yardstick import encoder_of
+from gpusom.stimuli import colours
+from gpusom.stimuli.wcs.yardstick import encoder_of
 
 RGB = np.random.default_rng(0).random((200, 3))
 

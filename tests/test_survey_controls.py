@@ -8,9 +8,9 @@ from support import public_data, small
 
 import gpusom
 from gpusom.settings.revisions import FIRST_REVISION
-from gpusom.wcs import CONTROLS, MEASURES
-from gpusom.wcs.controls import private_categories, soft_prototypes
-from gpusom.wcs.yardstick import agreement_of, terms_of
+from gpusom.stimuli.wcs import CONTROLS, MEASURES
+from gpusom.stimuli.wcs.controls import private_categories, soft_prototypes
+from gpusom.stimuli.wcs.yardstick import agreement_of, terms_of
 
 LAB = np.random.default_rng(0).uniform(-50, 50, (330, 3))
 

@@ -11,11 +11,11 @@ import torch
 from support import public_data, small
 
 import gpusom
-from gpusom import GpusomError, colours
-from gpusom.stimuli import palette_of
-from gpusom.stimuli.palette import digest_of_rows
-from gpusom.wcs.archive import CHIPS_FILE, LAB, PRIOR_FILE, chip_colours, read_chips, read_prior
-from gpusom.wcs.yardstick import yardstick_at
+from gpusom import GpusomError
+from gpusom.stimuli import colours, palette_of
+from gpusom.stimuli.stimulus_set import digest_of_rows
+from gpusom.stimuli.wcs.archive import CHIPS_FILE, LAB, PRIOR_FILE, chip_colours, read_chips, read_prior
+from gpusom.stimuli.wcs.yardstick import yardstick_at
 
 ARCHIVE = "WCS-Data-20110316.zip"
 

@@ -14,14 +14,14 @@ import torch
 from support import assert_same_tables, small
 
 import gpusom
-from gpusom import GpusomError, colours, som_pak
+from gpusom import GpusomError, som_pak
 from gpusom.io import held_data
 from gpusom.io.spreadsheets.columns import numbers
 from gpusom.io.spreadsheets.tables import read_table
 from gpusom.io.spreadsheets.text import read_text
 from gpusom.population.start import given_of
 from gpusom.settings import Experiment, Game, Map, Population, Stimuli
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import colours, palette_of
 
 VALUES = np.random.default_rng(1).uniform(1, 9, (12, 3)).round(2)
 RGB = np.random.default_rng(2).integers(0, 256, (12, 3))

@@ -12,9 +12,9 @@ from gpusom.io.files import Place
 from gpusom.measures.survey import Survey, kept
 from gpusom.population.start import speller
 from gpusom.stimuli import palette_of
-from gpusom.stimuli.palette import of_colours
-from gpusom.wcs import CONTROLS, MEASURES
-from gpusom.wcs.archive import CHIPS, chip_colours
+from gpusom.stimuli.stimulus_set import of_colours
+from gpusom.stimuli.wcs import CONTROLS, MEASURES
+from gpusom.stimuli.wcs.archive import CHIPS, chip_colours
 
 WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
 # What release 0.1.0 stored lacks these.
@@ -53,7 +53,7 @@ def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:
 @kept
 def _measured(survey: Survey) -> list[dict[str, float]]:
     """All of them at once."""
-    from gpusom.wcs.yardstick import counts_of, yardstick_at
+    from gpusom.stimuli.wcs.yardstick import counts_of, yardstick_at
 
     path = str(survey.games.runs.points[0].stimuli.path)
     chip, rows = np.tile(np.arange(CHIPS), survey.agents), []

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from gpusom import colours
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
 from gpusom.measures.survey import Survey
 from gpusom.population.start import speller
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import colours, palette_of
 
 
 def gloss(games: Games, run: int) -> pd.DataFrame:

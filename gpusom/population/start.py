@@ -15,7 +15,7 @@ from gpusom.io.plugins import digest_of
 from gpusom.lexicon.spelling import spell
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
-from gpusom.stimuli.palette import Palette
+from gpusom.stimuli.stimulus_set import Palette
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,7 +127,7 @@ def _stimuli(table: "pd.DataFrame", palette: Palette, path: Path) -> np.ndarray:
 @lru_cache(maxsize=128)
 def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     """Agents take the speakers' answers in turn."""
-    from gpusom.wcs.archive import chip_colours, read_wcs
+    from gpusom.stimuli.wcs.archive import chip_colours, read_wcs
 
     answers = read_wcs(str(stimuli.path)).query(f"language == {language}").dropna()
     if answers.empty:

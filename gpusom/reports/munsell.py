@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpusom import colours
 from gpusom.reports.style import panels, shorten
-from gpusom.wcs.archive import LAB, read_languages
-from gpusom.wcs.yardstick import Yardstick, agreement_of, encoder_of, languages_in
+from gpusom.stimuli import colours
+from gpusom.stimuli.wcs.archive import LAB, read_languages
+from gpusom.stimuli.wcs.yardstick import Yardstick, agreement_of, encoder_of, languages_in
 
 
 def mode_maps(yardstick: Yardstick, populations: Mapping[str, pd.DataFrame]) -> Figure:

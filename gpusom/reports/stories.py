@@ -23,10 +23,10 @@ from gpusom.reports.style import as_png, panels, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation
+from gpusom.stimuli.wcs.yardstick import yardstick_at
 from gpusom.sweeps.collector import maps_table
 from gpusom.sweeps.part import portrait
 from gpusom.sweeps.result import Result
-from gpusom.wcs.yardstick import yardstick_at
 
 MOST_WORDS, MOST_AGENTS, FRAMES = 18, 2500, 24
 

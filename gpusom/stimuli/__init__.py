@@ -3,7 +3,7 @@
 import importlib
 
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette
+from gpusom.stimuli.stimulus_set import Palette
 
 # Each is the function of its own name in this module, which is imported when it is needed.
 SOURCES = {"corners": "cube", "uniform": "cube", "size": "cube", "image": "pictures", "table": "tables", "wcs": "chips"}

@@ -6,8 +6,8 @@ from functools import lru_cache
 import torch
 
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette, digest_of_rows, of_colours, shuffled
-from gpusom.wcs.archive import CHIPS, LAB, chip_colours, read_chips, survey_stamp
+from gpusom.stimuli.stimulus_set import Palette, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.wcs.archive import CHIPS, LAB, chip_colours, read_chips, survey_stamp
 
 
 def wcs(settings: Stimuli) -> Palette:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpusom import colours
 from gpusom.errors import GpusomError
 from gpusom.io.spreadsheets.columns import HEX_COLOUR, matching, mostly, numbers
+from gpusom.stimuli import colours
 
 SPACES = {
     ("r", "g", "b"): "rgb",

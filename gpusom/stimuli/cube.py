@@ -8,7 +8,7 @@ from gpusom.kernels import samples
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette, of_colours
+from gpusom.stimuli.stimulus_set import Palette, of_colours
 
 CORNERS = torch.cartesian_prod(*[torch.tensor([0, 1])] * 3).float()
 CENTRE = CORNERS.mean(0, keepdim=True)

@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngImageFile
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, below, stream
 from gpusom.settings import Stimuli
-from gpusom.stimuli.palette import Palette, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.stimulus_set import Palette, digest_of_rows, of_colours, shuffled
 
 log = logging.getLogger("gpusom")
 FEWEST_PIXELS = 8

@@ -10,7 +10,7 @@ from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, below, mix
 from gpusom.settings import Stimuli
 from gpusom.settings.runs import Runs
-from gpusom.stimuli.palette import Palette
+from gpusom.stimuli.stimulus_set import Palette
 
 Palettes = Mapping[Stimuli, Palette]  # those of some runs, all with one table
 

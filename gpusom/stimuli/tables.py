@@ -19,7 +19,7 @@ from gpusom.io.spreadsheets.tables import read_table, tidy
 from gpusom.io.spreadsheets.text import column_name
 from gpusom.settings import Stimuli
 from gpusom.stimuli.colour_columns import as_rgb, channels, colour_columns, is_hex
-from gpusom.stimuli.palette import Palette, corner_of, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.stimulus_set import Palette, corner_of, digest_of_rows, of_colours, shuffled
 
 log = logging.getLogger("gpusom")
 FEWEST_ROWS = 8

@@ -19,7 +19,7 @@ from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
-from gpusom.wcs.archive import CHIPS
+from gpusom.stimuli.wcs.archive import CHIPS
 
 LONGEST_STRETCH = 1 << 24  # games whose outcomes are in memory at once
 

@@ -5,7 +5,7 @@ import torch
 
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, uniform
-from gpusom.minds.minds import Minds
+from gpusom.maps.minds.minds import Minds
 from gpusom.settings.runs import Runs
 
 BOUNDARIES = np.array([[1 / 3, 2 / 3], [0.5, 0.85]])

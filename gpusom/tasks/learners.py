@@ -6,7 +6,7 @@ import torch
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, uniform
 from gpusom.learners import dowman, tenenbaum_on_grid
-from gpusom.minds.minds import Minds
+from gpusom.maps.minds.minds import Minds
 from gpusom.settings.runs import Runs
 
 PROBES = (torch.arange(360, dtype=torch.float64) + 0.5) / 360

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpusom import colours
 from gpusom.errors import GpusomError, describe
 from gpusom.io.files import Place
+from gpusom.stimuli import colours
 
 LAB = ["lightness", "a", "b"]
 CHIPS = 330

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gpusom import colours
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Stimuli
+from gpusom.stimuli import colours
 
 
 @dataclass(frozen=True, eq=False)

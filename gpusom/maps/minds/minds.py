@@ -11,10 +11,10 @@ from gpusom.kernels.engine import Engine
 from gpusom.kernels.lanes import widen
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
+from gpusom.maps.minds.symbols import Symbols
 from gpusom.maps.som import SOM
 from gpusom.maps.starts import source_of
 from gpusom.maps.training import random_start, scales_of, schedule_of
-from gpusom.minds.symbols import Symbols
 from gpusom.settings import Channels, Experiment
 from gpusom.settings.fields import Spec
 from gpusom.settings.runs import Runs

@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
 from gpusom.io.files import Place
-from gpusom.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
-from gpusom.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
-from gpusom.wcs.bottleneck import Bottleneck, information, p_log_p
-from gpusom.wcs.controls import kmeans_clusters, private_categories, rotated, soft_prototypes
+from gpusom.stimuli.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
+from gpusom.stimuli.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
+from gpusom.stimuli.wcs.bottleneck import Bottleneck, information, p_log_p
+from gpusom.stimuli.wcs.controls import kmeans_clusters, private_categories, rotated, soft_prototypes
 
 ROTATIONS = range(5, 40, 5)  # columns of the chart, for the control
 DRAWS = 5  # of each random control
