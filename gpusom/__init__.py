@@ -9,12 +9,12 @@ from gpusom.errors import GpusomError as GpusomError
 from gpusom.settings import Experiment as Experiment
 
 if TYPE_CHECKING:
+    from gpusom.agents.lexicon.spelling import spell as spell
     from gpusom.api import list_games as list_games
     from gpusom.api import load as load
     from gpusom.api import run as run
     from gpusom.api import sweep as sweep
     from gpusom.conformance import check_rule as check_rule
-    from gpusom.lexicon.spelling import spell as spell
     from gpusom.maps.gtm import GTM as GTM
     from gpusom.maps.minds.minds import Minds as Minds
     from gpusom.maps.minds.minds import overlap as overlap
@@ -44,7 +44,7 @@ _HOMES = {
     "read_wcs": "stimuli.wcs.archive",
     "Yardstick": "stimuli.wcs.yardstick",
     "run": "api",
-    "spell": "lexicon.spelling",
+    "spell": "agents.lexicon.spelling",
     "sweep": "api",
 }
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import torch
 
+from gpusom.agents.population.start import speller
 from gpusom.execution import execute
 from gpusom.games.naming import Played
 from gpusom.io.files import Place
-from gpusom.population.start import speller
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
 from gpusom.simulation import Simulation

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpusom.concepts import Concepts
-from gpusom.domains import form_domains
+from gpusom.agents.concepts import Concepts
+from gpusom.agents.domains import form_domains
+from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
@@ -20,14 +22,12 @@ from gpusom.io import held_data
 from gpusom.io.files import Pieces, Place, as_path, check_tensor, reading
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress
-from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
-from gpusom.population.start import speller
 from gpusom.preflight import check_inputs
 from gpusom.read_only import read_only
 from gpusom.settings import Experiment

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from support import small
 
 import gpusom
+from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.lexicon.rows import add, count_at, count_of, in_pool, row_of, size, total, totals_of
 from gpusom.kernels.engine import choose_engine
 from gpusom.kernels.lanes import load
 from gpusom.kernels.link import Program
-from gpusom.lexicon.lexicon import Lexicon
-from gpusom.lexicon.rows import add, count_at, count_of, in_pool, row_of, size, total, totals_of
 
 CPU = torch.device("cpu")
 

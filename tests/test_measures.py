@@ -53,7 +53,7 @@ def test_known_answers(words_of, expected):
 
 
 def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
-    monkeypatch.setattr("gpusom.concepts.CELLS", 2000)
+    monkeypatch.setattr("gpusom.agents.concepts.CELLS", 2000)
     changes = {"population.size": 5, "stimuli": "uniform", "stimuli.topics": 40, "population.languages": 2}
     simulation = gpusom.Simulation(small(changes | {"game.transmission_noise": 0.1})).advance()
     found, names, category = simulation.measure(), simulation.names()[2], simulation.categories[2]

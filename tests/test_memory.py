@@ -16,10 +16,10 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError
+from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import Lattice, most_nearby, near_tables, nearby
-from gpusom.lexicon.lexicon import Lexicon
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
 from gpusom.sweeps import footprint, sizing, worker

@@ -5,7 +5,7 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError, Minds
-from gpusom.concepts import FAR
+from gpusom.agents.concepts import FAR
 
 RANDOM = np.random.default_rng(0)
 X, WHO = RANDOM.random(4000), RANDOM.choice(["ann", "bo"], 4000)

@@ -11,10 +11,10 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError
+from gpusom.agents.population.networks import edge_count, edges_of
 from gpusom.cli.main import main
 from gpusom.io import held_data
 from gpusom.io.spreadsheets.networks import read_network
-from gpusom.population.networks import edge_count, edges_of
 from gpusom.settings import Population
 
 EDGES = [(0, 1), (0, 2), (1, 2), (2, 10), (10, 3), (3, 4), (4, 0), (4, 2)]

@@ -4,7 +4,7 @@ import pytest
 from support import one_run_each, small
 
 from gpusom import GpusomError
-from gpusom.population.networks import edge_count, edges_of, neighbours_of
+from gpusom.agents.population.networks import edge_count, edges_of, neighbours_of
 from gpusom.settings import Population
 
 
@@ -49,6 +49,6 @@ def test_a_network_too_large_to_build_is_refused_at_once(network, degree):
 
 
 def test_a_small_world_that_falls_apart_is_an_error(monkeypatch):
-    monkeypatch.setattr("gpusom.population.random_networks.TRIES", 2)
+    monkeypatch.setattr("gpusom.agents.population.random_networks.TRIES", 2)
     with pytest.raises(GpusomError, match=r"raise population\.degree"):
         edges_of(Population(5000, "small_world", 2, 0.5), 0)

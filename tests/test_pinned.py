@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from pinned_cases import CASES, LONG, SHORT, pinned, table_of
 
+from gpusom.agents.lexicon import lexicon
 from gpusom.games import waves
-from gpusom.lexicon import lexicon
 
 pytestmark = pytest.mark.slow
 

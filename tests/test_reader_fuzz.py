@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from gpusom import Experiment, GpusomError, som_pak
+from gpusom.agents.population.networks import edges_of
+from gpusom.agents.population.start import given_of
 from gpusom.io.spreadsheets.networks import read_network
-from gpusom.population.networks import edges_of
-from gpusom.population.start import given_of
 from gpusom.settings import Population, Stimuli
 from gpusom.stimuli import palette_of
 

@@ -15,11 +15,11 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError, som_pak
+from gpusom.agents.population.start import given_of
 from gpusom.io import held_data
 from gpusom.io.spreadsheets.columns import numbers
 from gpusom.io.spreadsheets.tables import read_table
 from gpusom.io.spreadsheets.text import read_text
-from gpusom.population.start import given_of
 from gpusom.settings import Experiment, Game, Map, Population, Stimuli
 from gpusom.stimuli import colours, palette_of
 

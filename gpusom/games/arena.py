@@ -5,7 +5,9 @@ from typing import Any
 
 import torch
 
-from gpusom.concepts import Concepts
+from gpusom.agents.concepts import Concepts
+from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.population.networks import Neighbours, neighbours_of
 from gpusom.games import programs, waves
 from gpusom.games.foresight import FEWEST_ROWS
 from gpusom.games.linking import defaults_of, knobs_of, program_for, values_of
@@ -18,9 +20,7 @@ from gpusom.kernels.lattice import near_tables
 from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose
-from gpusom.lexicon.lexicon import Lexicon
 from gpusom.maps.training import lattice_of
-from gpusom.population.networks import Neighbours, neighbours_of
 from gpusom.settings.runs import Runs
 
 

@@ -4,14 +4,14 @@ from functools import cached_property
 
 import torch
 
-from gpusom.concepts import Concepts
+from gpusom.agents.concepts import Concepts
+from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.population.start import words_given
 from gpusom.games import programs, waves
 from gpusom.games.arena import Arena
 from gpusom.games.plasticity import NO_MIND, Plasticity
 from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNESS
 from gpusom.kernels.streams import Purpose, mix
-from gpusom.lexicon.lexicon import Lexicon
-from gpusom.population.start import words_given
 from gpusom.settings.runs import Runs
 
 

@@ -2,9 +2,9 @@
 
 import torch
 
-from gpusom.concepts import Concepts
+from gpusom.agents.concepts import Concepts
+from gpusom.agents.population.start import Given, given_of, languages_of, words_given
 from gpusom.kernels.group_by import unravel
-from gpusom.population.start import Given, given_of, languages_of, words_given
 from gpusom.settings.runs import Runs
 from gpusom.stimuli import palette_of
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from gpusom.agents.lexicon.rows import UNCLEAR, Tally, count_at, count_of, lead, new_tally, size, tally, total, word_at
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, shift_right, where
 from gpusom.kernels.streams import below, mix
-from gpusom.lexicon.rows import UNCLEAR, Tally, count_at, count_of, lead, new_tally, size, tally, total, word_at
 
 OLDEST = Knob(lambda experiment: experiment.game.ties == "oldest")
 

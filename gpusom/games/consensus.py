@@ -4,9 +4,9 @@ There is consensus when, for each topic, every agent has one word near its BMU, 
 A run keeps a *witness*, an agent and topic that show there is none, and looks further only when that fails.
 """
 
+from gpusom.agents.lexicon.rows import size, word_at
 from gpusom.games.world import World, at_node, bmu_of, nearby
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
-from gpusom.lexicon.rows import size, word_at
 
 
 def next_witness(world: World, witness: Lane, live: Mask) -> Lane:

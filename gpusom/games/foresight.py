@@ -1,10 +1,10 @@
 """A large population outgrows a CPU's caches. So what the next three games will read is asked for early."""
 
+from gpusom.agents.lexicon.rows import prefetch_head, prefetch_later_words, prefetch_words
 from gpusom.games.naming import pick
 from gpusom.games.world import World, at_node, bmu_of, map_of, nearby, with_dice
 from gpusom.kernels.lanes import Lane, Mask, prefetch, where
 from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import prefetch_head, prefetch_later_words, prefetch_words
 
 FORESIGHT = False  # swapped when the game is compiled
 FEWEST_ROWS = 40_000  # in a run, for it to pay

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import cache
 
+from gpusom.agents.lexicon.rows import lead
 from gpusom.games.rule import Rule
 from gpusom.games.world import Knob, fixed_setting, setting
 from gpusom.kernels.lattice import nearby
 from gpusom.kernels.link import Function, Program
-from gpusom.lexicon.rows import lead
 from gpusom.maps.training import lattice_of
 from gpusom.settings import Experiment
 

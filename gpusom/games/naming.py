@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from gpusom.agents.lexicon.rows import prefetch_words
+from gpusom.agents.population.start import words_given
 from gpusom.games.choice import has_nearby
 from gpusom.games.rule import choose, coin, hearer_fails, speaker_fails, succeed
 from gpusom.games.society import DISTRACTING, OPTIONS, hearer_for, learns, look, misheard, points_at_topic
@@ -20,8 +22,6 @@ from gpusom.games.world import (
 )
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
 from gpusom.kernels.streams import below
-from gpusom.lexicon.rows import prefetch_words
-from gpusom.population.start import words_given
 
 ANY = Knob(lambda experiment: experiment.game.success == "any")
 FIRST_WORD = Knob(words_given)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from gpusom.concepts import FAR, Concepts, lay_nodes
+from gpusom.agents.concepts import FAR, Concepts, lay_nodes
 from gpusom.games.rules.learning import first_given, numbers
 from gpusom.kernels.channels import Mind, hadamard
 from gpusom.maps.training import lattice_of

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from gpusom.agents.lexicon.rows import Rows, edits, gained, has_room, in_pool
 from gpusom.games.consensus import next_witness
 from gpusom.games.foresight import foresee
 from gpusom.games.naming import Played, meet, play
@@ -11,7 +12,6 @@ from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
 from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import Rows, edits, gained, has_room, in_pool
 
 # A run's status. CONSENSUS is -1 until it is reached. SKIPPED word numbers are left to words that were filled in.
 PLAYED, HELD, PEAK, CONSENSUS, WITNESS, SKIPPED = range(6)

@@ -3,6 +3,7 @@
 A batch that uses none of them is compiled without them.
 """
 
+from gpusom.agents.population.networks import NETWORKS
 from gpusom.games.rule import score
 from gpusom.games.world import (
     CERTAIN,
@@ -27,7 +28,6 @@ from gpusom.games.world import (
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, load_real, real, shift_right, store, where
 from gpusom.kernels.samples import NOISE_BITS, NOISE_STEPS
 from gpusom.kernels.streams import below, mix
-from gpusom.population.networks import NETWORKS
 from gpusom.settings import Experiment
 
 OPTIONS = False  # swapped when the game is compiled

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gpusom.agents.lexicon.rows import Rows, row_of
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right, where
 from gpusom.kernels.streams import mix
-from gpusom.lexicon.rows import Rows, row_of
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
 

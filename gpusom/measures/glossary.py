@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.games.batch import Games
 from gpusom.measures.survey import Survey
-from gpusom.population.start import speller
 from gpusom.stimuli import colours, palette_of
 
 

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
+from gpusom.agents.population.networks import NETWORKS, edges_of
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
-from gpusom.population.networks import NETWORKS, edges_of
 from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.style import as_png, panels, shorten

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from gpusom.agents.population.start import speller
 from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
-from gpusom.population.start import speller
 from gpusom.settings import Experiment
 from gpusom.stimuli import palette_of
 from gpusom.sweeps.order import Order

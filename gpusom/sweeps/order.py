@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 import torch
 
-from gpusom.concepts import map_key
+from gpusom.agents.concepts import map_key
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
 from gpusom.simulation import shape_key

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from gpusom.agents.lexicon.rows import add, add_at, count_at, place_of, size, store_if_new, weaken_others
 from gpusom.games.choice import highest_count
 from gpusom.games.rule import Rule
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, where
-from gpusom.lexicon.rows import add, add_at, count_at, place_of, size, store_if_new, weaken_others
 
 FIRST_SCORE = Knob(lambda experiment: experiment.game.first_score)
 TOP_SCORE = Knob(lambda experiment: experiment.game.top_score)

@@ -1,10 +1,10 @@
 """The rule of Lindh-Knuutila, Raitio and Honkela: say the likeliest word, and count its successes."""
 
+from gpusom.agents.lexicon.rows import add, add_at, count_of, place_of, size, totals_of
 from gpusom.games.choice import highest_pooled, highest_score, highest_share
 from gpusom.games.rule import Rule
 from gpusom.games.world import Agent, Knob, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, where
-from gpusom.lexicon.rows import add, add_at, count_of, place_of, size, totals_of
 
 POOLED = Knob(lambda experiment: experiment.game.likelihood == "pooled")
 AT_SOURCE = Knob(lambda experiment: experiment.game.credit == "source")

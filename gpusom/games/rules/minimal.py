@@ -1,10 +1,10 @@
 """The minimal naming game of Baronchelli and others (2006), played at each BMU."""
 
+from gpusom.agents.lexicon.rows import keep_only, store_if_new
 from gpusom.games.choice import any_at_bmu
 from gpusom.games.rule import Rule
 from gpusom.games.world import CERTAIN, FREE_DRAWS, Agent, Knob, World, happens
 from gpusom.kernels.lanes import Lane, Mask
-from gpusom.lexicon.rows import keep_only, store_if_new
 
 BETA = Knob(lambda experiment: experiment.game.beta * CERTAIN)
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from gpusom.agents.lexicon.rows import count_at, size, tally, total, totals_of, word_at
 from gpusom.games.choice import highest_score, no_choice, pooled_counts, prefer, share
 from gpusom.games.rules import likelihood
 from gpusom.games.rules.likelihood import POOLED
 from gpusom.games.world import Agent, World, nearby, setting
 from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, where
-from gpusom.lexicon.rows import count_at, size, tally, total, totals_of, word_at
 
 
 def choose(world: World, agent: Agent, live: Mask) -> Lane:

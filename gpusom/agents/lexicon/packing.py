@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from gpusom.agents.lexicon.rows import EXTRA_ROWS
 from gpusom.errors import GpusomError
 from gpusom.kernels import cap
 from gpusom.kernels.group_by import ranked_pairs
-from gpusom.lexicon.rows import EXTRA_ROWS
 
 COLUMNS = ["run", "agent", "node", "word", "count"]
 NARROW = torch.iinfo(torch.int32).max

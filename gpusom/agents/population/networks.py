@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from gpusom.agents.population.adjacency import Adjacency
+from gpusom.agents.population.random_networks import scale_free, small_world
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.io.spreadsheets.stamps import stamp_of
 from gpusom.kernels.streams import Purpose
-from gpusom.population.adjacency import Adjacency
-from gpusom.population.random_networks import scale_free, small_world
 from gpusom.settings import Population
 from gpusom.settings.runs import Runs
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
+from gpusom.agents.lexicon.spelling import spell
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.io.plugins import digest_of
-from gpusom.lexicon.spelling import spell
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.stimulus_set import Palette

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
+from gpusom.agents.lexicon import packing, rows
+from gpusom.agents.lexicon.packing import NARROW, SCRATCH, WORDS_HELD, Entries, Packed, fitting
+from gpusom.agents.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
 from gpusom.errors import GpusomError
 from gpusom.kernels import cap, memory
 from gpusom.kernels.group_by import agent_blocks, members, ranked_pairs, unravel
-from gpusom.lexicon import packing, rows
-from gpusom.lexicon.packing import NARROW, SCRATCH, WORDS_HELD, Entries, Packed, fitting
-from gpusom.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
 LEAST_GROWTH = 1.125  # of a pool: with less, copying would take longer than the games that it makes room for

@@ -8,8 +8,8 @@ import random
 
 import numpy as np
 
+from gpusom.agents.population.adjacency import Adjacency
 from gpusom.errors import GpusomError
-from gpusom.population.adjacency import Adjacency
 from gpusom.settings import Population
 
 TRIES = 100  # to draw a small world that is in one piece

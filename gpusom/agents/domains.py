@@ -6,7 +6,7 @@ further feature keeps the domains so far apart that a topic's BMU is always in i
 
 import torch
 
-from gpusom.concepts import Concepts
+from gpusom.agents.concepts import Concepts
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs

@@ -1,0 +1,1 @@
+"""What a population holds: concepts, lexicons and networks."""
