@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 
 from gpusom.errors import GpusomError, describe
-from gpusom.games.programs import CONSENSUS, PEAK
 from gpusom.io.files import Place
 from gpusom.kernels.devices import has_fast_gpu
+from gpusom.runtime.loop import CONSENSUS, PEAK
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
 from gpusom.simulation import Simulation

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.errors import GpusomError
-from gpusom.games.linking import knobs_of
-from gpusom.games.programs import play_stretch
 from gpusom.games.rules import RULES, rule_of
 from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
 from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
 from gpusom.measures.colour import WCS_MEASURES
+from gpusom.runtime.loop import play_stretch
+from gpusom.runtime.specialising import knobs_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.wcs.archive import read_languages

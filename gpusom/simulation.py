@@ -14,9 +14,8 @@ from gpusom.agents.domains import form_domains
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.games.batch import Games
 from gpusom.games.beginning import first_entries
-from gpusom.games.plasticity import with_given_maps
+from gpusom.games.learning_maps import with_given_maps
 from gpusom.inputs import ROLES, Inputs, with_paths
 from gpusom.io import held_data
 from gpusom.io.files import Pieces, Place, as_path, check_tensor, reading
@@ -30,6 +29,7 @@ from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
 from gpusom.preflight import check_inputs
 from gpusom.read_only import read_only
+from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
 from gpusom.settings.fields import Spec

@@ -10,10 +10,10 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.games.programs import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.inputs import Inputs, readings_of
 from gpusom.io import files, held_data
 from gpusom.io.files import FINITE, check_tensor
+from gpusom.runtime.loop import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
 from gpusom.settings.revisions import FIRST_REVISION, REVISION

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from gpusom.games.waves import FEWEST_AGENTS
 from gpusom.kernels.devices import Workload
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.maps.training import training_workload
+from gpusom.runtime.waves import FEWEST_AGENTS
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
 

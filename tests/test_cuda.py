@@ -12,8 +12,8 @@ from virtual_gpu.cards import SHARED_MEMORY
 
 import gpusom
 from gpusom.cli.main import main
-from gpusom.games import waves
 from gpusom.games.rules import RULES
+from gpusom.runtime import waves
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]

@@ -9,7 +9,7 @@ from support import small
 
 import gpusom
 from gpusom import GpusomError
-from gpusom.games.programs import CONSENSUS, WITNESS
+from gpusom.runtime.loop import CONSENSUS, WITNESS
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 from pinned_cases import CASES, LONG, SHORT, pinned, table_of
 
 from gpusom.agents.lexicon import lexicon
-from gpusom.games import waves
+from gpusom.runtime import waves
 
 pytestmark = pytest.mark.slow
 

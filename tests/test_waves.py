@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from support import small
 
 import gpusom
-from gpusom.games import waves
-from gpusom.games.foresight import FEWEST_ROWS
 from gpusom.kernels.engine import choose_engine
+from gpusom.runtime import waves
+from gpusom.runtime.prefetch import FEWEST_ROWS
 
 ONE_OBJECT = {"game.rule": "minimal", "stimuli.topics": 1, "map": {"rows": 1, "cols": 1, "steps": 0}}
 

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from gpusom.bench.race import Contender, Race, peer, verdict
-from gpusom.games.programs import CONSENSUS
 from gpusom.kernels.engine import Engine
+from gpusom.runtime.loop import CONSENSUS
 from gpusom.settings import Experiment
 from gpusom.simulation import Simulation
 

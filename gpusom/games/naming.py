@@ -6,7 +6,7 @@ from gpusom.agents.lexicon.rows import prefetch_words
 from gpusom.agents.population.start import words_given
 from gpusom.games.choice import has_nearby
 from gpusom.games.rule import choose, coin, hearer_fails, speaker_fails, succeed
-from gpusom.games.society import DISTRACTING, OPTIONS, hearer_for, learns, look, misheard, points_at_topic
+from gpusom.games.steps import DISTRACTING, OPTIONS, hearer_for, learns, look, misheard, points_at_topic
 from gpusom.games.world import (
     HEARERS_DICE,
     SPEAKER,

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import torch
 
-from gpusom.games.batch import Games
 from gpusom.kernels import cap
 from gpusom.kernels.group_by import ranked_pairs, tally
+from gpusom.runtime.batch import Games
 
 MEASURING = "the measures, which grow with population.size and games"
 SORTING = 64  # bytes for each key, while keys are tallied

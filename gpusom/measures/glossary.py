@@ -5,8 +5,8 @@ import pandas as pd
 
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.games.batch import Games
 from gpusom.measures.survey import Survey
+from gpusom.runtime.batch import Games
 from gpusom.stimuli import colours, palette_of
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 
 from gpusom.agents.population.start import words_given
-from gpusom.games.programs import CONSENSUS, PEAK
 from gpusom.kernels.group_by import distinct, look_up, tally
 from gpusom.measures.blocks import Block, stride_of, union
 from gpusom.measures.survey import Survey, kept
+from gpusom.runtime.loop import CONSENSUS, PEAK
 
 UNIT = 720_720  # splits evenly among up to 16 tied categories
 

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import torch
 
-from gpusom.games.batch import Games
 from gpusom.kernels import cap
 from gpusom.kernels.group_by import members, place_in, tally
 from gpusom.measures.agreement import Census, pairs_in
 from gpusom.measures.blocks import MEASURING, Block, Tally, stride_of, summed, union
+from gpusom.runtime.batch import Games
 
 T = TypeVar("T")
 

@@ -9,12 +9,12 @@ import torch
 from gpusom.agents.lexicon.rows import EXTRA_ROWS
 from gpusom.agents.population.networks import RANDOM, edge_count
 from gpusom.games.rules import rule_of
-from gpusom.games.waves import lanes_for
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import most_nearby
 from gpusom.maps.training import lattice_of, sample_bytes
 from gpusom.measures.catalogue import expand
 from gpusom.measures.colour import WCS_MEASURES
+from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs

@@ -3,9 +3,9 @@
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.games.waves import lanes_for
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
+from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.simulation import cap_of

@@ -3,7 +3,7 @@
 from gpusom.errors import GpusomError
 from gpusom.games.rule import Rule
 from gpusom.games.rules import inhibition, learning, likelihood, minimal, posterior
-from gpusom.games.vetting import vet
+from gpusom.games.validation import vet
 from gpusom.io.plugins import load_from
 
 RULES = {

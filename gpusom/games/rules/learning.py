@@ -6,7 +6,7 @@ Words are read off the map's expression channel. The lexicon only records what w
 from gpusom.agents.lexicon.rows import add, count_of, row_of, size, totals_of, word_at
 from gpusom.games.choice import no_choice, prefer
 from gpusom.games.rule import Rule
-from gpusom.games.society import perceive
+from gpusom.games.steps import perceive
 from gpusom.games.world import Agent, Knob, World, setting
 from gpusom.kernels.channels import FIXED, Channels, Nearest, encode, input_of, nearest, pull, recall, strength
 from gpusom.kernels.lanes import Lane, Mask, any_lane, load_real, ratio, real, where, whole

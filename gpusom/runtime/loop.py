@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from gpusom.agents.lexicon.rows import Rows, edits, gained, has_room, in_pool
-from gpusom.games.consensus import next_witness
-from gpusom.games.foresight import foresee
 from gpusom.games.naming import Played, meet, play
 from gpusom.games.rule import choose
-from gpusom.games.society import OPTIONS
+from gpusom.games.steps import OPTIONS
 from gpusom.games.world import KEY, Knob, Model, Society, World, at_node, of_run, setting, with_dice, world_of
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
 from gpusom.kernels.streams import mix
+from gpusom.runtime.consensus import next_witness
+from gpusom.runtime.prefetch import foresee
 
 # A run's status. CONSENSUS is -1 until it is reached. SKIPPED word numbers are left to words that were filled in.
 PLAYED, HELD, PEAK, CONSENSUS, WITNESS, SKIPPED = range(6)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import torch
 
 from gpusom.agents.lexicon.rows import Rows, gained, has_room, in_pool
-from gpusom.games.foresight import foresee
 from gpusom.games.naming import meet, pick, play
 from gpusom.games.world import KEY, Model, Society, of_run, with_dice, world_of
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
 from gpusom.kernels.streams import mix
+from gpusom.runtime.prefetch import foresee
 from gpusom.settings import Experiment
 
 # For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.

@@ -7,11 +7,11 @@ import torch
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import words_given
-from gpusom.games import programs, waves
-from gpusom.games.arena import Arena
-from gpusom.games.plasticity import NO_MIND, Plasticity
-from gpusom.games.programs import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNESS
+from gpusom.games.learning_maps import NO_MIND, Plasticity
 from gpusom.kernels.streams import Purpose, mix
+from gpusom.runtime import loop, waves
+from gpusom.runtime.launcher import Arena
+from gpusom.runtime.loop import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNESS
 from gpusom.settings.runs import Runs
 
 
@@ -65,7 +65,7 @@ class Games:
         firsts = torch.arange(lexicon.pools + 1, device=device) * lexicon.agents // lexicon.lanes * lexicon.nodes
         keys, answers = mix(self.runs.keys(Purpose.POLL).to(device), self.last_game), torch.empty_like(asked)
         questions = keys, asked, torch.searchsorted(asked, firsts), answers, lexicon.lanes
-        self._arena.launch(programs.poll, programs.Poll, lexicon.pools, *questions)
+        self._arena.launch(loop.poll, loop.Poll, lexicon.pools, *questions)
         return answers
 
     def _play_in_order(self, outcomes: torch.Tensor) -> None:
@@ -77,7 +77,7 @@ class Games:
         while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
             self._arena.prepare(self.played, end)
             stretch = self.status, span, outcomes, record, int(recording), self._arena.reserve
-            self._arena.launch(programs.play_stretch, programs.Stretch, len(self.runs), *stretch, recording=recording)
+            self._arena.launch(loop.play_stretch, loop.Stretch, len(self.runs), *stretch, recording=recording)
             self.lexicon.check()
         self.played = end
         if self.record is not None:

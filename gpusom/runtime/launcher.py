@@ -8,12 +8,9 @@ import torch
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.networks import Neighbours, neighbours_of
-from gpusom.games import programs, waves
-from gpusom.games.foresight import FEWEST_ROWS
-from gpusom.games.linking import defaults_of, knobs_of, program_for, values_of
 from gpusom.games.naming import FIRST_WORD
 from gpusom.games.rules import rule_of
-from gpusom.games.society import has_options
+from gpusom.games.steps import has_options
 from gpusom.games.world import Model, Society
 from gpusom.kernels.channels import Mind
 from gpusom.kernels.lattice import near_tables
@@ -21,6 +18,9 @@ from gpusom.kernels.link import Function, Program
 from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
+from gpusom.runtime import loop, waves
+from gpusom.runtime.prefetch import FEWEST_ROWS
+from gpusom.runtime.specialising import defaults_of, knobs_of, program_for, values_of
 from gpusom.settings.runs import Runs
 
 
@@ -78,8 +78,8 @@ class Arena:
         values = self._resolved.each(lambda point: [*values_of(self.rule, entry, point), 0])
         if FIRST_WORD in (knobs := knobs_of(self.rule, entry)):
             values[:, knobs.index(FIRST_WORD)] += self._skipped
-        (usual, width), playing = defaults_of(self.rule, entry), entry in (programs.play_stretch, waves.play_wave)
-        options = recording or (self._has_options and entry is not programs.poll)
+        (usual, width), playing = defaults_of(self.rule, entry), entry in (loop.play_stretch, waves.play_wave)
+        options = recording or (self._has_options and entry is not loop.poll)
         default = self._model.width == width and bool((values[:, :-1] == torch.tensor(usual)).all())
         far = self.engine.name == "numba" and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS
         program = program_for(self.rule, entry, options, playing and default and not options, playing and far)

@@ -1,0 +1,1 @@
+"""How games are played fast: the loop, waves, prefetching, specialising, and tables that grow."""
