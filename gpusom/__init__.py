@@ -10,18 +10,18 @@ from gpusom.settings import Experiment as Experiment
 
 if TYPE_CHECKING:
     from gpusom.agents.lexicon.spelling import spell as spell
-    from gpusom.api import list_games as list_games
-    from gpusom.api import load as load
-    from gpusom.api import run as run
-    from gpusom.api import sweep as sweep
-    from gpusom.conformance import check_rule as check_rule
+    from gpusom.api.functions import list_games as list_games
+    from gpusom.api.functions import load as load
+    from gpusom.api.functions import run as run
+    from gpusom.api.functions import sweep as sweep
     from gpusom.maps.gtm import GTM as GTM
     from gpusom.maps.minds.minds import Minds as Minds
     from gpusom.maps.minds.minds import overlap as overlap
     from gpusom.maps.search import bmu as bmu
     from gpusom.maps.som import SOM as SOM
     from gpusom.measures.catalogue import add_measure as add_measure
-    from gpusom.simulation import Simulation as Simulation
+    from gpusom.simulation.conformance import check_rule as check_rule
+    from gpusom.simulation.simulation import Simulation as Simulation
     from gpusom.stimuli.wcs.archive import read_wcs as read_wcs
     from gpusom.stimuli.wcs.yardstick import Yardstick as Yardstick
     from gpusom.sweeps.result import Result as Result
@@ -35,17 +35,17 @@ _HOMES = {
     "Minds": "maps.minds.minds",
     "overlap": "maps.minds.minds",
     "Result": "sweeps.result",
-    "Simulation": "simulation",
+    "Simulation": "simulation.simulation",
     "bmu": "maps.search",
     "add_measure": "measures.catalogue",
-    "check_rule": "conformance",
-    "list_games": "api",
-    "load": "api",
+    "check_rule": "simulation.conformance",
+    "list_games": "api.functions",
+    "load": "api.functions",
     "read_wcs": "stimuli.wcs.archive",
     "Yardstick": "stimuli.wcs.yardstick",
-    "run": "api",
+    "run": "api.functions",
     "spell": "agents.lexicon.spelling",
-    "sweep": "api",
+    "sweep": "api.functions",
 }
 
 

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_multiplexer import EventMultiple
 
 import gpusom
 from gpusom.cli.main import main
-from gpusom.preflight import doubts
+from gpusom.simulation.validation import doubts
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from support import SMALL_ARGUMENTS, public_data, small
 import gpusom
 from gpusom.cli import console
 from gpusom.cli.main import _parser, main
-from gpusom.preflight import check_inputs
+from gpusom.simulation.validation import check_inputs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,7 +7,7 @@ from plain_model import Likelihood, assert_equals_plain_model
 from support import one_run_each, small
 
 import gpusom
-from gpusom.snapshot import Snapshot
+from gpusom.simulation.snapshot import Snapshot
 
 READINGS = {
     "game.likelihood": ["node", "pooled"],

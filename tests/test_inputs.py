@@ -14,7 +14,8 @@ from PIL import Image
 from support import assert_same_tables, public_data, small
 
 import gpusom
-from gpusom import GpusomError, execution
+from gpusom import GpusomError
+from gpusom.api import execution
 from gpusom.cli.main import main
 from gpusom.io import files, held_data
 from gpusom.settings.plan import Plan

@@ -11,7 +11,8 @@ import pytest
 from support import SMALL_ARGUMENTS, assert_same_tables, command, small
 
 import gpusom
-from gpusom import GpusomError, execution
+from gpusom import GpusomError
+from gpusom.api import execution
 from gpusom.cli.main import main
 from gpusom.settings.plan import Plan
 from gpusom.sweeps.folder import Folder

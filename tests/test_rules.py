@@ -7,9 +7,9 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError
-from gpusom.conformance import variants
 from gpusom.games.rules import RULES
 from gpusom.settings import experiment
+from gpusom.simulation.conformance import variants
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples/imitation.py")
 ONE_OBJECT = {"game.rule": "minimal", "stimuli.topics": 1, "map": {"rows": 1, "cols": 1, "steps": 0}}

@@ -75,7 +75,7 @@ def next_release(monkeypatch):
     def become(affects):
         change = revisions.Change(revisions.REVISION + 1, "a new rule", affects)
         monkeypatch.setattr(revisions, "CHANGES", [*revisions.CHANGES, change])
-        for module in (revisions, folder, gpusom.simulation):
+        for module in (revisions, folder, gpusom.simulation.simulation):
             monkeypatch.setattr(module, "REVISION", change.revision)
 
     return become

@@ -7,7 +7,7 @@ import torch
 from gpusom.bench.race import Contender, Race, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 
 SHAPES = ["10x256"]
 GPU_SHAPES = ["10x16384"]

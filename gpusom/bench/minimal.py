@@ -9,7 +9,7 @@ from gpusom.bench.race import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.loop import CONSENSUS
 from gpusom.settings import Experiment
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 
 SHAPES = ["100x4000", "1000x200"]
 GPU_SHAPES = ["100x262144", "1000x32768"]

@@ -10,7 +10,7 @@ from gpusom.kernels.lattice import nearby
 from gpusom.maps.search import bmu
 from gpusom.maps.training import lattice_of
 from gpusom.settings import Experiment
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 
 SHAPES = ["10x1024"]
 GPU_SHAPES = ["10x262144"]

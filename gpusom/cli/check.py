@@ -6,7 +6,6 @@ from functools import cache
 import torch
 
 from gpusom.cli import machine
-from gpusom.conformance import variants
 from gpusom.errors import GpusomError, describe
 from gpusom.kernels import devices
 from gpusom.kernels.engine import Engine
@@ -14,7 +13,8 @@ from gpusom.maps.gtm import GTM
 from gpusom.maps.search import bmu
 from gpusom.maps.som import SOM
 from gpusom.settings import Experiment
-from gpusom.simulation import Simulation
+from gpusom.simulation.conformance import variants
+from gpusom.simulation.simulation import Simulation
 
 COMPARED = 256  # queries of a large search
 

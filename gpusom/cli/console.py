@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from gpusom.execution import execute
+from gpusom.api.execution import execute
 from gpusom.reports.tables import headline
 from gpusom.settings.plan import Plan
 from gpusom.sweeps.folder import new_name

@@ -99,6 +99,6 @@ def _launch(context: HydraContext, config: DictConfig, overrides: Sequence[str],
 
 
 def _play_shard(out: str, execution: dict[str, Any], shards: int, ticket: str | None, config: DictConfig) -> None:
-    from gpusom.execution import play_shard
+    from gpusom.api.execution import play_shard
 
     play_shard(out, execution, config.shard, shards, ticket)

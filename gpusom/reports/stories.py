@@ -22,7 +22,7 @@ from gpusom.reports.nodes import maps_figure
 from gpusom.reports.style import as_png, panels, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli.wcs.yardstick import yardstick_at
 from gpusom.sweeps.collector import maps_table
 from gpusom.sweeps.part import portrait

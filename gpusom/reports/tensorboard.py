@@ -24,7 +24,7 @@ from tensorboard.util.tensor_util import make_tensor_proto
 from gpusom.io import files
 from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan, show
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 
 FOLDERS = 400  # points with a folder, and so with a row in HParams
 MORE_POINTS = 1600  # further points, whose curves share one folder

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.inputs import Inputs, readings_of, with_paths
 from gpusom.io import files
 from gpusom.io.files import FINITE, check_tensor
 from gpusom.measures.catalogue import column_of, expand
@@ -18,7 +17,8 @@ from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
-from gpusom.simulation import load_state
+from gpusom.simulation.inputs import Inputs, readings_of, with_paths
+from gpusom.simulation.simulation import load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import loading_bytes

@@ -13,12 +13,12 @@ from typing import Any
 import yaml
 
 from gpusom.errors import GpusomError
-from gpusom.inputs import Inputs
 from gpusom.io import files, held_data
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.fields import Spec, flatten
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
+from gpusom.simulation.inputs import Inputs
 from gpusom.sweeps.locks import Locks
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

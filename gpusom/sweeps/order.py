@@ -10,7 +10,7 @@ import torch
 from gpusom.agents.concepts import map_key
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
-from gpusom.simulation import shape_key
+from gpusom.simulation.simulation import shape_key
 
 
 class Order:

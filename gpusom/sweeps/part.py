@@ -7,7 +7,7 @@ from typing import Self
 import torch
 
 from gpusom.io import files
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli import palette_of
 
 

@@ -11,15 +11,15 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.inputs import with_paths
 from gpusom.io import files
 from gpusom.io.files import Place
 from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
 from gpusom.settings.runs import Runs
-from gpusom.simulation import Simulation, load_state
-from gpusom.snapshot import Snapshot
+from gpusom.simulation.inputs import with_paths
+from gpusom.simulation.simulation import Simulation, load_state
+from gpusom.simulation.snapshot import Snapshot
 from gpusom.sweeps.audit import check_tables, content_of, load_part
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.columns import with_derived_settings, without_means_of_labels

@@ -8,7 +8,7 @@ from gpusom.kernels.engine import Engine
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
-from gpusom.simulation import cap_of
+from gpusom.simulation.simulation import cap_of
 from gpusom.sweeps.file_sizes import reading_needs
 from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
 from gpusom.workload import work

@@ -15,13 +15,13 @@ from tqdm import tqdm
 
 from gpusom import workload
 from gpusom.errors import GpusomError
-from gpusom.inputs import Inputs, with_paths
 from gpusom.kernels.engine import Engine, choose_engine
-from gpusom.preflight import check_inputs, doubts
 from gpusom.reports.tensorboard import Live, write_points
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
-from gpusom.simulation import Simulation
+from gpusom.simulation.inputs import Inputs, with_paths
+from gpusom.simulation.simulation import Simulation
+from gpusom.simulation.validation import check_inputs, doubts
 from gpusom.sweeps import sizing
 from gpusom.sweeps.audit import check_unfinished, load_part
 from gpusom.sweeps.collector import Collector

@@ -9,12 +9,12 @@ import pandas as pd
 import torch
 
 from gpusom.agents.population.start import speller
-from gpusom.execution import execute
+from gpusom.api.execution import execute
 from gpusom.games.naming import Played
 from gpusom.io.files import Place
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli import palette_of
 from gpusom.sweeps.result import Result
 

@@ -10,7 +10,7 @@ from gpusom.kernels.devices import has_fast_gpu
 from gpusom.runtime.loop import CONSENSUS, PEAK
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
-from gpusom.simulation import Simulation
+from gpusom.simulation.simulation import Simulation
 
 SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}
 VARIANTS: list[dict[str, object]] = [

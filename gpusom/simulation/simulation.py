@@ -14,9 +14,7 @@ from gpusom.agents.domains import form_domains
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.games.beginning import first_entries
 from gpusom.games.learning_maps import with_given_maps
-from gpusom.inputs import ROLES, Inputs, with_paths
 from gpusom.io import held_data
 from gpusom.io.files import Pieces, Place, as_path, check_tensor, reading
 from gpusom.kernels import cap
@@ -27,8 +25,6 @@ from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.measures.survey import Survey
-from gpusom.preflight import check_inputs
-from gpusom.read_only import read_only
 from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
@@ -36,8 +32,12 @@ from gpusom.settings.fields import Spec
 from gpusom.settings.plan import Plan, as_experiment
 from gpusom.settings.revisions import FIRST_REVISION, REVISION, change_since
 from gpusom.settings.runs import Runs
-from gpusom.snapshot import Snapshot
-from gpusom.snapshot import shape_key as shape_key
+from gpusom.simulation.initial_lexicon import first_entries
+from gpusom.simulation.inputs import ROLES, Inputs, with_paths
+from gpusom.simulation.read_only import read_only
+from gpusom.simulation.snapshot import Snapshot
+from gpusom.simulation.snapshot import shape_key as shape_key
+from gpusom.simulation.validation import check_inputs
 from gpusom.stimuli import palette_of
 from gpusom.workload import engine_for
 

@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.inputs import Inputs, readings_of
 from gpusom.io import files, held_data
 from gpusom.io.files import FINITE, check_tensor
 from gpusom.runtime.loop import CONSENSUS, PEAK, SKIPPED, WITNESS
@@ -18,6 +17,7 @@ from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
 from gpusom.settings.revisions import FIRST_REVISION, REVISION
 from gpusom.settings.runs import Runs
+from gpusom.simulation.inputs import Inputs, readings_of
 
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
 MOST_GAMES = 2**53
