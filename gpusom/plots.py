@@ -2,7 +2,7 @@
 
 from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.planes import component_planes, hits, u_matrix
-from gpusom.reports.stories import maps_animation, who_says_what, word_shares
+from gpusom.reports.run_plots import maps_animation, who_says_what, word_shares
 
 __all__ = [
     "component_planes",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from gpusom.bench.race import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.maps.som import SOM
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from gpusom.bench.race import Contender, Race, verdict
+from gpusom.bench.benchmark import Contender, Race, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.simulation.simulation import Simulation

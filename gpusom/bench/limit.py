@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpusom.bench.race import Contender, timed
+from gpusom.bench.benchmark import Contender, timed
 from gpusom.kernels.cpu.compiler import compiled
 from gpusom.kernels.cpu.simd import fma, lowest, splat, widest, with_lanes
 from gpusom.kernels.cpu.threads import spread, thread_count

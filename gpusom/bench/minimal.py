@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from gpusom.bench.race import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.loop import CONSENSUS
 from gpusom.settings import Experiment

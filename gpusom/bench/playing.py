@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from gpusom.bench.race import Contender, Race, verdict
+from gpusom.bench.benchmark import Contender, Race, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.search import bmu

@@ -15,8 +15,8 @@ import torch
 
 from gpusom import __version__
 from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
+from gpusom.bench.benchmark import Row, peer, run_race
 from gpusom.bench.limit import arithmetic_limit
-from gpusom.bench.race import Row, peer, run_race
 from gpusom.errors import GpusomError
 from gpusom.io import files
 from gpusom.kernels.devices import has_fast_gpu

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpusom.bench.race import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.maps.search import bmu
 

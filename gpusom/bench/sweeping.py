@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from gpusom.bench.race import Contender, Race, verdict
+from gpusom.bench.benchmark import Contender, Race, verdict
 from gpusom.kernels.engine import Engine
 
 SHAPES = ["1000"]

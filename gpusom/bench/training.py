@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from gpusom.bench.race import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Contender, Race, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.schedule import Schedule
 from gpusom.maps.som import SOM

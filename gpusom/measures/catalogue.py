@@ -9,7 +9,7 @@ from gpusom.errors import GpusomError
 from gpusom.io.plugins import load_from
 from gpusom.measures import concepts, language
 from gpusom.measures.colour import WCS_MEASURES, wcs_measure
-from gpusom.measures.survey import Survey
+from gpusom.measures.naming_table import Survey
 
 BUILT_IN: dict[str, Callable[[Survey], torch.Tensor]] = {
     measure.__name__: measure

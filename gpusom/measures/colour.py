@@ -9,7 +9,7 @@ import torch
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.io.files import Place
-from gpusom.measures.survey import Survey, kept
+from gpusom.measures.naming_table import Survey, kept
 from gpusom.runtime.batch import Games
 from gpusom.stimuli import palette_of
 from gpusom.stimuli.stimulus_set import of_colours

@@ -3,7 +3,7 @@
 import torch
 
 from gpusom.kernels.group_by import tally
-from gpusom.measures.survey import Survey
+from gpusom.measures.naming_table import Survey
 
 
 def map_likeness(survey: Survey) -> torch.Tensor:

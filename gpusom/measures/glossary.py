@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.measures.survey import Survey
+from gpusom.measures.naming_table import Survey
 from gpusom.runtime.batch import Games
 from gpusom.stimuli import colours, palette_of
 

@@ -6,7 +6,7 @@ import torch
 from gpusom.agents.population.start import words_given
 from gpusom.kernels.group_by import distinct, look_up, tally
 from gpusom.measures.blocks import Block, stride_of, union
-from gpusom.measures.survey import Survey, kept
+from gpusom.measures.naming_table import Survey, kept
 from gpusom.runtime.loop import CONSENSUS, PEAK
 
 UNIT = 720_720  # splits evenly among up to 16 tied categories

@@ -8,8 +8,8 @@ import jinja2
 
 from gpusom.io import files
 from gpusom.reports import tables, tensorboard
-from gpusom.reports.gallery import exhibits
-from gpusom.reports.stories import STORIES
+from gpusom.reports.figures import exhibits
+from gpusom.reports.run_plots import STORIES
 from gpusom.reports.style import as_png, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan, show

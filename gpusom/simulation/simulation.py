@@ -23,8 +23,8 @@ from gpusom.maps.arrays import as_batch
 from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
+from gpusom.measures.naming_table import Survey
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
-from gpusom.measures.survey import Survey
 from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
