@@ -13,7 +13,7 @@ from gpusom.cli.main import main
 from gpusom.kernels import devices
 from gpusom.kernels.devices import Workload
 from gpusom.kernels.engine import choose_engine
-from gpusom.workload import workload_of
+from gpusom.simulation.workload import workload_of
 
 HUGE = Workload(1e12, 1e4)
 DATA = torch.rand(600, 3, generator=torch.Generator().manual_seed(0))

@@ -5,7 +5,7 @@ import pytest
 from support import small
 
 import gpusom
-from gpusom.learners import dowman, tenenbaum, tenenbaum_on_grid
+from gpusom.maps.bayesian import dowman, tenenbaum, tenenbaum_on_grid
 
 RANDOM = np.random.default_rng(0)
 

@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from gpusom import workload
 from gpusom.errors import GpusomError
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.reports.tensorboard import Live, write_points
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
+from gpusom.simulation import workload
 from gpusom.simulation.inputs import Inputs, with_paths
 from gpusom.simulation.simulation import Simulation
 from gpusom.simulation.validation import check_inputs, doubts

@@ -38,8 +38,8 @@ from gpusom.simulation.read_only import read_only
 from gpusom.simulation.snapshot import Snapshot
 from gpusom.simulation.snapshot import shape_key as shape_key
 from gpusom.simulation.validation import check_inputs
+from gpusom.simulation.workload import engine_for
 from gpusom.stimuli import palette_of
-from gpusom.workload import engine_for
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
 STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}

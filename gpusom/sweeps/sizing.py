@@ -9,9 +9,9 @@ from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.simulation.simulation import cap_of
+from gpusom.simulation.workload import work
 from gpusom.sweeps.file_sizes import reading_needs
 from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
-from gpusom.workload import work
 
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
 # A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import torch
 
-from gpusom import workload
 from gpusom.errors import describe
+from gpusom.games.tasks import TASKS, perform
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.settings.runs import Runs
+from gpusom.simulation import workload
 from gpusom.simulation.simulation import Simulation, cap_of, load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import batch_need, loading_bytes
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part, portrait
-from gpusom.tasks import TASKS, perform
 
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import torch
 
+from gpusom.games.interval import interval
+from gpusom.games.learners import learners
 from gpusom.kernels.engine import Engine
 from gpusom.settings.runs import Runs
-from gpusom.tasks.interval import interval
-from gpusom.tasks.learners import learners
 
 TASKS: dict[str, Callable[[Runs, Engine], dict[str, torch.Tensor]]] = {"interval": interval, "learners": learners}
 

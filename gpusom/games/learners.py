@@ -5,7 +5,7 @@ import torch
 
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, uniform
-from gpusom.learners import dowman, tenenbaum_on_grid
+from gpusom.maps.bayesian import dowman, tenenbaum_on_grid
 from gpusom.maps.minds.minds import Minds
 from gpusom.settings.runs import Runs
 
