@@ -4,7 +4,7 @@ import torch
 
 import gpusom
 from gpusom import SOM, GpusomError
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 DATA = np.random.default_rng(0).integers(0, 100, (60, 3))
 MASK = np.random.default_rng(1).random(DATA.shape) < 0.2
@@ -22,7 +22,7 @@ def test_masked_values_are_missing(masked):
 
 def test_masked_stimuli_and_labels_are_missing():
     experiment = gpusom.Experiment(stimuli={"kind": MASKED, "missing": "drop"})
-    assert palette_of(experiment.stimuli).rows == (~MASK.any(1)).sum()
+    assert stimulus_set_of(experiment.stimuli).rows == (~MASK.any(1)).sum()
     labels = np.ma.array(["a", "a", "b"], mask=[True, True, False])
     assert SOM.from_weights([[0.0], [9.0]], 1, 2).labels([[0], [1], [2]], labels).tolist() == [["b", None]]
 

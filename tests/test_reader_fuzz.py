@@ -15,7 +15,7 @@ from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.io.spreadsheets.networks import read_network
 from gpusom.settings import Population, Stimuli
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 ROUNDS = int(os.environ.get("GPUSOM_FUZZ", 250))
 PIECES = [
@@ -61,8 +61,8 @@ def damaged(content, draws):
 
 
 def read_stimuli(path):
-    palette = palette_of(Stimuli(kind="table", path=path, missing="drop"))
-    assert palette.table.isfinite().all() and palette.rows >= 8
+    stimulus_set = stimulus_set_of(Stimuli(kind="table", path=path, missing="drop"))
+    assert stimulus_set.table.isfinite().all() and stimulus_set.rows >= 8
 
 
 def read_edges(path):

@@ -9,7 +9,7 @@ from support import small
 
 import gpusom
 from gpusom.settings import Stimuli
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 PHOTOGRAPH = matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
 
@@ -19,7 +19,7 @@ def topics(changes):
 
 
 def colours(path):
-    table = palette_of(Stimuli(kind="image", path=path, topics=1)).table
+    table = stimulus_set_of(Stimuli(kind="image", path=path, topics=1)).table
     return (table * 255).round().unique(dim=0).tolist()
 
 
@@ -100,7 +100,7 @@ def test_large_pictures_are_thinned_alike(tmp_path, monkeypatch):
     monkeypatch.setattr("gpusom.stimuli.pictures.MOST_PIXELS", 1000)
     Image.new("RGB", (300, 100), "white").save(tmp_path / "a.png")
     Image.new("RGB", (100, 100), "black").save(tmp_path / "b.png")
-    table = palette_of(Stimuli(kind="image", path=tmp_path)).table
+    table = stimulus_set_of(Stimuli(kind="image", path=tmp_path)).table
     assert (len(table), table.mean()) == (1000, 0.75)
 
 

@@ -12,7 +12,7 @@ from support import public_data, small
 
 import gpusom
 from gpusom import GpusomError
-from gpusom.stimuli import colours, palette_of
+from gpusom.stimuli import colours, stimulus_set_of
 from gpusom.stimuli.stimulus_set import digest_of_rows
 from gpusom.stimuli.wcs.archive import CHIPS_FILE, LAB, PRIOR_FILE, chip_colours, read_chips, read_prior
 from gpusom.stimuli.wcs.yardstick import yardstick_at
@@ -28,7 +28,7 @@ def survey(tmp_path):
 
 
 def digest_at(path):
-    return palette_of(small({"stimuli": "wcs", "stimuli.path": path}).stimuli).digest
+    return stimulus_set_of(small({"stimuli": "wcs", "stimuli.path": path}).stimuli).digest
 
 
 def as_npy(values):

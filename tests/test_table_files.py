@@ -21,7 +21,7 @@ from gpusom.io.spreadsheets.columns import numbers
 from gpusom.io.spreadsheets.tables import read_table
 from gpusom.io.spreadsheets.text import read_text
 from gpusom.settings import Experiment, Game, Map, Population, Stimuli
-from gpusom.stimuli import colours, palette_of
+from gpusom.stimuli import colours, stimulus_set_of
 
 VALUES = np.random.default_rng(1).uniform(1, 9, (12, 3)).round(2)
 RGB = np.random.default_rng(2).integers(0, 256, (12, 3))
@@ -45,7 +45,7 @@ def lines(form, rows=VALUES):
 
 
 def read(path, **settings):
-    return palette_of(Stimuli(kind="table", path=path, **settings))
+    return stimulus_set_of(Stimuli(kind="table", path=path, **settings))
 
 
 def assert_same(one, other):
@@ -61,9 +61,9 @@ def assert_same(one, other):
 def test_numbers_name_the_columns_of_a_table_without_a_header(save, settings, features, before):
     rows = "4.61,8.55,1.3,3\n4.2,1,2,1\n" + lines("{0},{1},{2},2")
     for text in (rows, rows.partition("\n")[2] + rows.partition("\n")[0]):
-        palette = read(save(before + text), **settings)
-        assert palette.features == features
-        assert (palette.rows if palette.copies is None else len(palette.copies) - 1) == 14
+        stimulus_set = read(save(before + text), **settings)
+        assert stimulus_set.features == features
+        assert (stimulus_set.rows if stimulus_set.copies is None else len(stimulus_set.copies) - 1) == 14
 
 
 def test_a_series_that_starts_at_0_and_1_has_no_header(save):
@@ -217,9 +217,9 @@ def test_what_is_ambiguous_is_named(save, text, cause):
 
 def test_a_frames_names_are_one_in_any_spelling():
     odd = COLOURS.assign(label=[unicodedata.normalize("NFD", name) + "\u00a0" for name in NAMES[:6]] + NAMES[6:])
-    assert_same(*(palette_of(Experiment(stimuli=table).stimuli) for table in (odd, COLOURS)))
+    assert_same(*(stimulus_set_of(Experiment(stimuli=table).stimuli) for table in (odd, COLOURS)))
     mixed = Experiment(stimuli=COLOURS.assign(label=[1, "1.0", "two"] * 4)).stimuli
-    assert palette_of(mixed).names == ["1", "two"] and held_data.held(mixed.path).to_parquet()
+    assert stimulus_set_of(mixed).names == ["1", "two"] and held_data.held(mixed.path).to_parquet()
 
 
 WORDS = pd.DataFrame({"agent": [0, 2, 1], "word": ["rosé", "NA", "rosé"], "r": [255, 0, 0], "g": 51, "b": 0})
@@ -291,4 +291,4 @@ def test_a_transparent_value_in_a_16_bit_png(save, channels):
         b"IEND": b"",
     }
     path = save(b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*each) for each in chunks.items()), "a.png")
-    torch.testing.assert_close(palette_of(Stimuli(kind="image", path=path)).table, torch.full((10, 3), 0x34 / 255))
+    torch.testing.assert_close(stimulus_set_of(Stimuli(kind="image", path=path)).table, torch.full((10, 3), 0x34 / 255))

@@ -8,7 +8,7 @@ import gpusom
 from gpusom import GpusomError
 from gpusom.io import held_data
 from gpusom.settings import Stimuli
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 RANDOM = np.random.default_rng(0)
 LABELS = ["<b>", "=1+1", "$x^$", "Grün", "NA"]
@@ -19,7 +19,7 @@ TEXT = CLEAN.to_csv(index=False)
 
 
 def read(path, **settings):
-    return palette_of(Stimuli(kind="table", path=path, **settings))
+    return stimulus_set_of(Stimuli(kind="table", path=path, **settings))
 
 
 def saved(encoding="utf-8", before="", **options):
@@ -68,7 +68,7 @@ def test_bare_numbers_in_any_form(tmp_path):
     np.save(tmp_path / "a.npy", values)
     np.savetxt(tmp_path / "a.txt", values, header="a b")
     pd.DataFrame(values).to_csv(tmp_path / "a.csv", index=False)
-    expected = palette_of(small().replace({"stimuli": torch.tensor(values)}).stimuli).table
+    expected = stimulus_set_of(small().replace({"stimuli": torch.tensor(values)}).stimuli).table
     assert all(torch.equal(read(tmp_path / name).table, expected) for name in ("a.npy", "a.txt", "a.csv"))
 
 

@@ -17,8 +17,8 @@ from gpusom.maps.starts import start_from
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
 from gpusom.settings import Experiment, Map
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import palette_of
-from gpusom.stimuli.streams import Palettes, topics_of, training_source
+from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli.streams import StimulusSets, topics_of, training_source
 
 FAR = 1e12  # the weights of nodes that an agent does not have
 CELLS = 1 << 18  # in a temporary
@@ -58,7 +58,7 @@ class Concepts:
             sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
             weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
             _coarsen(sets, weights, engine)
-        found = [(members, *topics_of(sets[members], palettes, engine)) for members, palettes in _alike(sets)]
+        found = [(members, *topics_of(sets[members], stimulus_sets, engine)) for members, stimulus_sets in _alike(sets)]
         members, views, categories = zip(*found, strict=True)
         return cls(engine, sets, map_set, weights, _in_order(members, views), _in_order(members, categories))
 
@@ -139,12 +139,12 @@ def _training_key(point: Experiment) -> Hashable:
     return point.map, point.population.maps, point.stimuli.split == "community" and point.population.communities
 
 
-def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, Palettes]]:
+def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
     """Sets of runs that one kernel call can train: they share a table and a schedule."""
-    palettes = {stimuli: palette_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
-    kinds, kind = runs.kinds(lambda point: (id(palettes[point.stimuli].table), _training_key(point)))
+    stimulus_sets = {stimuli: stimulus_set_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
+    kinds, kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), _training_key(point)))
     for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):
-        yield members, palettes
+        yield members, stimulus_sets
 
 
 def _train(
@@ -152,11 +152,11 @@ def _train(
 ) -> torch.Tensor:
     """[run, agent, node, feature] for these agents. `births` numbers their random draws, if they are newcomers."""
     order, trained = [], []
-    for members, palettes in _alike(runs):
+    for members, stimulus_sets in _alike(runs):
         alike, own, born = runs[members], agents, agents if births is None else births
         if alike.points[0].population.maps == "shared":
             own = born = agents[:1] * 0
-        seen = training_source(alike, palettes, own, alike.keys(Purpose.TRAINING, born), engine)
+        seen = training_source(alike, stimulus_sets, own, alike.keys(Purpose.TRAINING, born), engine)
         weights = _fit(
             alike.points[0].map,
             seen,

@@ -10,7 +10,7 @@ from gpusom.agents.concepts import Concepts
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 APART = 2.0**30
 
@@ -35,7 +35,7 @@ def form_domains(runs: Runs, engine: Engine, progress: Progress) -> Concepts:
         own = Runs([in_domain(point, domain) for point in runs.points], runs.point, runs.repetition)
         parts.append(part := Concepts.form(own, engine, lambda done: progress(done / count)))
         categories.append(part.categories[part.map_set] + before)
-        before += max(palette_of(point.stimuli).categories for point in own.points)
+        before += max(stimulus_set_of(point.stimuli).categories for point in own.points)
     width = max(part.weights.shape[3] for part in parts)
 
     def joined(tensors: list[torch.Tensor]) -> torch.Tensor:

@@ -15,7 +15,7 @@ from gpusom.io.files import Place
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
 from gpusom.simulation.simulation import Simulation
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.result import Result
 
 Settings = Experiment | Mapping[str, Any] | None  # a mapping holds changes to the defaults
@@ -52,7 +52,7 @@ def list_games(experiment: Settings, repetition: int = 0) -> pd.DataFrame:
     spell = cache(speller(experiment))
     words = {name: table[name].map(spell) for name in ("said", "heard")}
     category = simulation.categories[0].cpu().numpy()[table["topic"]]
-    names = palette_of(experiment.stimuli).names
+    names = stimulus_set_of(experiment.stimuli).names
     category = np.array(names)[category] if names and not experiment.stimuli.domains else category
     table["domain"] = table["topic"] // experiment.stimuli.topics
     return table.assign(**words, success=table["success"] == 1, category=category).reset_index()

@@ -11,7 +11,7 @@ from gpusom.errors import GpusomError
 from gpusom.io.files import Place
 from gpusom.measures.naming_table import Survey, kept
 from gpusom.runtime.batch import Games
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.stimulus_set import of_colours
 from gpusom.stimuli.wcs import CONTROLS, MEASURES
 from gpusom.stimuli.wcs.archive import CHIPS, chip_colours
@@ -25,7 +25,7 @@ def name_chips(games: Games, path: Place) -> torch.Tensor:
     """[run, agent, chip]: each agent's word, or -1."""
     concepts, rgb = games.concepts, torch.from_numpy(chip_colours(path))
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
-    if any(palette_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
+    if any(stimulus_set_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
         raise GpusomError("only agents who see colours, and nothing else, can take the survey")
     views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in kinds])[kind]
     node = concepts.search(views.to(games.engine.device))[concepts.map_set]

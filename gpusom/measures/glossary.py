@@ -7,23 +7,23 @@ from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.measures.naming_table import Survey
 from gpusom.runtime.batch import Games
-from gpusom.stimuli import colours, palette_of
+from gpusom.stimuli import colours, stimulus_set_of
 
 
 def gloss(games: Games, run: int) -> pd.DataFrame:
     point, concepts = games.runs.settings_of(run), games.concepts
-    if not ((palette := palette_of(point.stimuli)).space or palette.features) or point.stimuli.domains:
+    if not ((stimulus_set := stimulus_set_of(point.stimuli)).space or stimulus_set.features) or point.stimuli.domains:
         raise GpusomError("only words for colours or for a table's rows can be glossed")
     words, own = Survey(games).names()[run].cpu().numpy(), concepts.map_set[run]
     uses = pd.DataFrame(np.tile(concepts.topics[own].cpu().numpy(), (len(words), 1))).groupby(words.ravel())
     share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
     table = pd.DataFrame({"word": list(map(speller(point), share.index)), "share": share.to_numpy()})
     means = uses.mean().loc[share.index].to_numpy()
-    if palette.space:
-        rgb = palette.shown(means)
+    if stimulus_set.space:
+        rgb = stimulus_set.shown(means)
         return table.assign(gloss=colours.nearest_names(rgb), red=rgb[:, 0], green=rgb[:, 1], blue=rgb[:, 2])
-    if palette.names:
+    if stimulus_set.names:
         counts = pd.crosstab(words.ravel(), np.tile(concepts.categories[own].cpu().numpy(), len(words)))
-        table["gloss"] = [palette.names[label] for label in counts.idxmax(axis=1)[share.index]]
-    names = [f"{name} (feature)" if name in table else name for name in palette.features]
-    return table.join(pd.DataFrame(palette.in_own_units(means), columns=names))
+        table["gloss"] = [stimulus_set.names[label] for label in counts.idxmax(axis=1)[share.index]]
+    names = [f"{name} (feature)" if name in table else name for name in stimulus_set.features]
+    return table.join(pd.DataFrame(stimulus_set.in_own_units(means), columns=names))

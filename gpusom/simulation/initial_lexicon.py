@@ -6,7 +6,7 @@ from gpusom.agents.concepts import Concepts
 from gpusom.agents.population.start import Given, given_of, languages_of, words_given
 from gpusom.kernels.group_by import unravel
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 
 def first_entries(runs: Runs, concepts: Concepts) -> torch.Tensor:
@@ -21,7 +21,7 @@ def first_entries(runs: Runs, concepts: Concepts) -> torch.Tensor:
                 found = _from_table(given, concepts, sets)
             else:
                 found = _from_languages(
-                    languages_of(point).to(device), palette_of(point.stimuli).categories, concepts, sets
+                    languages_of(point).to(device), stimulus_set_of(point.stimuli).categories, concepts, sets
                 )
             found[:, 0] = run.to(device)[found[:, 0]]
             entries.append(found)

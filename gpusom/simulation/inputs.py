@@ -18,7 +18,7 @@ from gpusom.io import files, held_data
 from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.experiment import GENERATED
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_prior, read_wcs, survey_stamp
 
 ROLES = ("stimuli", "survey", "edges", "lexicon", "rule", "measure")
@@ -166,10 +166,10 @@ def _digest(reading: Reading, path: str) -> str:
     """Stimuli are digested as they were read, so that other files in a folder of pictures do not count."""
     with files.reading(path):
         if reading.stimuli:
-            palette = palette_of(replace(reading.stimuli, path=path))
-            units = [f"{value:.9g}" for value in (*palette.centre, *palette.side)]
-            meaning = [*palette.features, *palette.names, *map(str, palette.places), *units]
-            return f"{palette.digest}-{_digest_of_text(meaning)}"
+            stimulus_set = stimulus_set_of(replace(reading.stimuli, path=path))
+            units = [f"{value:.9g}" for value in (*stimulus_set.centre, *stimulus_set.side)]
+            meaning = [*stimulus_set.features, *stimulus_set.names, *map(str, stimulus_set.places), *units]
+            return f"{stimulus_set.digest}-{_digest_of_text(meaning)}"
         if reading.role == "survey":
             return _digest_of_answers(path, survey_stamp(path))
         return _digest_of_table(held_data.held(path)) if held_data.is_held(path) else digest_of(path)

@@ -39,7 +39,7 @@ from gpusom.simulation.snapshot import Snapshot
 from gpusom.simulation.snapshot import shape_key as shape_key
 from gpusom.simulation.validation import check_inputs
 from gpusom.simulation.workload import engine_for
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
 STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
@@ -180,8 +180,8 @@ class Simulation:
     def as_seen(self, stimuli: Any, run: int = 0) -> np.ndarray:
         """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
         self.find_files("stimuli")
-        palette = palette_of(self.runs.settings_of(run).stimuli)
-        features = palette.table.shape[1]
+        stimulus_set = stimulus_set_of(self.runs.settings_of(run).stimuli)
+        features = stimulus_set.table.shape[1]
         try:
             on_host = stimuli.detach().cpu() if isinstance(stimuli, torch.Tensor) else stimuli
             values = np.atleast_2d(np.asarray(on_host, float))
@@ -189,7 +189,7 @@ class Simulation:
             raise GpusomError(f"stimuli must be a table of numbers: {error}") from error
         if values.shape[-1] != features:
             raise GpusomError(f"stimuli must be [stimulus, feature] with {features} features, not {values.shape}")
-        return palette.as_seen(values)
+        return stimulus_set.as_seen(values)
 
     def take_survey(self, path: Place) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
@@ -385,7 +385,7 @@ def _checked(weights: Any, runs: Runs, engine: Engine) -> torch.Tensor:
         raise GpusomError(f"weights must be numbers, as [run, agent, node, feature]: {error}") from error
     if first.stimuli.domains:
         raise GpusomError("weights cannot be given with stimuli.domains")
-    features = palette_of(first.stimuli).table.shape[1]
+    features = stimulus_set_of(first.stimuli).table.shape[1]
     shape = (len(runs), first.population.size, first.map.rows * first.map.cols, features)
     if weights.shape != shape:
         raise GpusomError(f"weights must be [run, agent, node, feature] = {shape}, not {tuple(weights.shape)}")

@@ -13,7 +13,7 @@ from gpusom.measures.colour import WCS_MEASURES
 from gpusom.runtime.loop import play_stretch
 from gpusom.runtime.specialising import knobs_of
 from gpusom.settings import Experiment
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
 
 WITH_DEGREE = ("ring", "small_world", "scale_free")
@@ -32,7 +32,7 @@ def doubts(points: Sequence[Experiment]) -> Iterator[str]:
 def check_inputs(points: Iterable[Experiment]) -> list[str]:
     """Returns digests of the users' files that were read."""
     points, files = list(points), set[str]()
-    digests = {palette_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
+    digests = {stimulus_set_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
     for population in {point.population for point in points if point.population.edges}:
         if population.network in ("file", "given"):
             edges_of(population, 0)

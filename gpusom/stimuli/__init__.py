@@ -1,13 +1,13 @@
-"""What agents see. Each source is a function from the `stimuli` settings to a `Palette`."""
+"""What agents see. Each source is a function from the `stimuli` settings to a `StimulusSet`."""
 
 import importlib
 
 from gpusom.settings import Stimuli
-from gpusom.stimuli.stimulus_set import Palette
+from gpusom.stimuli.stimulus_set import StimulusSet
 
 # Each is the function of its own name in this module, which is imported when it is needed.
 SOURCES = {"corners": "cube", "uniform": "cube", "size": "cube", "image": "pictures", "table": "tables", "wcs": "chips"}
 
 
-def palette_of(settings: Stimuli) -> Palette:
+def stimulus_set_of(settings: Stimuli) -> StimulusSet:
     return getattr(importlib.import_module(f"gpusom.stimuli.{SOURCES[settings.kind]}"), settings.kind)(settings)

@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngImageFile
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose, below, stream
 from gpusom.settings import Stimuli
-from gpusom.stimuli.stimulus_set import Palette, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.stimulus_set import StimulusSet, digest_of_rows, of_colours, shuffled
 
 log = logging.getLogger("gpusom")
 FEWEST_PIXELS = 8
@@ -26,7 +26,7 @@ MOST_PIXELS = 1 << 21  # beyond this, all pictures are thinned alike
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".ppm", ".pgm"}
 
 
-def image(settings: Stimuli) -> Palette:
+def image(settings: Stimuli) -> StimulusSet:
     path = Path(str(settings.path)).expanduser()
     if not path.exists():
         raise GpusomError(f"stimuli.path: {path} does not exist")
@@ -35,7 +35,7 @@ def image(settings: Stimuli) -> Palette:
 
 
 @lru_cache(maxsize=8)
-def _seen(settings: Stimuli, path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> Palette:
+def _seen(settings: Stimuli, path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> StimulusSet:
     """With `split`, each picture or subfolder directly in the folder is a place of its own."""
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         pictures = _read(path, stamps)

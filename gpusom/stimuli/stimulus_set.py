@@ -13,7 +13,7 @@ from gpusom.stimuli import colours
 
 
 @dataclass(frozen=True, eq=False)
-class Palette:
+class StimulusSet:
     """A stimulus is a row of the table, drawn uniformly, plus uniform noise on each feature.
 
     Generated stimuli have a few rows and noise. Observed ones have many rows in random order, and `labels`.
@@ -76,10 +76,10 @@ def digest_of_rows(*tables: torch.Tensor) -> str:
     return digest.hexdigest()[:16]
 
 
-def of_colours(rgb: torch.Tensor, settings: Stimuli, **fields: object) -> Palette:
+def of_colours(rgb: torch.Tensor, settings: Stimuli, **fields: object) -> StimulusSet:
     """Observed colours, in sRGB and in random order, as agents see them under these settings."""
     space = settings.colour_space
     views = [rgb.numpy(), *([colours.as_seen_with(rgb.numpy(), settings.deficiency)] if settings.colour_blind else [])]
     table = torch.cat([torch.from_numpy(colours.in_cube(view, space)) for view in views])
     centre, side = colours.CUBES[space]
-    return Palette(table, space=space, centre=centre, side=(side,), **{"labels": corner_of(rgb)} | fields)  # type: ignore[arg-type]
+    return StimulusSet(table, space=space, centre=centre, side=(side,), **{"labels": corner_of(rgb)} | fields)  # type: ignore[arg-type]

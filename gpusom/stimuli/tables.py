@@ -19,7 +19,7 @@ from gpusom.io.spreadsheets.tables import read_table, tidy
 from gpusom.io.spreadsheets.text import column_name
 from gpusom.settings import Stimuli
 from gpusom.stimuli.colour_columns import as_rgb, channels, colour_columns, is_hex
-from gpusom.stimuli.stimulus_set import Palette, corner_of, digest_of_rows, of_colours, shuffled
+from gpusom.stimuli.stimulus_set import StimulusSet, corner_of, digest_of_rows, of_colours, shuffled
 
 log = logging.getLogger("gpusom")
 FEWEST_ROWS = 8
@@ -30,7 +30,7 @@ TALLIES = ("count", "n", "freq", "weight")  # beside a colour, these describe no
 INDEX = r"unnamed.*|index|id|row|no\.?|nr\.?|#"
 
 
-def table(settings: Stimuli) -> Palette:
+def table(settings: Stimuli) -> StimulusSet:
     if held_data.is_held(settings.path):
         return _read(settings, None)
     path = Path(str(settings.path)).expanduser()
@@ -47,7 +47,7 @@ def cells_of(source: str, known: Sequence[str]) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=4)
-def _read(settings: Stimuli, stamp: object) -> Palette:
+def _read(settings: Stimuli, stamp: object) -> StimulusSet:
     path = Path(str(settings.path)).expanduser()
     label = column_name(settings.label or "label")
     frequency = column_name(settings.frequency or "frequency")
@@ -91,13 +91,13 @@ def _read(settings: Stimuli, stamp: object) -> Palette:
     rows = torch.from_numpy(((values - centre) / side + 0.5).astype(np.float32)[order])
     fields = {"labels": corner_of(rows)} | fields
     digest = digest_of_rows(rows, fields["labels"])
-    return Palette(rows, features=names, space=None, centre=list(centre), side=list(side), digest=digest, **fields)
+    return StimulusSet(rows, features=names, space=None, centre=list(centre), side=list(side), digest=digest, **fields)
 
 
 def _ordered(
     rows: int, frequencies: np.ndarray | None, labels: tuple[np.ndarray, list[str]] | None
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """The rows in random order, with frequent ones repeated; and the palette's fields that follow that order."""
+    """The rows in random order, with frequent ones repeated; and the stimulus_set's fields that follow that order."""
     order = shuffled(rows).numpy()
     fields: dict[str, Any] = {}
     if frequencies is not None:

@@ -11,7 +11,7 @@ from gpusom.agents.population.start import speller
 from gpusom.maps.training import lattice_of
 from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
 
@@ -108,15 +108,15 @@ def maps_table(portrait: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
     if not portrait:
         return pd.DataFrame()
     weights, words = portrait["weights"].numpy(), portrait["words"].numpy()
-    palette = palette_of(point.stimuli)
-    names = palette.features or range(weights.shape[2])
+    stimulus_set = stimulus_set_of(point.stimuli)
+    names = stimulus_set.features or range(weights.shape[2])
     agent, node = np.indices(words.shape).reshape(2, -1)
     x, y = lattice_of(point.map).positions()[node].T
     features = {
         f"weight_{name}": column
-        for name, column in zip(names, palette.in_own_units(weights[agent, node]).T, strict=True)
+        for name, column in zip(names, stimulus_set.in_own_units(weights[agent, node]).T, strict=True)
     }
-    features |= zip(("red", "green", "blue"), palette.shown(weights[agent, node]).T, strict=True)
+    features |= zip(("red", "green", "blue"), stimulus_set.shown(weights[agent, node]).T, strict=True)
     spelt = list(map(speller(point), words.ravel()))
     return pd.DataFrame({"agent": agent, "node": node, "x": x, "y": y, "word": spelt, **features})
 

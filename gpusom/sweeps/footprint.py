@@ -18,7 +18,7 @@ from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import CHIPS
 
 LONGEST_STRETCH = 1 << 24  # games whose outcomes are in memory at once
@@ -84,7 +84,7 @@ def loading_bytes(path: Path) -> int:
 
 
 def _features(point: Experiment) -> int:
-    own = palette_of(point.stimuli).table.shape[1]
+    own = stimulus_set_of(point.stimuli).table.shape[1]
     return max(own, 3) + 1 if point.stimuli.domains else own
 
 

@@ -8,7 +8,7 @@ import torch
 
 from gpusom.io import files
 from gpusom.simulation.simulation import Simulation
-from gpusom.stimuli import palette_of
+from gpusom.stimuli import stimulus_set_of
 
 
 @dataclass
@@ -53,6 +53,6 @@ def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
         words.view(-1)[row] = word
     first = simulation.runs.points[0]
     nodes = first.map.rows * first.map.cols  # of the first domain
-    features = palette_of(first.stimuli).table.shape[1]
+    features = stimulus_set_of(first.stimuli).table.shape[1]
     # A copy, since a view would keep all agents' weights in memory.
     return {"weights": weights[:, :nodes, :features].clone(), "words": words[:, :nodes]}

@@ -14,8 +14,8 @@ from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
-from gpusom.stimuli import palette_of
-from gpusom.stimuli.stimulus_set import Palette
+from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli.stimulus_set import StimulusSet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +39,7 @@ def given_of(point: Experiment) -> Given | None:
     if point.population.lexicon is None:
         return None
     path = point.population.lexicon
-    digests = "" if held_data.is_held(path) else digest_of(path), palette_of(point.stimuli).digest
+    digests = "" if held_data.is_held(path) else digest_of(path), stimulus_set_of(point.stimuli).digest
     given = _read(path, point.stimuli, digests)
     if given.agent.max() >= point.population.size:
         raise GpusomError(f"{path} names agent {int(given.agent.max())}, but population.size={point.population.size}")
@@ -59,7 +59,7 @@ def words_given(point: Experiment) -> int:
     if given := given_of(point):
         return len(given.spellings)
     languages = point.population.languages + (point.population.free < point.population.size)
-    return languages and languages * palette_of(point.stimuli).categories
+    return languages and languages * stimulus_set_of(point.stimuli).categories
 
 
 def speller(point: Experiment) -> Callable[[int], str]:
@@ -85,7 +85,7 @@ def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
     from gpusom.stimuli.tables import cells_of
 
     path = Path(source)
-    palette = palette_of(stimuli)
+    stimulus_set = stimulus_set_of(stimuli)
     table = cells_of(source, known=("agent", "word"))
     if not {"agent", "word"} <= set(table):
         raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
@@ -95,21 +95,21 @@ def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
     word, spellings = names_in(table["word"])
     if "" in spellings:
         raise GpusomError(f"{path} has a row without its word")
-    stimulus = _stimuli(table.drop(columns=["agent", "word", "count"], errors="ignore"), palette, path)
+    stimulus = _stimuli(table.drop(columns=["agent", "word", "count"], errors="ignore"), stimulus_set, path)
     agent, count = torch.from_numpy(whole).long().unbind(1)
-    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(palette.as_seen(stimulus)), spellings)
+    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus_set.as_seen(stimulus)), spellings)
 
 
-def _stimuli(table: "pd.DataFrame", palette: Palette, path: Path) -> np.ndarray:
+def _stimuli(table: "pd.DataFrame", stimulus_set: StimulusSet, path: Path) -> np.ndarray:
     """[row, feature] in sRGB or in the stimuli's own units, from the columns that name them."""
     from gpusom.stimuli.colour_columns import SPACES, as_rgb, channels, is_hex
 
-    if palette.space:
+    if stimulus_set.space:
         options = [(list(names), notation) for names, notation in SPACES.items()]
         codes = [name for name in table if is_hex(table[name])]
         options += [(codes, "hex")] * (len(codes) == 1)
     else:
-        options = [(list(palette.features or ["size"]), "")]
+        options = [(list(stimulus_set.features or ["size"]), "")]
     found = [(names, notation) for names, notation in options if set(names) <= set(table)]
     if not found:
         raise GpusomError(
@@ -135,7 +135,7 @@ def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     speakers, speaker = np.unique(answers["speaker"], return_inverse=True)
     agent, row = np.nonzero(np.arange(agents)[:, None] % len(speakers) == speaker)
     spellings, word = np.unique(answers["term"].to_numpy(str), return_inverse=True)
-    chips = palette_of(stimuli).as_seen(chip_colours(str(stimuli.path)))
+    chips = stimulus_set_of(stimuli).as_seen(chip_colours(str(stimuli.path)))
     said = torch.from_numpy(np.stack([agent, word[row], np.ones_like(row)]))
     return Given(
         said[0], said[1], said[2], torch.from_numpy(chips[answers["chip"].to_numpy()[row] - 1]), spellings.tolist()
