@@ -11,7 +11,7 @@ import torch
 from gpusom.agents.population.start import speller
 from gpusom.api.execution import execute
 from gpusom.games.naming import Played
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
 from gpusom.simulation.simulation import Simulation
@@ -21,13 +21,13 @@ from gpusom.sweeps.result import Result
 Settings = Experiment | Mapping[str, Any] | None  # a mapping holds changes to the defaults
 
 
-def run(experiment: Settings = None, out: Place | None = None, progress: bool = False) -> Result:
+def run(experiment: Settings = None, out: AnyPath | None = None, progress: bool = False) -> Result:
     """Run all repetitions of an experiment. Nothing is written unless there is an `out` folder."""
     return sweep(experiment, {}, out, progress)
 
 
 def sweep(
-    experiment: Settings, grid: Grid | Sequence[Grid], out: Place | None = None, progress: bool = False
+    experiment: Settings, grid: Grid | Sequence[Grid], out: AnyPath | None = None, progress: bool = False
 ) -> Result:
     """Run every combination of the grid's values, such as `{"game.radius": [0, 1, 2]}`, or of several grids."""
     base = as_experiment(experiment)
@@ -36,7 +36,7 @@ def sweep(
     return execute(Plan.from_grids(base, as_grids(grid)), progress)
 
 
-def load(folder: Place) -> Result:
+def load(folder: AnyPath) -> Result:
     """Read an output folder back."""
     return Result.load(folder)
 

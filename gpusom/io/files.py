@@ -29,7 +29,7 @@ DTYPES = {  # as safetensors names them
     torch.float64: "F64",
 }
 
-Place = str | os.PathLike[str]
+AnyPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def as_path(place: Any, name: str) -> Path:
 
 
 @contextmanager
-def reading(path: Place) -> Iterator[None]:
+def reading(path: AnyPath) -> Iterator[None]:
     """Whatever goes wrong while a stored file is taken apart is that file's fault, and is reported as such."""
     try:
         yield

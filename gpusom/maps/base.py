@@ -9,7 +9,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.io import files
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.arrays import as_batch, as_objects, as_queries
@@ -159,7 +159,7 @@ class Maps:
         found[cells] = names[which[first]]
         return found.reshape(self.maps, -1)
 
-    def save(self, path: Place) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write the settings and the weights to a safetensors file."""
         shape = {"rows": self.lattice.rows, "cols": self.lattice.cols, "maps": len(self.weights)}
         options = shape | {"seed": self.seed, "feature_weights": self.feature_weights} | self._options
@@ -172,7 +172,7 @@ class Maps:
         )
 
     @classmethod
-    def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
+    def load(cls, path: AnyPath, device: str = "auto", engine: str = "auto") -> Self:
         path = files.as_path(path, "path")
         runner = choose_engine(device, engine)
         tensors, notes = files.load_tensors(path, cls.kind)

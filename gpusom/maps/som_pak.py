@@ -9,7 +9,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.io import files
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.io.spreadsheets.som_pak import parse
 from gpusom.io.spreadsheets.text import read_text
 from gpusom.maps.arrays import as_batch
@@ -19,12 +19,12 @@ from gpusom.maps.som import SOM
 Labels = Sequence[Any] | None
 
 
-def read_dat(path: Place) -> tuple[np.ndarray, list[str | None]]:
+def read_dat(path: AnyPath) -> tuple[np.ndarray, list[str | None]]:
     """[sample, feature] with NaN for `x`, and each row's labels, joined by spaces, or None."""
     return _read(Path(path))[1:]
 
 
-def read_cod(path: Place, **options: Any) -> tuple[SOM, list[str | None]]:
+def read_cod(path: AnyPath, **options: Any) -> tuple[SOM, list[str | None]]:
     """The map, and its nodes' labels. `options` are those of `gpusom.SOM`."""
     header, weights, labels = _read(Path(path))
     try:
@@ -35,12 +35,12 @@ def read_cod(path: Place, **options: Any) -> tuple[SOM, list[str | None]]:
     return SOM.from_weights(weights, rows, cols, **settings | options), labels
 
 
-def write_dat(path: Place, data: Any, labels: Labels = None) -> None:
+def write_dat(path: AnyPath, data: Any, labels: Labels = None) -> None:
     table = as_batch(data, "data", torch.device("cpu"), gaps=True)[0]
     _write(Path(path), "", table.flatten(0, 1).numpy(), labels)
 
 
-def write_cod(path: Place, maps: Maps, labels: Labels = None, which: int = 0) -> None:
+def write_cod(path: AnyPath, maps: Maps, labels: Labels = None, which: int = 0) -> None:
     """Write map number `which` of the batch."""
     lattice = maps.lattice
     if lattice.torus:

@@ -8,7 +8,7 @@ import torch
 
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.measures.naming_table import Survey, kept
 from gpusom.runtime.batch import Games
 from gpusom.stimuli import stimulus_set_of
@@ -21,7 +21,7 @@ WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
 LATER_MEASURES = [name for name in WCS_MEASURES if name.endswith("human_range") or "private" in name or "soft" in name]
 
 
-def name_chips(games: Games, path: Place) -> torch.Tensor:
+def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
     """[run, agent, chip]: each agent's word, or -1."""
     concepts, rgb = games.concepts, torch.from_numpy(chip_colours(path))
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
@@ -34,7 +34,7 @@ def name_chips(games: Games, path: Place) -> torch.Tensor:
     return games.ask(asked)[which].cpu()
 
 
-def take_survey(games: Games, path: Place) -> pd.DataFrame:
+def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:
     words, terms = name_chips(games, path), []
     for point, answers in zip(games.runs.point.tolist(), words, strict=True):
         distinct, which = answers.flatten().unique(return_inverse=True)

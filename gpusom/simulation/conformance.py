@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from gpusom.errors import GpusomError, describe
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.kernels.devices import has_fast_gpu
 from gpusom.runtime.loop import CONSENSUS, PEAK
 from gpusom.settings import Experiment
@@ -31,7 +31,7 @@ LEARNING: list[dict[str, object]] = [
 ]
 
 
-def check_rule(rule: Place, games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
+def check_rule(rule: AnyPath, games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
     """Raise GpusomError unless the rule, a name or a file, gives the same games however it is run.
 
     It is played on each engine, alone and in a batch, and across a snapshot. Triton takes part if
@@ -69,7 +69,7 @@ def check_rule(rule: Place, games: int = 200, engines: Sequence[str] | None = No
     return ["numba", *engines]
 
 
-def variants(rule: Place, games: int) -> Runs:
+def variants(rule: AnyPath, games: int) -> Runs:
     """Two small runs under each of VARIANTS."""
     base = Experiment().replace(SMALL | {"game.rule": rule, "games": games, "channels.word_width": 8})
     points = [base.replace(variant) for variant in (LEARNING if rule == "learning" else VARIANTS)]

@@ -16,7 +16,7 @@ from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.games.learning_maps import with_given_maps
 from gpusom.io import held_data
-from gpusom.io.files import Pieces, Place, as_path, check_tensor, reading
+from gpusom.io.files import AnyPath, Pieces, as_path, check_tensor, reading
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.maps.arrays import as_batch
@@ -191,7 +191,7 @@ class Simulation:
             raise GpusomError(f"stimuli must be [stimulus, feature] with {features} features, not {values.shape}")
         return stimulus_set.as_seen(values)
 
-    def take_survey(self, path: Place) -> pd.DataFrame:
+    def take_survey(self, path: AnyPath) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
         self._need_rule_and_network()
         self.find_files("stimuli", "survey", "lexicon")
@@ -332,13 +332,13 @@ class Simulation:
         self.lexicon.restore(snapshot.entries)
         return self
 
-    def save(self, path: Place) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write the whole state to a safetensors file."""
         entries = Pieces(torch.int64, (int(self.lexicon.held.sum()), 5), self.lexicon.pieces())
         self._state().save(as_path(path, "path"), entries)
 
     @classmethod
-    def load(cls, path: Place, device: str = "auto", engine: str = "auto") -> Self:
+    def load(cls, path: AnyPath, device: str = "auto", engine: str = "auto") -> Self:
         """Playing on gives the same result as if the simulation had never stopped."""
         return cls.restore(load_state(as_path(path, "path")), device, engine)
 

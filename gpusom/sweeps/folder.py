@@ -32,7 +32,7 @@ def new_name() -> str:
 class Folder:
     """`unfinished/` exists from the first write until every run is in the tables."""
 
-    def __init__(self, path: files.Place) -> None:
+    def __init__(self, path: files.AnyPath) -> None:
         self.path = files.as_path(path, "folder")
         self.config = self.path / "config.yaml"
         self.unfinished = self.path / "unfinished"

@@ -12,7 +12,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.io import files
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
@@ -109,7 +109,7 @@ class Result:
                 table.to_parquet(partial, index=False, write_page_checksum=True)
 
     @classmethod
-    def load(cls, path: Place) -> Self:
+    def load(cls, path: AnyPath) -> Self:
         folder = Folder(path)
         plan, record = folder.read()
         plan = replace(plan, points=with_paths(plan.points, folder.inputs(record).elsewhere()))

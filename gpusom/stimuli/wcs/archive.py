@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gpusom.errors import GpusomError, describe
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.stimuli import colours
 
 LAB = ["lightness", "a", "b"]
@@ -23,7 +23,7 @@ PRIOR_FILE = "zkrt18_prior.npy"
 INPUTS = (ANSWERS_FILE, CHIPS_FILE, PRIOR_FILE)  # the files that results depend on
 
 
-def read_wcs(path: Place) -> pd.DataFrame:
+def read_wcs(path: AnyPath) -> pd.DataFrame:
     """Every answer, as `language`, `speaker`, `chip` and `term`; the term is missing where there was no answer.
 
     `path` is the zip, the unpacked archive, or a folder that holds either.
@@ -32,7 +32,7 @@ def read_wcs(path: Place) -> pd.DataFrame:
     return table.assign(term=table["term"].mask(table["term"].isin(["*", "?", ""])))
 
 
-def read_chips(path: Place) -> pd.DataFrame:
+def read_chips(path: AnyPath) -> pd.DataFrame:
     """By chip number: its `row` and `col` on the 10 x 41 chart, and its CIELAB `lightness`, `a` and `b` under C.
 
     It needs cnum-vhcm-lab-new.txt, which is a download of its own, in or beside `path`.
@@ -44,17 +44,17 @@ def read_chips(path: Place) -> pd.DataFrame:
     return chips.assign(row=[ord(letter) - ord("A") for letter in chips["row"]])[["row", "col", *LAB]]
 
 
-def chip_colours(path: Place) -> np.ndarray:
+def chip_colours(path: AnyPath) -> np.ndarray:
     """[chip, 3] in sRGB."""
     return colours.munsell_to_rgb(read_chips(path)[LAB].to_numpy())
 
 
-def read_languages(path: Place) -> pd.Series:
+def read_languages(path: AnyPath) -> pd.Series:
     """Their names, by number."""
     return _table(path, "lang.txt", {"language": int, "name": str}).set_index("language")["name"]
 
 
-def read_prior(path: Place) -> np.ndarray:
+def read_prior(path: AnyPath) -> np.ndarray:
     """[chip]: that of Zaslavsky, Kemp, Regier and Tishby (2018) if zkrt18_prior.npy is there, and else uniform."""
     content = _find(path, PRIOR_FILE)
     if content is None:
@@ -68,13 +68,13 @@ def read_prior(path: Place) -> np.ndarray:
     return prior / prior.sum()
 
 
-def survey_stamp(path: Place) -> Hashable:
+def survey_stamp(path: AnyPath) -> Hashable:
     """A key for caches, which changes when one of the files does."""
     files = [file for name in INPUTS for file in _places(path, name)]
     return tuple((file.absolute(), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
 
 
-def _table(path: Place, name: str, columns: dict[str, type], skip: int = 0) -> pd.DataFrame:
+def _table(path: AnyPath, name: str, columns: dict[str, type], skip: int = 0) -> pd.DataFrame:
     if (content := _find(path, name)) is None:
         raise GpusomError(f"there is no {name} of the World Color Survey in {path}")
     try:
@@ -92,7 +92,7 @@ def _parse(content: bytes, columns: tuple[tuple[str, type], ...], skip: int) -> 
     )  # type: ignore[call-overload]
 
 
-def _find(path: Place, name: str) -> bytes | None:
+def _find(path: AnyPath, name: str) -> bytes | None:
     for file in _places(path, name):
         if file.name == name:
             return file.read_bytes()
@@ -106,7 +106,7 @@ def _find(path: Place, name: str) -> bytes | None:
     return None
 
 
-def _places(place: Place, name: str) -> list[Path]:
+def _places(place: AnyPath, name: str) -> list[Path]:
     """The files of this name and the zips that may hold one, in the order in which they are tried."""
     path = Path(place).expanduser()
     if not path.exists():

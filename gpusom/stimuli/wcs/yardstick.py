@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
-from gpusom.io.files import Place
+from gpusom.io.files import AnyPath
 from gpusom.stimuli.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
 from gpusom.stimuli.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
 from gpusom.stimuli.wcs.bottleneck import Bottleneck, information, p_log_p
@@ -60,7 +60,7 @@ def languages_in(answers: pd.DataFrame) -> dict[int, np.ndarray]:
 class Yardstick:
     """The survey in a folder, as `read_wcs` and `read_chips` find it."""
 
-    def __init__(self, path: Place) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.path = path
         self.chips = read_chips(path)
         self.bottleneck = Bottleneck(self.chips[LAB].to_numpy(), read_prior(path))
