@@ -9,9 +9,9 @@ from gpusom.errors import GpusomError
 from gpusom.io.plugins import load_from
 from gpusom.measures import concepts, language
 from gpusom.measures.colour import WCS_MEASURES, wcs_measure
-from gpusom.measures.naming_table import Survey
+from gpusom.measures.naming_table import NamingTable
 
-BUILT_IN: dict[str, Callable[[Survey], torch.Tensor]] = {
+BUILT_IN: dict[str, Callable[[NamingTable], torch.Tensor]] = {
     measure.__name__: measure
     for measure in (
         language.coherence,

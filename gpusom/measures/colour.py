@@ -9,7 +9,7 @@ import torch
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
 from gpusom.io.files import AnyPath
-from gpusom.measures.naming_table import Survey, kept
+from gpusom.measures.naming_table import NamingTable, kept
 from gpusom.runtime.batch import Games
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.stimulus_set import of_colours
@@ -44,14 +44,14 @@ def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:
     return pd.DataFrame({"language": language, "speaker": speaker, "chip": chip, "term": np.concatenate(terms)})
 
 
-def wcs_measure(name: str) -> Callable[[Survey], torch.Tensor]:
+def wcs_measure(name: str) -> Callable[[NamingTable], torch.Tensor]:
     return lambda survey: torch.tensor(
         [run[name.removeprefix("wcs_")] for run in _measured(survey)], dtype=torch.float64
     )
 
 
 @kept
-def _measured(survey: Survey) -> list[dict[str, float]]:
+def _measured(survey: NamingTable) -> list[dict[str, float]]:
     """All of them at once."""
     from gpusom.stimuli.wcs.yardstick import counts_of, yardstick_at
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.measures.naming_table import Survey
+from gpusom.measures.naming_table import NamingTable
 from gpusom.runtime.batch import Games
 from gpusom.stimuli import colours, stimulus_set_of
 
@@ -14,7 +14,7 @@ def gloss(games: Games, run: int) -> pd.DataFrame:
     point, concepts = games.runs.settings_of(run), games.concepts
     if not ((stimulus_set := stimulus_set_of(point.stimuli)).space or stimulus_set.features) or point.stimuli.domains:
         raise GpusomError("only words for colours or for a table's rows can be glossed")
-    words, own = Survey(games).names()[run].cpu().numpy(), concepts.map_set[run]
+    words, own = NamingTable(games).names()[run].cpu().numpy(), concepts.map_set[run]
     uses = pd.DataFrame(np.tile(concepts.topics[own].cpu().numpy(), (len(words), 1))).groupby(words.ravel())
     share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
     table = pd.DataFrame({"word": list(map(speller(point), share.index)), "share": share.to_numpy()})

@@ -19,17 +19,17 @@ T = TypeVar("T")
 
 
 def kept(function: Callable[..., T]) -> Callable[..., T]:
-    """For a function of a survey that several measures call: it runs once."""
+    """For a function of a table that several measures call: it runs once."""
 
-    def recalled(survey: Survey, *arguments: Hashable) -> T:
-        if (function, arguments) not in survey.found:
-            survey.found[function, arguments] = function(survey, *arguments)
-        return survey.found[function, arguments]
+    def recalled(table: NamingTable, *arguments: Hashable) -> T:
+        if (function, arguments) not in table.found:
+            table.found[function, arguments] = function(table, *arguments)
+        return table.found[function, arguments]
 
     return recalled
 
 
-class Survey:
+class NamingTable:
     """Agents count through all runs, and a *row* is agent * nodes + node. Spoken words are renumbered in each run."""
 
     def __init__(self, games: Games) -> None:

@@ -23,7 +23,7 @@ from gpusom.maps.arrays import as_batch
 from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
-from gpusom.measures.naming_table import Survey
+from gpusom.measures.naming_table import NamingTable
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
 from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
@@ -158,7 +158,7 @@ class Simulation:
     def names(self) -> torch.Tensor:
         """[run, agent, topic]: the word that each agent would say now, or -1."""
         self._need_rule_and_network()
-        return Survey(self.games).names()
+        return NamingTable(self.games).names()
 
     def minds(self, run: int = 0) -> Minds:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
@@ -215,7 +215,7 @@ class Simulation:
         names = expand(self._measure_names(names))
         if set(names) & set(colour.WCS_MEASURES):
             self.find_files("stimuli", "survey")
-        survey = Survey(self.games)
+        survey = NamingTable(self.games)
         found = {}
         for name in names:
             with cap.capped(self._cap):
