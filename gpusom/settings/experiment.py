@@ -262,7 +262,7 @@ class Channels(Group):
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson(Group):
+class LearnerSettings(Group):
     prefix = "lesson."
     learner: str = choice("For task=learners: who is taught.", "som", "tenenbaum", "dowman")
     terms: int = setting(5, "How many colour terms share the hue circle.", 2, 16)
@@ -304,7 +304,7 @@ class Experiment(Group):
     map: Map = Map()
     game: Game = Game()
     channels: Channels = Channels()
-    lesson: Lesson = Lesson()
+    lesson: LearnerSettings = LearnerSettings()
     measures: Measures = Measures()
 
     @property

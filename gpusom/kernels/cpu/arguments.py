@@ -30,7 +30,7 @@ class Layout(NamedTuple):
         return self.vectors * (self.lanes + WIDTH)
 
 
-class Lesson(NamedTuple):
+class TrainingArguments(NamedTuple):
     weights: Any  # [map, node, feature]
     source: Source
     pulls: Any  # [step, stride]: by signed gap: across, across by half a step more, and, if asked for, down
@@ -44,9 +44,9 @@ class Lesson(NamedTuple):
     group: int
 
 
-def lesson_of(
+def arguments_for(
     weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, layout: Layout, with_rows: bool
-) -> Lesson:
+) -> TrainingArguments:
     rows, cols = lattice.rows, lattice.cols
     half_columns = 2 * np.arange(-cols, padded(cols, layout.lanes))
     across = abs(half_columns + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
@@ -55,7 +55,7 @@ def lesson_of(
     for table, columns, first in ((pull.across, across.ravel(), 0), (pull.down, down, across.size)):
         compiled(Program(_lay_out))(table.numpy(), columns, pulls, first)
     shape = rows, cols, int(lattice.hexagonal), pulls.shape[1]
-    return Lesson(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, layout.group)
+    return TrainingArguments(weights, source, pulls.ravel(), pull.down, pull.rate, pull.first, *shape, layout.group)
 
 
 def _lay_out(table: Any, columns: Any, out: Any, first: int) -> None:
@@ -69,11 +69,11 @@ def padded(count: int, lanes: int) -> int:
     return (count + lanes - 1) // lanes * lanes
 
 
-def pulls_on(lesson: Lesson, bmu_row: int, bmu_col: int) -> tuple[int, int, int]:
+def pulls_on(job: TrainingArguments, bmu_row: int, bmu_col: int) -> tuple[int, int, int]:
     """Where in a step's pulls the columns of even rows start, those of odd rows, and the rows."""
-    span, shifted, level = lesson.cols + padded(lesson.cols, WIDTH), bmu_row & lesson.hexagonal, lesson.cols - bmu_col
-    down = (1 + lesson.hexagonal) * span + lesson.rows - bmu_row
-    return level + shifted * (span - 1), level + (lesson.hexagonal - shifted) * span, down
+    span, shifted, level = job.cols + padded(job.cols, WIDTH), bmu_row & job.hexagonal, job.cols - bmu_col
+    down = (1 + job.hexagonal) * span + job.rows - bmu_row
+    return level + shifted * (span - 1), level + (job.hexagonal - shifted) * span, down
 
 
 def step_size(across: Any, down: Any, rate: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusom.kernels.cpu.arguments import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.arguments import Layout, TrainingArguments, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.distance import FEW, feature_count, gap
 from gpusom.kernels.cpu.simd import (
     WIDTH,
@@ -37,68 +37,68 @@ def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
     return Layout(vectors if features <= FEW and lattice.nodes <= MOST_NODES else np.inf, lanes, lanes)
 
 
-def train(lesson: Lesson, start: int, stop: int) -> None:
-    features, nodes, steps = feature_count(lesson.source.features), lesson.rows * lesson.cols, len(lesson.rate)
+def train(job: TrainingArguments, start: int, stop: int) -> None:
+    features, nodes, steps = feature_count(job.source.features), job.rows * job.cols, len(job.rate)
     weights = aligned_zeros(nodes * features * WIDTH)  # [node, feature, map]
     drawn = aligned_zeros(RING * features * WIDTH)  # [step, feature, map]
-    sizes = aligned_zeros(4 * _fours(lesson) * WIDTH)  # [line, map]
-    places, numbers = np.empty(nodes * _fours(lesson), np.uint32), np.empty(nodes, np.uint32)
-    _list_places(lesson, places, numbers)
+    sizes = aligned_zeros(4 * _fours(job) * WIDTH)  # [line, map]
+    places, numbers = np.empty(nodes * _fours(job), np.uint32), np.empty(nodes, np.uint32)
+    _list_places(job, places, numbers)
     bmus = np.empty(WIDTH, np.uint32)  # as `numbers` has them
     as_floats = numbers.view(np.float32), bmus.view(np.float32)
     for base in range(start, stop, WIDTH):
         for lane in range(WIDTH):
             which = min(base + lane, stop - 1)
             for k in range(nodes * features):
-                weights[k * WIDTH + lane] = lesson.weights[which * nodes * features + k]
-            _draw(lesson, which, lane, drawn, 0)
-            _draw(lesson, which, lane, drawn, AHEAD)
+                weights[k * WIDTH + lane] = job.weights[which * nodes * features + k]
+            _draw(job, which, lane, drawn, 0)
+            _draw(job, which, lane, drawn, AHEAD)
         sizes[:], rate = 0, splat(0)  # the first pass only searches
         for step in range(steps + 1):
             last, coming = (step - 1) % RING * features * WIDTH, step % RING * features * WIDTH
-            write(as_floats[1], 0, _pass(lesson, weights, as_floats[0], sizes, rate, drawn, last, coming))
+            write(as_floats[1], 0, _pass(job, weights, as_floats[0], sizes, rate, drawn, last, coming))
             turn = step % AHEAD
             if turn < WIDTH:
-                _draw(lesson, min(base + turn, stop - 1), turn, drawn, step - turn + 2 * AHEAD)
+                _draw(job, min(base + turn, stop - 1), turn, drawn, step - turn + 2 * AHEAD)
             if step < steps:
-                _gather(lesson, step, places, bmus, sizes)
-                rate = broadcast(lesson.rate, step)
+                _gather(job, step, places, bmus, sizes)
+                rate = broadcast(job.rate, step)
         for lane in range(min(WIDTH, stop - base)):
             for k in range(nodes * features):
-                lesson.weights[(base + lane) * nodes * features + k] = weights[k * WIDTH + lane]
+                job.weights[(base + lane) * nodes * features + k] = weights[k * WIDTH + lane]
 
 
-def _fours(lesson: Lesson) -> int:
+def _fours(job: TrainingArguments) -> int:
     """The lines of the lattice come in fours: the columns of even rows, those of odd rows, and the rows."""
-    return (1 + lesson.hexagonal) * ((lesson.cols + 3) // 4) + (lesson.rows + 3) // 4
+    return (1 + job.hexagonal) * ((job.cols + 3) // 4) + (job.rows + 3) // 4
 
 
-def _list_places(lesson: Lesson, places: Any, numbers: Any) -> None:
+def _list_places(job: TrainingArguments, places: Any, numbers: Any) -> None:
     """places[numbers[bmu] + four]: where in a step's pulls those four lines are."""
     at = 0
     for node in range(len(numbers)):
         numbers[node] = at
-        even, odd, down = pulls_on(lesson, node // lesson.cols, node % lesson.cols)
-        for first, lines in ((even, lesson.cols), (odd, lesson.cols * lesson.hexagonal), (down, lesson.rows)):
+        even, odd, down = pulls_on(job, node // job.cols, node % job.cols)
+        for first, lines in ((even, job.cols), (odd, job.cols * job.hexagonal), (down, job.rows)):
             for place in range(first, first + lines, 4):
                 places[at], at = place, at + 1
 
 
-def _draw(lesson: Lesson, which: int, lane: int, drawn: Any, first: int) -> None:
-    features, stream = feature_count(lesson.source.features), stream_of(lesson.source, which, True)
-    at, first = first % RING * features * WIDTH + lane, lesson.first + first
+def _draw(job: TrainingArguments, which: int, lane: int, drawn: Any, first: int) -> None:
+    features, stream = feature_count(job.source.features), stream_of(job.source, which, True)
+    at, first = first % RING * features * WIDTH + lane, job.first + first
     for step in range(first, first + AHEAD):
-        draw(lesson.source, stream, features, step, drawn, at, WIDTH, True)
-        fetch_early(lesson.source, stream, step + AHEAD)
+        draw(job.source, stream, features, step, drawn, at, WIDTH, True)
+        fetch_early(job.source, stream, step + AHEAD)
         at += features * WIDTH
 
 
-def _gather(lesson: Lesson, step: int, places: Any, bmus: Any, sizes: Any) -> None:
+def _gather(job: TrainingArguments, step: int, places: Any, bmus: Any, sizes: Any) -> None:
     """Each map's pulls on four lines lie side by side, so they are turned to lie in its lane."""
-    first, lists = step * lesson.stride, (_apart(bmus, 0), _apart(bmus, 1), _apart(bmus, 2), _apart(bmus, 3))
-    for four in range(_fours(lesson)):
-        a, b = _pulls(lesson, first, places, lists[0], four), _pulls(lesson, first, places, lists[1], four)
-        c, d = _pulls(lesson, first, places, lists[2], four), _pulls(lesson, first, places, lists[3], four)
+    first, lists = step * job.stride, (_apart(bmus, 0), _apart(bmus, 1), _apart(bmus, 2), _apart(bmus, 3))
+    for four in range(_fours(job)):
+        a, b = _pulls(job, first, places, lists[0], four), _pulls(job, first, places, lists[1], four)
+        c, d = _pulls(job, first, places, lists[2], four), _pulls(job, first, places, lists[3], four)
         to = 4 * four * WIDTH
         for one, other in ((weave_low(a, c), weave_low(b, d)), (weave_high(a, c), weave_high(b, d))):
             write(sizes, to, weave_low(one, other))
@@ -111,45 +111,47 @@ def _apart(bmus: Any, lane: int) -> Any:
     return bmus[lane], bmus[lane + 4], bmus[(lane + 8) % WIDTH], bmus[(lane + 12) % WIDTH]
 
 
-def _pulls(lesson: Lesson, first: int, places: Any, bmus: Any, four: int) -> Any:
+def _pulls(job: TrainingArguments, first: int, places: Any, bmus: Any, four: int) -> Any:
     a, b = places[np.uint64(bmus[0] + four)], places[np.uint64(bmus[1] + four)]
     c, d = places[np.uint64(bmus[2] + four)], places[np.uint64(bmus[3] + four)]
-    return read_fours(lesson.pulls, first + a, first + b, first + c, first + d)
+    return read_fours(job.pulls, first + a, first + b, first + c, first + d)
 
 
-def _pass(lesson: Lesson, weights: Any, numbers: Any, sizes: Any, rate: Any, drawn: Any, x: int, ahead: int) -> Any:
+def _pass(
+    job: TrainingArguments, weights: Any, numbers: Any, sizes: Any, rate: Any, drawn: Any, x: int, ahead: int
+) -> Any:
     """Move the maps towards drawn[x], and return the number of the node that is nearest to drawn[ahead].
 
     The search runs a row behind, so that it need not wait for the move.
     """
-    best, cols = (splat(np.inf), splat(0)), lesson.cols
-    across, down = _row(lesson, sizes, 0)
+    best, cols = (splat(np.inf), splat(0)), job.cols
+    across, down = _row(job, sizes, 0)
     for col in range(cols):
-        _move(lesson, weights, col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
-    for row in range(1, lesson.rows):
-        across, down = _row(lesson, sizes, row)
+        _move(job, weights, col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
+    for row in range(1, job.rows):
+        across, down = _row(job, sizes, row)
         for col in range(cols):
-            best = _nearer(lesson, weights, (row - 1) * cols + col, numbers, best, drawn, ahead)
-            _move(lesson, weights, row * cols + col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
+            best = _nearer(job, weights, (row - 1) * cols + col, numbers, best, drawn, ahead)
+            _move(job, weights, row * cols + col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
     for col in range(cols):
-        best = _nearer(lesson, weights, (lesson.rows - 1) * cols + col, numbers, best, drawn, ahead)
+        best = _nearer(job, weights, (job.rows - 1) * cols + col, numbers, best, drawn, ahead)
     return best[1]
 
 
-def _row(lesson: Lesson, sizes: Any, row: int) -> tuple[int, Any]:
+def _row(job: TrainingArguments, sizes: Any, row: int) -> tuple[int, Any]:
     """Where the pulls on its columns start, and the pull on the row."""
-    span = (lesson.cols + 3) // 4 * 4 * WIDTH
-    return (row & lesson.hexagonal) * span, read(sizes, (1 + lesson.hexagonal) * span + row * WIDTH)
+    span = (job.cols + 3) // 4 * 4 * WIDTH
+    return (row & job.hexagonal) * span, read(sizes, (1 + job.hexagonal) * span + row * WIDTH)
 
 
-def _move(lesson: Lesson, weights: Any, node: int, size: Any, drawn: Any, x: int) -> None:
-    features = feature_count(lesson.source.features)
+def _move(job: TrainingArguments, weights: Any, node: int, size: Any, drawn: Any, x: int) -> None:
+    features = feature_count(job.source.features)
     for feature in range(features):
         move(weights, (node * features + feature) * WIDTH, size, read_input(drawn, x + feature * WIDTH))
 
 
-def _nearer(lesson: Lesson, weights: Any, node: int, numbers: Any, best: Any, drawn: Any, x: int) -> Any:
-    features, distance, (least, winner) = feature_count(lesson.source.features), splat(0), best
+def _nearer(job: TrainingArguments, weights: Any, node: int, numbers: Any, best: Any, drawn: Any, x: int) -> Any:
+    features, distance, (least, winner) = feature_count(job.source.features), splat(0), best
     for feature in range(features):
         miss = gap(read_input(drawn, x + feature * WIDTH), read(weights, (node * features + feature) * WIDTH))
         distance = fma(miss, miss, distance)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusom.kernels.cpu.arguments import Layout, Lesson, fetch_early, move, padded, pulls_on, step_size
+from gpusom.kernels.cpu.arguments import Layout, TrainingArguments, fetch_early, move, padded, pulls_on, step_size
 from gpusom.kernels.cpu.distance import feature_count, gap
 from gpusom.kernels.cpu.simd import WIDTH, aligned_zeros, broadcast, fma, if_equal, if_less, iota, read, splat
 from gpusom.kernels.cpu.tiles import winner_of
@@ -27,23 +27,23 @@ def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
     return Layout(vectors, lanes, max(1, min(8, IN_CACHE // (lattice.nodes * features))))
 
 
-def train(lesson: Lesson, start: int, stop: int) -> None:
-    features, steps = feature_count(lesson.source.features), len(lesson.rate)
-    size = padded(lesson.cols, WIDTH) * _bands(lesson) * BAND * features
-    tiles = aligned_zeros(lesson.group * size)  # [map, column block, band, feature, row, lane]
-    drawn = np.zeros(lesson.group * RING * features, np.float32)  # [map, step, feature]
-    bmus = np.zeros(lesson.group, np.int64)
-    for base in range(start, stop, lesson.group):
-        maps = min(lesson.group, stop - base)
+def train(job: TrainingArguments, start: int, stop: int) -> None:
+    features, steps = feature_count(job.source.features), len(job.rate)
+    size = padded(job.cols, WIDTH) * _bands(job) * BAND * features
+    tiles = aligned_zeros(job.group * size)  # [map, column block, band, feature, row, lane]
+    drawn = np.zeros(job.group * RING * features, np.float32)  # [map, step, feature]
+    bmus = np.zeros(job.group, np.int64)
+    for base in range(start, stop, job.group):
+        maps = min(job.group, stop - base)
         for k in range(maps * size):
             tiles[k] = np.nan  # the padding never wins
         for m in range(maps):
-            _copy(lesson, base + m, tiles, m * size, True)
+            _copy(job, base + m, tiles, m * size, True)
             draw(
-                lesson.source,
-                stream_of(lesson.source, base + m, True),
+                job.source,
+                stream_of(job.source, base + m, True),
                 features,
-                lesson.first,
+                job.first,
                 drawn,
                 m * RING * features,
                 1,
@@ -52,50 +52,52 @@ def train(lesson: Lesson, start: int, stop: int) -> None:
         for step in range(steps + 1):  # the first pass only searches
             for m in range(maps):
                 last, coming = (m * RING + (step - 1) % RING) * features, (m * RING + step % RING) * features
-                later, stream = (m * RING + (step + 1) % RING) * features, stream_of(lesson.source, base + m, True)
-                draw(lesson.source, stream, features, lesson.first + step + 1, drawn, later, 1, True)
-                fetch_early(lesson.source, stream, lesson.first + step + EARLY)
-                bmus[m] = _pass(lesson, tiles, m * size, drawn, last, coming, max(step - 1, 0), bmus[m], step > 0)
+                later, stream = (m * RING + (step + 1) % RING) * features, stream_of(job.source, base + m, True)
+                draw(job.source, stream, features, job.first + step + 1, drawn, later, 1, True)
+                fetch_early(job.source, stream, job.first + step + EARLY)
+                bmus[m] = _pass(job, tiles, m * size, drawn, last, coming, max(step - 1, 0), bmus[m], step > 0)
         for m in range(maps):
-            _copy(lesson, base + m, tiles, m * size, False)
+            _copy(job, base + m, tiles, m * size, False)
 
 
-def _bands(lesson: Lesson) -> int:
-    return (lesson.rows + BAND - 1) // BAND
+def _bands(job: TrainingArguments) -> int:
+    return (job.rows + BAND - 1) // BAND
 
 
-def _copy(lesson: Lesson, which: int, tiles: Any, at: int, inwards: bool) -> None:
-    features = lesson.source.features
-    for node in range(lesson.rows * lesson.cols):
-        row, col = divmod(node, lesson.cols)
+def _copy(job: TrainingArguments, which: int, tiles: Any, at: int, inwards: bool) -> None:
+    features = job.source.features
+    for node in range(job.rows * job.cols):
+        row, col = divmod(node, job.cols)
         for feature in range(features):
-            plain = (which * lesson.rows * lesson.cols + node) * features + feature
+            plain = (which * job.rows * job.cols + node) * features + feature
             tiled = (
                 at
-                + (((col // WIDTH * _bands(lesson) + row // BAND) * features + feature) * BAND + row % BAND) * WIDTH
+                + (((col // WIDTH * _bands(job) + row // BAND) * features + feature) * BAND + row % BAND) * WIDTH
                 + col % WIDTH
             )
             if inwards:
-                tiles[tiled] = lesson.weights[plain]
+                tiles[tiled] = job.weights[plain]
             else:
-                lesson.weights[plain] = tiles[tiled]
+                job.weights[plain] = tiles[tiled]
 
 
-def _pass(lesson: Lesson, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, moves: bool) -> int:
+def _pass(
+    job: TrainingArguments, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, moves: bool
+) -> int:
     """Move the map towards drawn[x], and return the place of the node nearest to drawn[ahead]."""
-    features, rows, cols = feature_count(lesson.source.features), lesson.rows, lesson.cols
-    even_rows, odd_rows, _ = pulls_on(lesson, bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1)
-    first, gain = step * lesson.stride, splat(1 if moves else 0)
-    rate = broadcast(lesson.rate, step)
+    features, rows, cols = feature_count(job.source.features), job.rows, job.cols
+    even_rows, odd_rows, _ = pulls_on(job, bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1)
+    first, gain = step * job.stride, splat(1 if moves else 0)
+    rate = broadcast(job.rate, step)
     best = winner = splat(np.inf)
     for col in range(0, cols, WIDTH):
-        even, odd = read(lesson.pulls, first + even_rows + col), read(lesson.pulls, first + odd_rows + col)
+        even, odd = read(job.pulls, first + even_rows + col), read(job.pulls, first + odd_rows + col)
         even, odd, rate = even * gain, odd * gain, rate * gain
         least, found = splat(np.inf), splat(0)
         for row in range(0, rows, BAND):
             away = row - (bmu >> ROW_BITS)
-            size_a, size_b = _size(lesson, step, away, even, rate), _size(lesson, step, away + 1, odd, rate)
-            size_c, size_d = _size(lesson, step, away + 2, even, rate), _size(lesson, step, away + 3, odd, rate)
+            size_a, size_b = _size(job, step, away, even, rate), _size(job, step, away + 1, odd, rate)
+            size_c, size_d = _size(job, step, away + 2, even, rate), _size(job, step, away + 3, odd, rate)
             a = b = c = d = splat(0)
             for feature in range(features):
                 now, then = broadcast(drawn, x + feature), broadcast(drawn, ahead + feature)
@@ -117,5 +119,5 @@ def _pass(lesson: Lesson, tiles: Any, at: int, drawn: Any, x: int, ahead: int, s
     return winner_of((best, winner))
 
 
-def _size(lesson: Lesson, step: int, rows_away: int, across: Any, rate: Any) -> Any:
-    return step_size(across, broadcast(lesson.down, step * lesson.rows + min(abs(rows_away), lesson.rows - 1)), rate)
+def _size(job: TrainingArguments, step: int, rows_away: int, across: Any, rate: Any) -> Any:
+    return step_size(across, broadcast(job.down, step * job.rows + min(abs(rows_away), job.rows - 1)), rate)

@@ -6,7 +6,7 @@ from itertools import product
 import torch
 
 from gpusom.kernels.cpu import mapwise, rowwise
-from gpusom.kernels.cpu.arguments import lesson_of
+from gpusom.kernels.cpu.arguments import arguments_for
 from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.cpu.distance import specialised
 from gpusom.kernels.cpu.simd import WIDTH, widest, with_lanes
@@ -22,5 +22,5 @@ def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, m
     layouts = [(method, method.layout(len(weights), lattice, source.features, lanes)) for method, lanes in ways]
     method, layout = min(layouts, key=lambda way: way[1].cost)
     swaps = *specialised(source.features, missing), ("BUBBLE", pull.bubble), *with_lanes(layout.lanes)
-    lesson = lesson_of(weights, source, lattice, pull, layout, with_rows=method is mapwise)
-    spread(partial(compiled(Program(method.train, swaps)), as_arrays(lesson)), len(weights), layout.group)
+    job = arguments_for(weights, source, lattice, pull, layout, with_rows=method is mapwise)
+    spread(partial(compiled(Program(method.train, swaps)), as_arrays(job)), len(weights), layout.group)
