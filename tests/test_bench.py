@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from gpusom.bench import searching
-from gpusom.bench.benchmark import Contender, Race, run_race
+from gpusom.bench.benchmark import Benchmark, Contender, run_benchmark
 from gpusom.cli.main import main
 from gpusom.kernels.engine import choose_engine
 
@@ -50,8 +50,10 @@ def test_a_wrong_answer_fails_the_command(tmp_path, monkeypatch, capsys):
 def test_ratios_come_from_the_median_round_and_the_amount_of_work(monkeypatch):
     seconds = iter([9, 9, 1, 4, 2, 8, 100, 100])  # a warm-up, then three rounds in turns
     monkeypatch.setattr("gpusom.bench.benchmark.timed", lambda contender, engine: (next(seconds), contender.name))
-    race = Race("job", "things", [Contender("gpusom", None, 10), Contender("peer", None, 4)], "{} {}".format, 3)
-    ours, theirs = run_race(race, choose_engine("cpu"), limit=30)
+    benchmark = Benchmark(
+        "job", "things", [Contender("gpusom", None, 10), Contender("peer", None, 4)], "{} {}".format, 3
+    )
+    ours, theirs = run_benchmark(benchmark, choose_engine("cpu"), limit=30)
     assert (ours.per_second, ours.share_of_limit) == (5, 0.5)
     assert (theirs.per_second, theirs.gpusom_is_faster_by, theirs.agreement) == (0.5, 10, "gpusom peer")
 

@@ -165,7 +165,7 @@ def test_a_pool_grows_less_where_room_is_short_and_keeps_its_words_where_there_i
 
 @pytest.fixture
 def short_stretches(monkeypatch):
-    monkeypatch.setitem(gpusom.simulation.simulation.STRETCH, "numba", 1)
+    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
 
 
 def test_a_run_that_outgrows_the_cap_costs_no_other_and_goes_on_later(tmp_path, monkeypatch, short_stretches, caplog):

@@ -112,7 +112,7 @@ def test_resuming_after_trouble_at_any_write(undisturbed, tmp_path, monkeypatch,
         fsync(descriptor)
 
     monkeypatch.setattr(files.os, "fsync", flaky)
-    monkeypatch.setitem(gpusom.simulation.simulation.STRETCH, "numba", 1)
+    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
     while not Folder(tmp_path).finished:
         batches_of(chance.choice([5, 9]))
         try:
@@ -133,7 +133,7 @@ def test_one_long_run_resumes_from_within(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return advance(self, games)
 
-    monkeypatch.setitem(gpusom.simulation.simulation.STRETCH, "numba", 1)
+    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
     monkeypatch.setattr("gpusom.sweeps.worker.SAVING_SHARE", 1)
     monkeypatch.setattr(gpusom.Simulation, "advance", interrupted)
     with pytest.raises(KeyboardInterrupt):

@@ -41,7 +41,7 @@ def test_waves_find_the_very_game_of_consensus(stop, monkeypatch):
 @given(st.lists(st.lists(st.integers(0, 30), min_size=2, max_size=2, unique=True), min_size=1), st.integers(1, 5))
 def test_each_agent_has_its_games_in_order_and_in_one_lane_at_a_time(engine, pairs, lanes):
     scratch, latest, dealt = torch.arange(31) % 7, {}, []  # any content must do
-    for wave, (places, edges) in enumerate(choose_engine("cpu", engine).deal(torch.tensor(pairs), scratch, lanes)):
+    for wave, (places, edges) in enumerate(choose_engine("cpu", engine).schedule(torch.tensor(pairs), scratch, lanes)):
         for lane in range(lanes):
             for place in places[edges[lane] : edges[lane + 1]].tolist():
                 for agent in pairs[place]:

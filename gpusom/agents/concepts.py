@@ -122,7 +122,7 @@ class Concepts:
         if "bmus" in vars(self):
             self.bmus.copy_(self.search(self.views))
 
-    def welcome(self, newcomer: int) -> None:
+    def replace_agent(self, newcomer: int) -> None:
         """In each map set, the oldest agent gets the fresh map of the newcomer with this number."""
         vars(self).pop("meanings", None)
         place = newcomer % self.sets.each(lambda point: point.population.free)

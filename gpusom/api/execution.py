@@ -21,7 +21,7 @@ from gpusom.settings.revisions import change_since
 from gpusom.simulation import workload
 from gpusom.simulation.inputs import Inputs, with_paths
 from gpusom.simulation.simulation import Simulation
-from gpusom.simulation.validation import check_inputs, doubts
+from gpusom.simulation.validation import check_inputs, warnings_for
 from gpusom.sweeps import sizing
 from gpusom.sweeps.audit import check_unfinished, load_part
 from gpusom.sweeps.collector import Collector
@@ -73,8 +73,8 @@ def execute(
         counts = {"point": len(plan.points), "run": plan.runs, "game": games}
         size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
         log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
-        for doubt in doubts(plan.points):
-            log.info(doubt)
+        for warning in warnings_for(plan.points):
+            log.info(warning)
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 
 
@@ -183,10 +183,10 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch 
     for key in result.idle_keys():
         log.warning("Sweeping %s changed no result. It may not apply under these settings.", key)
     if folder:
-        from gpusom.reports.page import write_report, write_stories  # matplotlib is slow to import
+        from gpusom.reports.page import write_report, write_run_plots  # matplotlib is slow to import
 
         result.save(folder.path)
-        write_stories(result, folder.path)
+        write_run_plots(result, folder.path)
         write_report(result, folder.path)
         if not result.failures:
             folder.finish()

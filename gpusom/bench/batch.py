@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.maps.som import SOM
 
@@ -12,7 +12,7 @@ SHAPES = ["32x32x16x100000", "50x50x128x20000"]
 EPOCHS = 5
 
 
-def races(engine: Engine, rows: int, cols: int, features: int, samples: int) -> Iterator[Race]:
+def benchmarks(engine: Engine, rows: int, cols: int, features: int, samples: int) -> Iterator[Benchmark]:
     """Both start from the same weights, with the same σ in each epoch. The data are 30 clusters."""
     generator, first, last = torch.Generator().manual_seed(0), max(rows, cols) / 4, 0.7
     centres, noise = torch.rand(30, features, generator=generator), torch.randn(samples, features, generator=generator)
@@ -30,6 +30,6 @@ def races(engine: Engine, rows: int, cols: int, features: int, samples: int) -> 
         beyond = first * (last / first) ** (EPOCHS / (EPOCHS - 1))  # its final σ is that of an epoch after the last
         other = fastersom.SOM(rows, cols, EPOCHS, first, beyond, init=start, device=engine.device)
         contenders.append(Contender("fastersom", lambda _: other.fit(data).weights_, EPOCHS))
-    yield Race(
+    yield Benchmark(
         f"batch {rows}x{cols}x{features}x{samples}", "epochs", contenders, agreement, samples * rows * cols * features
     )

@@ -22,7 +22,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Race:
+class Benchmark:
     job: str
     unit: str
     contenders: list[Contender]  # gpusom first
@@ -42,16 +42,20 @@ class Row:
     share_of_limit: float | None
 
 
-def run_race(race: Race, engine: Engine, limit: float) -> list[Row]:
+def run_benchmark(benchmark: Benchmark, engine: Engine, limit: float) -> list[Row]:
     """After a warm-up the contenders take turns, so that a noisy machine treats them alike."""
-    warm_up, answers = zip(*(timed(contender, engine) for contender in race.contenders), strict=True)
-    rounds = [[timed(contender, engine)[0] for contender in race.contenders] for _ in range(race.rounds)] or [warm_up]
-    rates = [c.amount / statistics.median(t) for c, t in zip(race.contenders, zip(*rounds, strict=True), strict=True)]
-    share = rates[0] * race.operations / limit if race.operations else None
-    rows = [Row(race.job, "gpusom", rates[0], race.unit, 1, "", share)]
-    for contender, rate, answer in zip(race.contenders[1:], rates[1:], answers[1:], strict=True):
-        agreement = race.agreement(answers[0], answer)
-        rows.append(Row(race.job, contender.name, rate, race.unit, rates[0] / rate, agreement, None))
+    warm_up, answers = zip(*(timed(contender, engine) for contender in benchmark.contenders), strict=True)
+    rounds = [[timed(contender, engine)[0] for contender in benchmark.contenders] for _ in range(benchmark.rounds)] or [
+        warm_up
+    ]
+    rates = [
+        c.amount / statistics.median(t) for c, t in zip(benchmark.contenders, zip(*rounds, strict=True), strict=True)
+    ]
+    share = rates[0] * benchmark.operations / limit if benchmark.operations else None
+    rows = [Row(benchmark.job, "gpusom", rates[0], benchmark.unit, 1, "", share)]
+    for contender, rate, answer in zip(benchmark.contenders[1:], rates[1:], answers[1:], strict=True):
+        agreement = benchmark.agreement(answers[0], answer)
+        rows.append(Row(benchmark.job, contender.name, rate, benchmark.unit, rates[0] / rate, agreement, None))
     return rows
 
 

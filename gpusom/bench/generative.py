@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.maps.gtm import GTM
 
@@ -13,7 +13,7 @@ SHAPES = ["10x10x3x100"]
 SAMPLES, EPOCHS = 2000, 30
 
 
-def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Race]:
+def benchmarks(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Benchmark]:
     corners, noise = torch.rand(2, maps, SAMPLES, features, generator=torch.Generator().manual_seed(0))
     data = corners.round() + 0.4 * noise - 0.2
     data = (data - data.mean(1, keepdim=True)) / data.std(1, keepdim=True, correction=0)  # as ugtm would make it
@@ -31,4 +31,4 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Ite
     if engine.device.type == "cpu" and rows == cols and features >= 3 and (ugtm := peer("ugtm")):
         tables = data[:few].double().numpy()
         contenders.append(Contender("ugtm", lambda _: [ugtm.runGTM(x, k=rows, m=4, niter=EPOCHS) for x in tables], few))
-    yield Race(f"gtm {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement)
+    yield Benchmark(f"gtm {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.settings import Experiment
 from gpusom.simulation.simulation import Simulation
@@ -14,7 +14,7 @@ GPU_SHAPES = ["10x16384"]
 SAMPLE = 30  # games that the twin plays
 
 
-def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
+def benchmarks(engine: Engine, agents: int, runs: int) -> Iterator[Benchmark]:
     """Both go on from the state after 100 games per agent."""
     changes = {"population.size": agents, "repetitions": runs, "game.rule": "learning", "device": str(engine.device)}
     simulation, games = Simulation(Experiment().replace(changes)), 10 * SAMPLE
@@ -29,6 +29,6 @@ def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
         )
 
     contenders = [contender("gpusom", engine.name, games), contender("gpusom engine=torch", "torch", SAMPLE)]
-    yield Race(
+    yield Benchmark(
         f"learning {agents}x{runs}", "games", contenders, lambda a, b: verdict(torch.equal(a, b), "every outcome")
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.loop import CONSENSUS
 from gpusom.settings import Experiment
@@ -16,7 +16,7 @@ GPU_SHAPES = ["100x262144", "1000x32768"]
 MOST_MESA_RUNS = 160
 
 
-def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
+def benchmarks(engine: Engine, agents: int, runs: int) -> Iterator[Benchmark]:
     one_object = {"stimuli.topics": 1, "map": {"rows": 1, "cols": 1, "steps": 0}, "measures.times": 1}
     changes = {"population.size": agents, "repetitions": runs, "games": 10**12, "device": str(engine.device)}
     experiment = Experiment().replace(changes | one_object | {"game": {"rule": "minimal", "stop_at_consensus": True}})
@@ -37,7 +37,7 @@ def races(engine: Engine, agents: int, runs: int) -> Iterator[Race]:
             ).double()
 
         contenders.append(Contender("Mesa", theirs, float(theirs(None).sum()) * torch.get_num_threads()))
-    yield Race(f"minimal {agents}x{runs}", "games", contenders, agreement)
+    yield Benchmark(f"minimal {agents}x{runs}", "games", contenders, agreement)
 
 
 def _with_mesa(mesa: Any, agents: int, seed: int) -> int:

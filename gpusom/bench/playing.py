@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import nearby
 from gpusom.maps.search import bmu
@@ -18,7 +18,7 @@ SAMPLE = 50  # games that the slow contenders play
 MOST_DENSE_RUNS = 16_384  # their matrices take 0.4 MB a run
 
 
-def races(engine: Engine, agents: int, runs: int, games: int | None = None) -> Iterator[Race]:
+def benchmarks(engine: Engine, agents: int, runs: int, games: int | None = None) -> Iterator[Benchmark]:
     """gpusom plays all games. The others are too slow for that, and play on from halfway.
 
     All are given each agent's BMU for each topic.
@@ -52,19 +52,19 @@ def races(engine: Engine, agents: int, runs: int, games: int | None = None) -> I
         Contender("dense torch", lambda _: dense.play(dense_choices), sample),
         Contender("dense torch.compile", lambda _: dense.play(compiled), sample),
     ]
-    yield Race(f"games {agents}x{runs}", "games", contenders, agreement)
+    yield Benchmark(f"games {agents}x{runs}", "games", contenders, agreement)
 
 
 def wins(simulation: Simulation) -> torch.Tensor:
     return simulation.games.play(SAMPLE).float().mean(1).cpu()
 
 
-def dense_choices(counts: torch.Tensor, rows: torch.Tensor, luck: torch.Tensor) -> torch.Tensor:
+def dense_choices(counts: torch.Tensor, rows: torch.Tensor, tie_break: torch.Tensor) -> torch.Tensor:
     """[run, 2]: the likeliest words of speaker and hearer, or -1. `rows` [run, 2, k] are their nearby nodes."""
     near = counts[rows]
     share = (near / near.sum(3, keepdim=True).clamp(min=1)).amax(2)
     top = share.amax(2, keepdim=True)
-    return torch.where(top[..., 0] > 0, ((share == top) * luck).argmax(2), -1)
+    return torch.where(top[..., 0] > 0, ((share == top) * tie_break).argmax(2), -1)
 
 
 class Dense:
@@ -88,13 +88,13 @@ class Dense:
         counts, coined = self.counts, self.coined
         (runs, agents, topics), device = self.bmus.shape, counts.device
         run, wins = torch.arange(runs, device=device)[:, None], torch.zeros(runs, device=device)
-        lucks = 1 + torch.rand(4096, counts.shape[1], device=device)
+        tie_breaks = 1 + torch.rand(4096, counts.shape[1], device=device)
         for _ in range(SAMPLE):
             speaker, step, topic = (torch.randint(n, (runs, 1), device=device) for n in (agents, agents - 1, topics))
             pair = torch.cat([speaker, (speaker + 1 + step) % agents], 1)
             node, first = self.bmus[run, pair, topic], (run * agents + pair) * len(self.near)
-            luck = lucks[torch.randint(len(lucks), (runs, 2), device=device)]
-            said, preferred = choices(counts, first[..., None] + self.near[node], luck).unbind(1)
+            tie_break = tie_breaks[torch.randint(len(tie_breaks), (runs, 2), device=device)]
+            said, preferred = choices(counts, first[..., None] + self.near[node], tie_break).unbind(1)
             new = said < 0
             word = torch.where(new, coined.clamp(max=counts.shape[1] - 1), said)[:, None]
             success, held = word[:, 0] == preferred, counts[first + node, word]

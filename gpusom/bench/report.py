@@ -15,7 +15,7 @@ import torch
 
 from gpusom import __version__
 from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
-from gpusom.bench.benchmark import Row, peer, run_race
+from gpusom.bench.benchmark import Row, peer, run_benchmark
 from gpusom.bench.limit import arithmetic_limit
 from gpusom.errors import GpusomError
 from gpusom.io import files
@@ -53,9 +53,9 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
     with threadpoolctl.threadpool_limits(threads):
         limit = arithmetic_limit(engine)
         for name, numbers in wanted:
-            for race in JOBS[name].races(engine, *numbers):
-                log.info("Timing %s.", race.job)
-                rows += run_race(race, engine, limit)
+            for benchmark in JOBS[name].benchmarks(engine, *numbers):
+                log.info("Timing %s.", benchmark.job)
+                rows += run_benchmark(benchmark, engine, limit)
     hardware = torch.cuda.get_device_name(engine.device) if engine.device.type == "cuda" else platform.machine()
     setup = {"gpusom": __version__, "torch": torch.__version__, "device": str(engine.device), "hardware": hardware}
     setup |= {"threads": threads, "limit_fma_per_second": limit}  # type: ignore[dict-item]
@@ -77,7 +77,7 @@ def _shapes(job: ModuleType, engine: Engine) -> list[str]:
 
 def _numbers(shape: str, job: ModuleType) -> list[int]:
     parts = shape.lower().split("x")
-    names = list(inspect.signature(job.races).parameters)[1:]
+    names = list(inspect.signature(job.benchmarks).parameters)[1:]
     fewest = len(job.SHAPES[0].split("x"))
     if not fewest <= len(parts) <= len(names) or not all(part.isdecimal() and int(part) > 0 for part in parts):
         form = "x".join(name.upper() for name in names[:fewest]) + "".join(f"[x{n.upper()}]" for n in names[fewest:])

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.maps.search import bmu
 
 SHAPES = ["96x3", "1024x16", "4096x128"]
 
 
-def races(engine: Engine, nodes: int, features: int, count: int | None = None) -> Iterator[Race]:
+def benchmarks(engine: Engine, nodes: int, features: int, count: int | None = None) -> Iterator[Benchmark]:
     on_gpu = engine.device.type == "cuda"
     count = count or _enough_queries(nodes, features, on_gpu)
     generator = torch.Generator().manual_seed(0)
@@ -49,7 +49,7 @@ def races(engine: Engine, nodes: int, features: int, count: int | None = None) -
             index = faiss.IndexFlatL2(features)
             index.add(weights.numpy())
             contenders.append(Contender("faiss IndexFlatL2", lambda _: index.search(queries.numpy(), 1)[1], count))
-    yield Race(f"bmu {nodes}x{features}", "queries", contenders, agreement, nodes * features)
+    yield Benchmark(f"bmu {nodes}x{features}", "queries", contenders, agreement, nodes * features)
 
 
 def _enough_queries(nodes: int, features: int, on_gpu: bool) -> int:

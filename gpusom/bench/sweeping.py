@@ -10,14 +10,14 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, verdict
 from gpusom.kernels.engine import Engine
 
 SHAPES = ["1000"]
 STOCK_POINTS = 40
 
 
-def races(engine: Engine, points: int) -> Iterator[Race]:
+def benchmarks(engine: Engine, points: int) -> Iterator[Benchmark]:
     """Each point has 10 repetitions, and each noise level is crossed with 8 readings of the game."""
 
     def grid(size: int) -> list[str]:
@@ -45,4 +45,6 @@ def races(engine: Engine, points: int) -> Iterator[Race]:
         Contender("one point, as many runs", lambda _: command(f"repetitions={10 * points}", "out=0"), points),
         Contender("stock sweeper", lambda _: command("hydra/sweeper=basic", *grid(few), "out=${hydra:job.num}"), few),
     ]
-    yield Race(f"sweep {points}", "points", contenders, lambda a, b: verdict(a == b, "first point's runs"), rounds=0)
+    yield Benchmark(
+        f"sweep {points}", "points", contenders, lambda a, b: verdict(a == b, "first point's runs"), rounds=0
+    )

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from gpusom.bench.benchmark import Contender, Race, peer, verdict
+from gpusom.bench.benchmark import Benchmark, Contender, peer, verdict
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.schedule import Schedule
 from gpusom.maps.som import SOM
@@ -19,7 +19,9 @@ SHAPES = ["12x8x3x1024", "12x8x3x1", "32x32x16x1", "50x50x128x1"]
 GPU_SHAPES = ["12x8x3x65536", *SHAPES[1:]]
 
 
-def races(engine: Engine, rows: int, cols: int, features: int, maps: int, steps: int = 10_000) -> Iterator[Race]:
+def benchmarks(
+    engine: Engine, rows: int, cols: int, features: int, maps: int, steps: int = 10_000
+) -> Iterator[Benchmark]:
     generator = torch.Generator().manual_seed(0)
     corners, noise = torch.rand(2, steps, features, generator=generator)
     data = (corners.round() + 0.4 * noise - 0.2).clamp(0, 1).to(engine.device)
@@ -74,7 +76,7 @@ def races(engine: Engine, rows: int, cols: int, features: int, maps: int, steps:
                 return np.stack([numbasom.SOM((rows, cols)).train(table, steps) for _ in range(few)])
 
         contenders.append(Contender("numbasom", one_by_one, few * credit))
-    yield Race(
+    yield Benchmark(
         f"train {rows}x{cols}x{features}x{maps}", "maps", contenders, agreement, 4 * steps * rows * cols * features
     )
 

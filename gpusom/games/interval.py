@@ -17,8 +17,8 @@ def interval(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
     minds, examples = Minds.for_runs(1, runs, engine), max(1, runs.points[0].map.steps)
     minds.words.add([0, 1, 2])
     minds.agents.add([0, 1])
-    x, dice = (uniform(runs.keys(purpose), examples).numpy() for purpose in (Purpose.TRAINING, Purpose.GAMES))
-    speaker = (dice < 0.5).astype(int)
+    x, draws = (uniform(runs.keys(purpose), examples).numpy() for purpose in (Purpose.TRAINING, Purpose.GAMES))
+    speaker = (draws < 0.5).astype(int)
     minds.learn(x[..., None], _word(x, speaker), speaker)
     probe, who = np.tile((np.arange(PROBES) + 0.5) / PROBES, 2), np.arange(2).repeat(PROBES)
     return {

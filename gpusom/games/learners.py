@@ -15,9 +15,9 @@ PROBES = (torch.arange(360, dtype=torch.float64) + 0.5) / 360
 def learners(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
     """In each run the terms cut the hue circle into arcs of random lengths, from one to three parts each."""
     lesson = runs.points[0].lesson
-    dice = uniform(runs.keys(Purpose.TOPICS), lesson.terms + 1)
-    length = (1 + 2 * dice[:, 1:]) / (1 + 2 * dice[:, 1:]).sum(1, keepdim=True)
-    start = dice[:, :1] + length.cumsum(1) - length  # [run, term]
+    draws = uniform(runs.keys(Purpose.TOPICS), lesson.terms + 1)
+    length = (1 + 2 * draws[:, 1:]) / (1 + 2 * draws[:, 1:]).sum(1, keepdim=True)
+    start = draws[:, :1] + length.cumsum(1) - length  # [run, term]
     where, slip, anywhere = uniform(runs.keys(Purpose.TRAINING, torch.arange(3 * lesson.terms)), lesson.examples).chunk(
         3, 1
     )

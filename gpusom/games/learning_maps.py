@@ -39,7 +39,7 @@ class Plasticity:
         self.concepts.weights.copy_(self.maps[:, :, : self.context, : self.nodes].mT)
         self.concepts.search_again()
 
-    def welcome(self, agent: torch.Tensor) -> None:
+    def replace_agent(self, agent: torch.Tensor) -> None:
         every = torch.arange(len(agent))
         self.maps[every, agent, self.context :] = 0
         self.maps[every, agent, : self.context, : self.nodes] = self.concepts.weights[every, agent].mT

@@ -108,7 +108,7 @@ class Engine:
         """
         return self._backend.expect(centres.contiguous(), data.contiguous(), precision)
 
-    def deal(
+    def schedule(
         self, pairs: torch.Tensor, scratch: torch.Tensor, lanes: int
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Sort games between pairs [game, 2] of agents into waves. `scratch` has an int64 for each agent.
@@ -116,7 +116,7 @@ class Engine:
         A wave lists places in `pairs`, and gives the edges [lane + 1] of each lane's share of that list. If lanes
         play their shares at once, and wave follows wave, each agent has its games in order.
         """
-        return self._backend.deal(pairs, scratch, lanes)
+        return self._backend.schedule(pairs, scratch, lanes)
 
 
 def choose_engine(

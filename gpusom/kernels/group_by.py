@@ -37,7 +37,7 @@ def ranked_pairs(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor,
     return pairs // max(len(words), 1), words[pairs % max(len(words), 1)], which
 
 
-def tally(keys: torch.Tensor, amounts: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def sum_by(keys: torch.Tensor, amounts: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The different keys in order, and the sum of the amounts for each."""
     different, which = ranked(keys)
     return different, torch.zeros_like(different).index_add_(0, which, amounts)

@@ -100,12 +100,12 @@ def draw(
     source: Source, stream: Stream, features: int, step: Lane, out: Buffer, at: Lane, stride: int, live: Mask
 ) -> None:
     """Write the stream's sample number `step` to out[at], out[at + stride], and so on."""
-    row, dice = draw_row(source, stream, step) * features, mix(stream.key, step)
+    row, key = draw_row(source, stream, step) * features, mix(stream.key, step)
     if source.blurred != 0:
-        bits = dice
+        bits = key
         for feature in range(features):
             if feature % 3 == 0:
-                bits = mix(dice, step * 0 + feature + 1)
+                bits = mix(key, step * 0 + feature + 1)
             odd = 2 * shift_right(bits, 64 - NOISE_BITS) + 1 - NOISE_STEPS
             bits = bits << NOISE_BITS
             value = load_real(source.table, row + feature, live) + stream.size * real(odd)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from gpusom.kernels import cap
-from gpusom.kernels.group_by import ranked_pairs, tally
+from gpusom.kernels.group_by import ranked_pairs, sum_by
 from gpusom.runtime.batch import Games
 
 MEASURING = "the measures, which grow with population.size and games"
@@ -79,7 +79,7 @@ class Block:
 
 
 def summed(tallies: Iterable[Tally]) -> Tally:
-    """One tally from at least one. They are merged as they come, as most keys come again and again."""
+    """One sum_by from at least one. They are merged as they come, as most keys come again and again."""
     waiting: list[Tally] = []
     count = 0
     for each in tallies:
@@ -101,4 +101,4 @@ def _merged(tallies: list[Tally]) -> Tally:
         return tallies[0]
     keys, amounts = zip(*tallies, strict=True)
     cap.require(SORTING * sum(map(len, keys)), keys[0].device, MEASURING)
-    return tally(torch.cat(keys), torch.cat(amounts))
+    return sum_by(torch.cat(keys), torch.cat(amounts))

@@ -2,7 +2,7 @@
 
 import torch
 
-from gpusom.kernels.group_by import tally
+from gpusom.kernels.group_by import sum_by
 from gpusom.measures.naming_table import NamingTable
 
 
@@ -12,7 +12,7 @@ def map_likeness(table: NamingTable) -> torch.Tensor:
     own = table.no_counts()
 
     def count_pairs(sums: torch.Tensor, agent: torch.Tensor, cells: torch.Tensor) -> None:
-        keys, counts = tally((agent[:, None] * table.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
+        keys, counts = sum_by((agent[:, None] * table.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
         table.add_to(sums, keys // (table.nodes**2 * table.agents), counts * (counts - 1))
 
     for block in table.blocks():

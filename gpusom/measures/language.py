@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from gpusom.agents.population.start import words_given
-from gpusom.kernels.group_by import distinct, look_up, tally
+from gpusom.kernels.group_by import distinct, look_up, sum_by
 from gpusom.measures.blocks import Block, stride_of, union
 from gpusom.measures.naming_table import NamingTable, kept
 from gpusom.runtime.loop import CONSENSUS, PEAK
@@ -80,7 +80,7 @@ def decoding_accuracy(table: NamingTable) -> torch.Tensor:
 
 def top_word_share(table: NamingTable) -> torch.Tensor:
     """The commonest word's share of all that agents would say."""
-    keys, counts = tally(table.uses[0] // table.categories, table.uses[1])
+    keys, counts = sum_by(table.uses[0] // table.categories, table.uses[1])
     top = counts.new_zeros(table.runs).scatter_reduce_(0, keys // table.words, counts, "amax")
     return top.cpu().double() / table.per_run(keys // table.words, counts)
 
@@ -142,7 +142,7 @@ def _entropy(table: NamingTable, of_word: bool, of_category: bool) -> torch.Tens
     keys, counts = table.uses
     cells = table.words * table.categories
     category = keys % table.categories
-    keys, counts = tally(keys // cells * cells + of_word * (keys % cells - category) + of_category * category, counts)
+    keys, counts = sum_by(keys // cells * cells + of_word * (keys % cells - category) + of_category * category, counts)
     run = keys // cells
     total = table.per_run(run, counts)
     # Logarithms come from NumPy, and are summed in fixed point.

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 
 from gpusom.kernels import cap
-from gpusom.kernels.group_by import members, place_in, tally
+from gpusom.kernels.group_by import members, place_in, sum_by
 from gpusom.measures.agreement import Census, pairs_in
 from gpusom.measures.blocks import MEASURING, Block, Tally, stride_of, summed, union
 from gpusom.runtime.batch import Games
@@ -136,7 +136,7 @@ class NamingTable:
         row, category, topics = block.meanings
         word = self.said[row]
         keys = (row // self.nodes * self.words + word) * self.categories + category
-        return tally(keys[word >= 0], topics[word >= 0])
+        return sum_by(keys[word >= 0], topics[word >= 0])
 
     @property
     def uses(self) -> Tally:
@@ -155,7 +155,7 @@ class NamingTable:
         def uses_in(block: Block) -> Tally:
             keys, topics = self.own_uses(block)
             self.add_to(vocabularies, (keys // self.categories).unique_consecutive() // self.words)
-            return tally(self.of_run(keys), topics)
+            return sum_by(self.of_run(keys), topics)
 
         uses = summed(map(uses_in, self.blocks()))
         cap.require(96 * len(uses[0]), self.device, MEASURING)  # for the entropies
@@ -178,7 +178,7 @@ class NamingTable:
         entry, within = members(repeats)
         meaning = (sizes.cumsum(0) - sizes)[local][entry] + within
         keys = (row // self.nodes * self.words + word)[entry] * self.categories + meanings.category[meaning]
-        return tally(keys, count[entry] * meanings.topics[meaning])
+        return sum_by(keys, count[entry] * meanings.topics[meaning])
 
     @cached_property
     def agreements(self) -> tuple[torch.Tensor, torch.Tensor]:

@@ -9,7 +9,7 @@ import jinja2
 from gpusom.io import files
 from gpusom.reports import tables, tensorboard
 from gpusom.reports.figures import exhibits
-from gpusom.reports.run_plots import STORIES
+from gpusom.reports.run_plots import RUN_PLOTS
 from gpusom.reports.style import as_png, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan, show
@@ -18,9 +18,9 @@ from gpusom.sweeps.result import Result, write_csv
 MOST_ROWS = 50
 
 
-def write_stories(result: Result, out: Path) -> None:
+def write_run_plots(result: Result, out: Path) -> None:
     """These play runs again, so `gpusom report`, which only reads, keeps them as they are."""
-    for file, _, make in (STORIES[name] for name in result.plan.study.figures if 0 not in result.failures):
+    for file, _, make in (RUN_PLOTS[name] for name in result.plan.study.figures if 0 not in result.failures):
         made = make(result)
         files.write(out / "figures" / file, made if isinstance(made, bytes) else as_png(made))
 
@@ -31,7 +31,7 @@ def write_report(result: Result, out: Path) -> None:
         images[name] = as_png(figure)
         files.write(out / "figures" / f"{name}.png", images[name])
         figures.append((caption, "png", base64.b64encode(images[name]).decode()))
-    for file, caption, _ in (STORIES[name] for name in plan.study.figures):
+    for file, caption, _ in (RUN_PLOTS[name] for name in plan.study.figures):
         if (path := out / "figures" / file).exists():
             figures.append((caption, path.suffix[1:], base64.b64encode(path.read_bytes()).decode()))
     if plan.study.rank and len(result.summary):

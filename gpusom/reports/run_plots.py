@@ -25,7 +25,7 @@ from gpusom.settings.runs import Runs
 from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli.wcs.yardstick import yardstick_at
 from gpusom.sweeps.collector import maps_table
-from gpusom.sweeps.part import portrait
+from gpusom.sweeps.part import map_snapshot
 from gpusom.sweeps.result import Result
 
 MOST_WORDS, MOST_AGENTS, FRAMES = 18, 2500, 24
@@ -78,7 +78,7 @@ def maps_animation(experiment: Experiment) -> bytes:
     """A GIF of two agents' maps in the experiment's first run, at logarithmic times."""
     simulation, frames = _first_run(experiment), []
     for time in times_of(experiment.replace({"measures.times": FRAMES, "measures.spacing": "log"})).tolist():
-        maps = maps_table(portrait(simulation.advance(time - simulation.played)), experiment)
+        maps = maps_table(map_snapshot(simulation.advance(time - simulation.played)), experiment)
         figure = maps_figure(maps, lattice_of(experiment.map))
         figure.suptitle(f"After game {time:,}: CS {float(simulation.cs):.2f}")
         frames.append(Image.open(io.BytesIO(as_png(figure, dpi=80))).convert("RGB"))
@@ -102,7 +102,7 @@ def _plane(result: Result) -> Figure:
 
 
 # What `study.figures` can name: the file, its caption, and how to make it.
-STORIES: dict[str, tuple[str, str, Callable[[Result], Figure | bytes]]] = {
+RUN_PLOTS: dict[str, tuple[str, str, Callable[[Result], Figure | bytes]]] = {
     "shares": ("shares.png", "The words' shares in the first run.", lambda result: word_shares(result.plan.base)),
     "network": (
         "network.png",

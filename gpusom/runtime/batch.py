@@ -104,7 +104,7 @@ class Games:
     def _play_window(self, pairs: torch.Tensor, scratch: torch.Tensor, outcomes: torch.Tensor, end: int) -> None:
         lanes, held = self.lexicon.lanes, self.lexicon.held
         first, gains = pairs.new_tensor([self.played]), pairs.new_empty(len(pairs))
-        for places, edges in self.engine.deal(pairs, scratch, lanes):
+        for places, edges in self.engine.schedule(pairs, scratch, lanes):
             shares = torch.stack([edges[:-1], edges[1:]])
             while not torch.equal(shares[0], shares[1]):
                 self._arena.prepare(self.played, end)

@@ -42,8 +42,8 @@ from gpusom.simulation.workload import engine_for
 from gpusom.stimuli import stimulus_set_of
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
-STRETCH = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
-LANE_STRETCH = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for any one lane
+CHUNK = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
+LANE_CHUNK = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for any one lane
 
 
 class Simulation:
@@ -132,10 +132,10 @@ class Simulation:
         return {name: curve[:, : len(self.times)] for name, curve in self._curves.items()}
 
     @property
-    def stretch(self) -> int:
+    def chunk(self) -> int:
         """How many games are played between two looks at the clock or the keyboard."""
         lanes = self.lexicon.lanes
-        games = min(STRETCH[self.engine.name] // len(self.runs), LANE_STRETCH[self.engine.name] * lanes, 1 << 24)
+        games = min(CHUNK[self.engine.name] // len(self.runs), LANE_CHUNK[self.engine.name] * lanes, 1 << 24)
         return max(WINDOW, games // (32 if self.games.plasticity else 1))
 
     def advance(self, games: int | None = None) -> Self:
@@ -262,7 +262,7 @@ class Simulation:
 
     def _next_pause(self, end: int) -> int:
         settings = self.runs.points[0]
-        pauses = [end] if self.games.stopped.all() else [end, self.played + self.stretch]
+        pauses = [end] if self.games.stopped.all() else [end, self.played + self.chunk]
         if every := settings.population.turnover:
             pauses.append((self.played // every + 1) * every)
         if len(self._curves) > 1:
@@ -288,10 +288,10 @@ class Simulation:
 
     def _replace_oldest(self, newcomer: int) -> None:
         self.find_files("stimuli")
-        self._concepts.welcome(newcomer)
+        self._concepts.replace_agent(newcomer)
         self.lexicon.forget(agent := newcomer % self.runs.each(lambda point: point.population.free))
         if self.games.plasticity:
-            self.games.plasticity.welcome(agent)
+            self.games.plasticity.replace_agent(agent)
 
     def snapshot(self) -> Snapshot:
         state = self._state()

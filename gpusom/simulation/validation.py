@@ -19,7 +19,7 @@ from gpusom.stimuli.wcs.archive import read_languages
 WITH_DEGREE = ("ring", "small_world", "scale_free")
 
 
-def doubts(points: Sequence[Experiment]) -> Iterator[str]:
+def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
     """Settings that are allowed, but are probably not what was meant."""
     if points[0].population.degree and not any(p.population.network in WITH_DEGREE for p in points):
         yield f"population.degree is read only with population.network={' or '.join(WITH_DEGREE)}."

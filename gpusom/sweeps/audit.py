@@ -41,11 +41,11 @@ def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
             check_tensor(name, values, torch.float64, [len(span)])
         for name, values in part.curves.items():
             check_tensor(name, values, torch.float64, [len(span), len(times_of(settings))])
-        if part.portrait:
-            weights = part.portrait["weights"]
+        if part.map_snapshot:
+            weights = part.map_snapshot["weights"]
             nodes = [2, settings.map.rows * settings.map.cols]
             check_tensor("weights", weights, torch.float32, [*nodes, _features(weights, settings)], FINITE)
-            check_tensor("words", part.portrait["words"], torch.int64, nodes, (-1, 2**62))
+            check_tensor("words", part.map_snapshot["words"], torch.int64, nodes, (-1, 2**62))
         return part
 
 

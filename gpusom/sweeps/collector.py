@@ -56,7 +56,7 @@ class Collector:
         self._rows: list[pd.DataFrame] = []
         self._finals: dict[str, Moments] = {}
         self._curves: dict[str, Moments] = {}
-        self._portrait: Mapping[str, Any] = {}
+        self._map_snapshot: Mapping[str, Any] = {}
 
     def add(self, part: Part) -> list[int]:
         """Returns the points that this part completes. Runs that an earlier part held are passed over."""
@@ -64,7 +64,7 @@ class Collector:
         if not part.span[fresh]:
             return []
         point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
-        self.reached, self._portrait = part.span.stop, self._portrait or part.portrait
+        self.reached, self._map_snapshot = part.span.stop, self._map_snapshot or part.map_snapshot
         self.failures |= part.failures
         finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
         self._rows.append(pd.DataFrame({"point": point, "repetition": repetition, **finals}))
@@ -96,7 +96,7 @@ class Collector:
         rows = pd.concat(self._rows).sort_values(["point", "repetition"])
         rows = rows[rows["point"].isin(points)]
         runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
-        maps = maps_table(self._portrait, self.plan.base)
+        maps = maps_table(self._map_snapshot, self.plan.base)
         return {"runs": runs, "curves": self.curves(points), "summary": self.summary(points), "maps": maps}
 
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
@@ -104,10 +104,10 @@ class Collector:
         return pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
 
 
-def maps_table(portrait: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
-    if not portrait:
+def maps_table(map_snapshot: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
+    if not map_snapshot:
         return pd.DataFrame()
-    weights, words = portrait["weights"].numpy(), portrait["words"].numpy()
+    weights, words = map_snapshot["weights"].numpy(), map_snapshot["words"].numpy()
     stimulus_set = stimulus_set_of(point.stimuli)
     names = stimulus_set.features or range(weights.shape[2])
     agent, node = np.indices(words.shape).reshape(2, -1)

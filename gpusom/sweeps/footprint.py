@@ -21,7 +21,7 @@ from gpusom.settings.runs import Runs
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import CHIPS
 
-LONGEST_STRETCH = 1 << 24  # games whose outcomes are in memory at once
+LONGEST_CHUNK = 1 << 24  # games whose outcomes are in memory at once
 
 
 class Need(NamedTuple):
@@ -34,7 +34,7 @@ def needs_of(point: Experiment, engine: Engine) -> list[Need]:
     """Of one run."""
     if point.task != "game":
         return [Need(_task_bytes(point), f"task={point.task} with map.steps={point.map.steps}")]
-    return [_agents(point), _curves(point), *_network(point), *_tables(point, engine), _stretch(point, engine)]
+    return [_agents(point), _curves(point), *_network(point), *_tables(point, engine), _chunk(point, engine)]
 
 
 def total(needs: Sequence[Need]) -> Need:
@@ -158,7 +158,7 @@ def _tables(point: Experiment, engine: Engine) -> Iterator[Need]:
         yield Need(8 * nodes**2, f"{what} and channels.sigma={point.channels.sigma:g}", shared=True)
 
 
-def _stretch(point: Experiment, engine: Engine) -> Need:
+def _chunk(point: Experiment, engine: Engine) -> Need:
     """Outcomes, and in waves the players of each game."""
     per_game = 3 + 16 * (lanes_for(point, engine) > 1)
-    return Need(per_game * min(point.games, LONGEST_STRETCH), "the games in play", shared=True)
+    return Need(per_game * min(point.games, LONGEST_CHUNK), "the games in play", shared=True)

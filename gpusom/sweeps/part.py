@@ -16,7 +16,7 @@ class Part:
     span: range
     finals: dict[str, torch.Tensor] = field(default_factory=dict)  # [run] each
     curves: dict[str, torch.Tensor] = field(default_factory=dict)  # [run, time] each
-    portrait: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
+    map_snapshot: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
     failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
 
     def record(self, places: torch.Tensor, finals: dict[str, torch.Tensor], curves: dict[str, torch.Tensor]) -> None:
@@ -28,7 +28,7 @@ class Part:
                 kept[name][places] = values.cpu().double()
 
     def save(self, path: Path) -> None:
-        groups = {"final": self.finals, "curve": self.curves, "portrait": self.portrait}
+        groups = {"final": self.finals, "curve": self.curves, "portrait": self.map_snapshot}
         tensors = {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
         notes = {"span": [self.span.start, self.span.stop], "failures": list(self.failures.items())}
         files.save_tensors(path, "part", tensors, notes | {"names": list(tensors)})
@@ -39,11 +39,11 @@ class Part:
         part = cls(range(*notes["span"]), failures=dict(notes["failures"]))
         for key in notes["names"]:
             group, _, name = key.partition(".")
-            {"final": part.finals, "curve": part.curves, "portrait": part.portrait}[group][name] = tensors[key]
+            {"final": part.finals, "curve": part.curves, "portrait": part.map_snapshot}[group][name] = tensors[key]
         return part
 
 
-def portrait(simulation: Simulation) -> dict[str, torch.Tensor]:
+def map_snapshot(simulation: Simulation) -> dict[str, torch.Tensor]:
     """The first run's first two agents: their weights, and each node's likeliest word or -1."""
     weights = simulation.map_of(0)[:2].cpu()
     words = torch.full(weights.shape[:2], -1)

@@ -134,7 +134,7 @@ class Result:
         if not folder.spans("part"):
             raise GpusomError(f"{folder.path} was begun by another release, and has no finished runs")
         for span in folder.spans("part"):
-            collector.add(replace(load_part(folder, order, "part", span), portrait={}))
+            collector.add(replace(load_part(folder, order, "part", span), map_snapshot={}))
         return cls.of(collector, plan, record, folder.path)
 
 

@@ -11,7 +11,7 @@ from gpusom.settings.plan import Plan
 from gpusom.simulation.simulation import cap_of
 from gpusom.simulation.workload import work
 from gpusom.sweeps.file_sizes import reading_needs
-from gpusom.sweeps.footprint import LONGEST_STRETCH, needs_of, results_need, total
+from gpusom.sweeps.footprint import LONGEST_CHUNK, needs_of, results_need, total
 
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
 # A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.
@@ -66,7 +66,7 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     agents = point.population.size
     rows = agents * point.map.rows * point.map.cols * point.stimuli.domain_count
     # A generous guess at the words held, with room to grow the pool.
-    growing = 64 * min(point.games, rows * (4 + agents)) + 3 * min(point.games, LONGEST_STRETCH)
+    growing = 64 * min(point.games, rows * (4 + agents)) + 3 * min(point.games, LONGEST_CHUNK)
     count = (allowed - shared) // (3 * own // 2 + growing)
     if engine.name == "numba":
         threads = torch.get_num_threads()

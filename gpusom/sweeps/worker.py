@@ -20,7 +20,7 @@ from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import batch_need, loading_bytes
 from gpusom.sweeps.order import Order, gaps
-from gpusom.sweeps.part import Part, portrait
+from gpusom.sweeps.part import Part, map_snapshot
 
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state
@@ -147,7 +147,7 @@ class Worker:
         try:
             part.record(places, simulation.measure(), simulation.curves)
             if part.span[int(places[0])] == 0:
-                part.portrait = portrait(simulation)
+                part.map_snapshot = map_snapshot(simulation)
         except TOO_LARGE as error:
             if len(runs) == 1:
                 traceback.clear_frames(error.__traceback__)  # they hold the measures' tensors
@@ -161,12 +161,12 @@ class Worker:
         """A lexicon runs out of room in the middle of a stretch. So a lone run is saved before that may happen."""
         settings = simulation.runs.points[0]
         lexicon = simulation.lexicon
-        growth = PLACES_PER_GAME * min(simulation.stretch, settings.games) // lexicon.lanes
+        growth = PLACES_PER_GAME * min(simulation.chunk, settings.games) // lexicon.lanes
         while simulation.played < settings.games:
             if checkpoints.due or (lexicon.runs == 1 and lexicon.might_outgrow(growth)):
                 checkpoints.save(simulation)
             rest = settings.games - simulation.played
-            games = rest if simulation.games.stopped.all() else min(simulation.stretch, rest)
+            games = rest if simulation.games.stopped.all() else min(simulation.chunk, rest)
             used = lexicon.used
             self.watch(simulation.advance(games))
             self.progress(games * lexicon.runs * workload.game_work(settings))

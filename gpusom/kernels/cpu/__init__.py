@@ -2,9 +2,9 @@
 
 from gpusom.kernels.cpu.mixture import expect
 from gpusom.kernels.cpu.scalar import launch
-from gpusom.kernels.cpu.scheduling import deal
+from gpusom.kernels.cpu.scheduling import schedule
 from gpusom.kernels.cpu.searching import search
 from gpusom.kernels.cpu.training import train
 from gpusom.kernels.reference.maps import add_by_node
 
-__all__ = ["add_by_node", "deal", "expect", "launch", "search", "train"]
+__all__ = ["add_by_node", "expect", "launch", "schedule", "search", "train"]

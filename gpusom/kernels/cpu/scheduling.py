@@ -10,13 +10,13 @@ from gpusom.kernels.cpu.compiler import as_arrays, compiled
 from gpusom.kernels.link import Program
 
 
-def deal(pairs: torch.Tensor, scratch: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+def schedule(pairs: torch.Tensor, scratch: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     places, edges = np.empty(len(pairs), np.int64), np.zeros(lanes + 1, np.int64)
-    compiled(Program(_deal))(as_arrays(pairs), as_arrays(scratch), places, edges)
+    compiled(Program(_schedule))(as_arrays(pairs), as_arrays(scratch), places, edges)
     yield torch.from_numpy(places), torch.from_numpy(edges)
 
 
-def _deal(pairs: Any, latest: Any, places: Any, edges: Any) -> None:
+def _schedule(pairs: Any, latest: Any, places: Any, edges: Any) -> None:
     games, lanes = len(places), len(edges) - 1
     elder = np.arange(games)  # an earlier game that each is linked to, if any
     for seat in range(2 * games):

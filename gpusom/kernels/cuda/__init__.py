@@ -5,6 +5,6 @@ from gpusom.kernels.cuda.searching import search
 from gpusom.kernels.cuda.summing import add_by_node
 from gpusom.kernels.cuda.threads import launch
 from gpusom.kernels.cuda.training import train
-from gpusom.kernels.reference.maps import deal
+from gpusom.kernels.reference.maps import schedule
 
-__all__ = ["add_by_node", "deal", "expect", "launch", "search", "train"]
+__all__ = ["add_by_node", "expect", "launch", "schedule", "search", "train"]

@@ -88,7 +88,7 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
     return sums, evidence
 
 
-def deal(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+def schedule(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """Each wave has the games that wait for no other, so that any lane can play any of them."""
     waiting, turn = torch.arange(len(pairs), device=pairs.device), torch.arange(lanes + 1, device=pairs.device)
     while len(waiting):
