@@ -25,7 +25,8 @@ GPUSOM = [sys.executable, "-m", "gpusom", "run"]
 def measure(*line: str) -> tuple[float, list[float]]:
     """Seconds, and the resident gigabytes every twentieth of a second."""
     with tempfile.TemporaryDirectory() as place:
-        start, memory = time.perf_counter(), []
+        start = time.perf_counter()
+        memory = []
         with psutil.Popen(line, cwd=place, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 memory.append(process.memory_info().rss / 1e9)
@@ -83,14 +84,16 @@ def crowd() -> None:
 def inhibition() -> None:
     """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest needs 17 GB."""
     for agents in (1000, 10_000, 30_000, 100_000):
-        start, readings = time.perf_counter(), [0.0]
+        start = time.perf_counter()
+        readings = [0.0]
         changes = {"game.rule": "inhibition", "population.size": agents, "repetitions": 1}
         simulation = gpusom.Simulation(gpusom.Experiment().replace(changes))
         while sum(readings[-10:]) < 9:
             readings.append(float(simulation.advance(10 * agents).cs))
             if len(readings) % 50 == 0:
                 print(f"  after {simulation.played:,} games, CS {statistics.mean(readings[-10:]):.2f}", flush=True)
-        seconds, gigabytes = time.perf_counter() - start, psutil.Process().memory_info().rss / 1e9
+        seconds = time.perf_counter() - start
+        gigabytes = psutil.Process().memory_info().rss / 1e9
         print(f"{agents:,} agents: {simulation.played:,} games, {seconds:.1f} s, {gigabytes:.1f} GB", flush=True)
 
 
@@ -99,7 +102,8 @@ def threads() -> None:
     many = gpusom.Simulation(gpusom.Experiment().replace({"repetitions": 1600})).snapshot()
     huge = {"population.size": 400_000, "repetitions": 1, "games": 10_000_000, "map.steps": 300}
     huge = gpusom.Simulation(gpusom.Experiment().replace(huge)).snapshot()
-    weights, queries = torch.rand(1024, 16), torch.rand(1_000_000, 16)
+    weights = torch.rand(1024, 16)
+    queries = torch.rand(1_000_000, 16)
     jobs = {
         "training": lambda: partial(gpusom.SOM(maps=4096).fit, queries[:10_000, :3]),
         "bmu 1024x16": lambda: partial(gpusom.bmu, weights, queries),

@@ -70,7 +70,9 @@ EXPERIMENTS: dict[str, dict[str, Any]] = {
 
 @cache
 def files(scale: int) -> Path:
-    folder, agents, random = Path(tempfile.mkdtemp(dir=".")).resolve(), population(scale), np.random.default_rng(0)
+    folder = Path(tempfile.mkdtemp(dir=".")).resolve()
+    agents = population(scale)
+    random = np.random.default_rng(0)
     pd.DataFrame(random.normal(size=(50_000 * scale, 6)).round(4), columns=list("uvwxyz")).to_csv(folder / "table.csv")
     ends = np.arange(agents).repeat(5)
     edges = pd.DataFrame({"source": ends, "target": (ends + random.integers(1, agents, len(ends))) % agents})
@@ -152,7 +154,8 @@ def simulations() -> Iterator[Job]:
         yield "simulation take_survey", lambda scale: partial(played(scale).take_survey, WCS)
 
     def sweep(scale: int) -> str:
-        out, base = tempfile.mkdtemp(dir="."), gpusom.Experiment().replace({"games": 1000, "map.steps": 1000})
+        out = tempfile.mkdtemp(dir=".")
+        base = gpusom.Experiment().replace({"games": 1000, "map.steps": 1000})
         gpusom.sweep(base, {"seed": range(10 * scale), "game.radius": [0, 1, 2]}, out=out)
         return out
 
@@ -249,7 +252,8 @@ def figures() -> Iterator[Job]:
 
 def timed(job: Callable[[], Any]) -> tuple[float, Any]:
     """A job of under a second gets a second go."""
-    best, answer = np.inf, None
+    best = np.inf
+    answer = None
     for _ in range(2):
         start = time.perf_counter()
         answer = job()
@@ -278,7 +282,8 @@ def main() -> None:
         for name, prepare in group():
             if any(part in name for part in asked.parts):
                 prepare(1)()  # compiles
-                (usual, one), (large, ten) = timed(prepare(1)), timed(prepare(10))
+                usual, one = timed(prepare(1))
+                large, ten = timed(prepare(10))
                 digest = hashlib.sha256(as_bytes([one, ten])).hexdigest()[:8] if one is not None else ""
                 print(f"{name:40} {usual:7.3f}s {large:8.3f}s {large / usual:7.1f}  {digest}")
                 sys.stdout.flush()

@@ -18,7 +18,8 @@ KILLS = 20
 
 with tempfile.TemporaryDirectory() as place:
     short, line = ([sys.executable, "-m", "gpusom", "run", "-m", *SWEEP, f"games={games}"] for games in ("100", "2e7"))
-    chance, unfinished = random.Random(0), Path(place, "killed/unfinished")
+    chance = random.Random(0)
+    unfinished = Path(place, "killed/unfinished")
     run = partial(subprocess.run, cwd=place, check=True, capture_output=True)
     start_up = min(timeit.repeat(lambda: run(short), number=1, repeat=2))
     longest = timeit.timeit(lambda: run([*line, "out=alone"]), number=1) / KILLS / 2
@@ -37,7 +38,8 @@ with tempfile.TemporaryDirectory() as place:
             process.kill()
         print(f"kill {kill + 1}: {len(list(unfinished.glob('part-*')))} parts stored")
     run([*line, "out=killed"])
-    alone, killed = gpusom.load(Path(place, "alone")), gpusom.load(Path(place, "killed"))
+    alone = gpusom.load(Path(place, "alone"))
+    killed = gpusom.load(Path(place, "killed"))
     for table in ("runs", "curves", "summary", "maps"):
         pd.testing.assert_frame_equal(getattr(alone, table), getattr(killed, table), check_exact=True)
     print("The tables are identical.")

@@ -8,7 +8,11 @@ import numpy as np
 import gpusom
 from gpusom import plots
 
-MAPS, KINDS, PIXELS, EXEMPLARS, FLIPPED = 200, 4, 36, 40, 0.3
+MAPS = 200
+KINDS = 4
+PIXELS = 36
+EXEMPLARS = 40
+FLIPPED = 0.3
 rng = np.random.default_rng(0)
 prototypes = rng.random((MAPS, KINDS, PIXELS)) < 0.5
 kind = np.arange(KINDS).repeat(EXEMPLARS)

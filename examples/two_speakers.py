@@ -7,7 +7,8 @@ import gpusom
 # A context is a place on the line from green (0) to blue (1).
 # Both have three words for it, but Bo's "teal" is what Ann calls blue.
 rng = np.random.default_rng(0)
-hue, speaker = rng.random(4000), rng.choice(["Ann", "Bo"], 4000)
+hue = rng.random(4000)
+speaker = rng.choice(["Ann", "Bo"], 4000)
 anns = np.select([hue < 0.2, hue < 0.45], ["green", "teal"], "blue")
 bos = np.select([hue < 0.5, hue < 0.8], ["green", "teal"], "blue")
 word = np.where(speaker == "Ann", anns, bos)
@@ -27,5 +28,6 @@ print("6. 'blue' for 0.65 probably came from", agent.who_said("blue", 0.65)[0, 0
 # With nothing to look at together, two agents can still compare their words.
 anns_pupil = gpusom.Minds(features=1).learn(hue, anns)
 nouns = {"grass": [0.1], "lagoon": [0.65], "sky": [0.95]}
-ours, theirs = agent.goes_with("teal", nouns), anns_pupil.goes_with("blue", nouns)
+ours = agent.goes_with("teal", nouns)
+theirs = anns_pupil.goes_with("blue", nouns)
 print("Our 'teal' and their 'blue' share this much of their nouns:", gpusom.overlap(ours, theirs)[0])

@@ -16,8 +16,11 @@ import gpusom
 from gpusom import plots
 from gpusom.io.spreadsheets.text import plain_name, read_text
 
-PEOPLE, ANIMALS = ["anna", "omar", "lena", "ravi"], ["fox", "goat", "owl"]
-FOOD, DRINK, MANNER = ["rice", "figs", "soup"], ["tea", "milk"], ["often", "slowly", "gladly", "rarely"]
+PEOPLE = ["anna", "omar", "lena", "ravi"]
+ANIMALS = ["fox", "goat", "owl"]
+FOOD = ["rice", "figs", "soup"]
+DRINK = ["tea", "milk"]
+MANNER = ["often", "slowly", "gladly", "rarely"]
 PATTERNS = [
     (PEOPLE + ANIMALS, ["eats", "wants"], FOOD),
     (PEOPLE + ANIMALS, ["drinks", "wants"], DRINK),
@@ -26,7 +29,9 @@ PATTERNS = [
     (PEOPLE + ANIMALS, ["sees", "fears"], PEOPLE + ANIMALS),
     (PEOPLE + ANIMALS, ["runs", "sleeps"], MANNER),
 ]
-MOST_WORDS, WIDTH, MAPS = 150, 24, 100
+MOST_WORDS = 150
+WIDTH = 24
+MAPS = 100
 rng = np.random.default_rng(0)
 
 
@@ -44,7 +49,8 @@ def contexts(tokens: list[str]) -> tuple[list[str], np.ndarray]:
 
 def purity(som: gpusom.SOM, x: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """[map]: how often the nearest other noun or verb on the map is of a word's own kind."""
-    node, kinds = som.bmu(x).cpu().numpy()[:, kinds != ""], kinds[kinds != ""]
+    node = som.bmu(x).cpu().numpy()[:, kinds != ""]
+    kinds = kinds[kinds != ""]
     gaps = som.lattice.distance(node[:, :, None], node[:, None]) + 1e9 * np.eye(len(kinds))
     nearest = gaps == gaps.min(2, keepdims=True)
     return ((nearest & (kinds[:, None] == kinds)).sum(2) / nearest.sum(2)).mean(1)

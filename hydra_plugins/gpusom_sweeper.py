@@ -10,7 +10,8 @@ class FusedSweeper(Sweeper):
         self.params = params or {}
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:
-        self.context, self.composed = hydra_context, config
+        self.context = hydra_context
+        self.composed = config
 
     def sweep(self, arguments: list[str]) -> None:
         from gpusom.cli.sweeper import sweep

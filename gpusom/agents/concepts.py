@@ -51,9 +51,11 @@ class Concepts:
     @classmethod
     def form(cls, runs: Runs, engine: Engine, progress: Progress, weights: torch.Tensor | None = None) -> Self:
         """Train the maps, or take weights [run, agent, node, feature] as they are."""
-        sets, map_set = runs, torch.arange(len(runs))
+        sets = runs
+        map_set = torch.arange(len(runs))
         if weights is None:
-            kind, repetition = runs.kinds(map_key)[1], runs.repetition.unique(return_inverse=True)[1]
+            kind = runs.kinds(map_key)[1]
+            repetition = runs.repetition.unique(return_inverse=True)[1]
             distinct, map_set = (kind * len(runs) + repetition).unique(return_inverse=True)
             sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
             weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
@@ -128,7 +130,8 @@ class Concepts:
         place = newcomer % self.sets.each(lambda point: point.population.free)
         for agent in place.unique().tolist():
             members = (place == agent).nonzero()[:, 0]
-            sets, number = self.sets[members], torch.tensor([self.weights.shape[1] + newcomer])
+            sets = self.sets[members]
+            number = torch.tensor([self.weights.shape[1] + newcomer])
             fresh = _train(sets, torch.tensor([agent]), self.engine, lambda _: None, number)[:, 0].contiguous()
             seen = self.views[members, (agent < sets.each(lambda point: point.blind)).long()]
             self.bmus[members, agent] = self.engine.search(fresh, seen, torch.int16)
@@ -151,9 +154,12 @@ def _train(
     runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
 ) -> torch.Tensor:
     """[run, agent, node, feature] for these agents. `births` numbers their random draws, if they are newcomers."""
-    order, trained = [], []
+    order = []
+    trained = []
     for members, stimulus_sets in _alike(runs):
-        alike, own, born = runs[members], agents, agents if births is None else births
+        alike = runs[members]
+        own = agents
+        born = agents if births is None else births
         if alike.points[0].population.maps == "shared":
             own = born = agents[:1] * 0
         seen = training_source(alike, stimulus_sets, own, alike.keys(Purpose.TRAINING, born), engine)
@@ -209,7 +215,8 @@ def _coarsen(runs: Runs, weights: torch.Tensor, engine: Engine) -> None:
     kinds, kind = runs.kinds(lambda point: (point.population.lay, point.population.lay_side, point.map))
     for number, (laymen, side, full) in enumerate(kinds):
         if laymen:
-            members, scale = (kind == number).nonzero()[:, 0], min(1, side / max(full.rows, full.cols))
+            members = (kind == number).nonzero()[:, 0]
+            scale = min(1, side / max(full.rows, full.cols))
             small = {"rows": min(side, full.rows), "cols": min(side, full.cols), "torus": full.torus and scale == 1}
             small |= {name: max(1e-6, full[name] * scale) for name in ("sigma_start", "sigma_end")}
             coarse = replace(runs[members], points=[point.replace({"map": small}) for point in runs[members].points])

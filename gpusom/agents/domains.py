@@ -30,7 +30,10 @@ def in_domain(point: Experiment, domain: int) -> Experiment:
 
 
 def form_domains(runs: Runs, engine: Engine, progress: Progress) -> Concepts:
-    count, parts, categories, before = runs.points[0].stimuli.domain_count, [], [], 0
+    count = runs.points[0].stimuli.domain_count
+    parts = []
+    categories = []
+    before = 0
     for domain in range(count):
         own = Runs([in_domain(point, domain) for point in runs.points], runs.point, runs.repetition)
         parts.append(part := Concepts.form(own, engine, lambda done: progress(done / count)))
@@ -47,5 +50,6 @@ def form_domains(runs: Runs, engine: Engine, progress: Progress) -> Concepts:
             tensor[..., -1] = domain * APART
         return torch.cat(padded, 2)
 
-    weights, views = joined([part.weights for part in parts]), joined([part.views for part in parts])
+    weights = joined([part.weights for part in parts])
+    views = joined([part.views for part in parts])
     return Concepts(engine, runs, torch.arange(len(runs)), weights, views, torch.cat(categories, 1))

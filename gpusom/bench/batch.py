@@ -14,8 +14,11 @@ EPOCHS = 5
 
 def benchmarks(engine: Engine, rows: int, cols: int, features: int, samples: int) -> Iterator[Benchmark]:
     """Both start from the same weights, with the same σ in each epoch. The data are 30 clusters."""
-    generator, first, last = torch.Generator().manual_seed(0), max(rows, cols) / 4, 0.7
-    centres, noise = torch.rand(30, features, generator=generator), torch.randn(samples, features, generator=generator)
+    generator = torch.Generator().manual_seed(0)
+    first = max(rows, cols) / 4
+    last = 0.7
+    centres = torch.rand(30, features, generator=generator)
+    noise = torch.randn(samples, features, generator=generator)
     data = (centres[torch.arange(samples) % 30] + 0.1 * noise).to(engine.device)
     start = SOM(rows, cols, start="sample", steps=0, device=engine.device).fit(data).weights[0]
     schedule = {"sigma_start": first, "sigma_end": last, "sigma_decay": "geometric", "epochs": EPOCHS}

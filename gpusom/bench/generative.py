@@ -10,21 +10,24 @@ from gpusom.kernels.engine import Engine
 from gpusom.maps.gtm import GTM
 
 SHAPES = ["10x10x3x100"]
-SAMPLES, EPOCHS = 2000, 30
+SAMPLES = 2000
+EPOCHS = 30
 
 
 def benchmarks(engine: Engine, rows: int, cols: int, features: int, maps: int) -> Iterator[Benchmark]:
     corners, noise = torch.rand(2, maps, SAMPLES, features, generator=torch.Generator().manual_seed(0))
     data = corners.round() + 0.4 * noise - 0.2
     data = (data - data.mean(1, keepdim=True)) / data.std(1, keepdim=True, correction=0)  # as ugtm would make it
-    gtm, few = GTM(rows, cols, maps, topology="rect", epochs=EPOCHS, device=engine.device), max(1, maps // 10)
+    gtm = GTM(rows, cols, maps, topology="rect", epochs=EPOCHS, device=engine.device)
+    few = max(1, maps // 10)
 
     def agreement(ours: GTM, theirs: Any) -> str:
         other = GTM.from_weights(
             torch.stack([torch.from_numpy(fit.matY.T) for fit in theirs]), rows, cols, device="cpu"
         )
         other.variance = torch.tensor([fit.betaInv for fit in theirs])
-        a, b = float(ours.log_likelihood(data)[:few].mean()), float(other.log_likelihood(data[:few]).mean())
+        a = float(ours.log_likelihood(data)[:few].mean())
+        b = float(other.log_likelihood(data[:few]).mean())
         return verdict(a >= b - 0.01, f"log-likelihood {a:.3f}, theirs {b:.3f}")
 
     contenders = [Contender("gpusom", lambda _: gtm.fit(data), maps)]

@@ -17,7 +17,8 @@ SAMPLE = 30  # games that the twin plays
 def benchmarks(engine: Engine, agents: int, runs: int) -> Iterator[Benchmark]:
     """Both go on from the state after 100 games per agent."""
     changes = {"population.size": agents, "repetitions": runs, "game.rule": "learning", "device": str(engine.device)}
-    simulation, games = Simulation(Experiment().replace(changes)), 10 * SAMPLE
+    simulation = Simulation(Experiment().replace(changes))
+    games = 10 * SAMPLE
     start = simulation.advance(100 * agents).snapshot()
 
     def contender(name: str, on: str, count: int) -> Contender:

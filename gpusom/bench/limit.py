@@ -22,7 +22,8 @@ def arithmetic_limit(engine: Engine) -> float:
     if engine.device.type != "cpu":
         job = _large_product(engine)
     else:
-        kernel, rounds = compiled(Program(_multiply_add, with_lanes(widest()))), ROUNDS * thread_count()
+        kernel = compiled(Program(_multiply_add, with_lanes(widest())))
+        rounds = ROUNDS * thread_count()
         job = Contender("loop", lambda _: spread(kernel, rounds), 12 * widest() * rounds)
     return job.amount / min(timed(job, engine)[0] for _ in range(5))
 
@@ -37,10 +38,14 @@ def _large_product(engine: Engine, side: int = 1024) -> Contender:
 
 def _multiply_add(start: int, stop: int) -> float:
     """Twelve sums that do not wait for each other."""
-    a, b, c = _four(start), _four(start + 4), _four(start + 8)
+    a = _four(start)
+    b = _four(start + 4)
+    c = _four(start + 8)
     factor = splat(np.float32(1) / np.float32(stop + 2))
     for _ in range(start, stop):
-        a, b, c = _step(a, factor), _step(b, factor), _step(c, factor)
+        a = _step(a, factor)
+        b = _step(b, factor)
+        c = _step(c, factor)
     return _total(a) + _total(b) + _total(c)
 
 

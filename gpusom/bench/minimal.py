@@ -53,7 +53,8 @@ def _with_mesa(mesa: Any, agents: int, seed: int) -> int:
             self.words = self.words or [self.model.steps]
             word = self.random.choice(self.words)
             if word in hearer.words:
-                self.words, hearer.words = [word], [word]
+                self.words = [word]
+                hearer.words = [word]
             else:
                 hearer.words.append(word)
             self.model.held += len(self.words) + len(hearer.words) - before
@@ -61,7 +62,8 @@ def _with_mesa(mesa: Any, agents: int, seed: int) -> int:
     class Game(mesa.Model):
         def __init__(self) -> None:
             super().__init__(rng=seed)
-            self.held, self.everyone = 0, list(Speaker.create_agents(self, agents))
+            self.held = 0
+            self.everyone = list(Speaker.create_agents(self, agents))
 
         def step(self) -> None:
             speaker, hearer = self.random.sample(self.everyone, 2)

@@ -72,12 +72,15 @@ class Dense:
 
     def __init__(self, simulation: Simulation) -> None:
         device = simulation.engine.device
-        weights, topics = simulation.weights, simulation.topics
+        weights = simulation.weights
+        topics = simulation.topics
         self.bmus = torch.stack([bmu(weights[:, agent], topics) for agent in range(weights.shape[1])], 1)
         near = torch.from_numpy(nearby(lattice_of(simulation.runs.points[0].map), 1)).to(device)
         self.near = torch.where(near < 0, near[:, :1], near)
-        words, (run, agent, node, word, count) = simulation.lexicon.words(), simulation.lexicon.as_stored().unbind(1)
-        self.coined, stride = (words >= 0).sum(1), int(words.max()) + 1
+        words = simulation.lexicon.words()
+        run, agent, node, word, count = simulation.lexicon.as_stored().unbind(1)
+        self.coined = (words >= 0).sum(1)
+        stride = int(words.max()) + 1
         keys = (torch.arange(len(words), device=device)[:, None] * stride + words)[words >= 0]
         column = torch.searchsorted(keys, run * stride + word) - (self.coined.cumsum(0) - self.coined)[run]
         self.counts = weights.new_zeros(weights[..., 0].numel(), words.shape[1] // 8 * 8 + 8)
@@ -85,19 +88,24 @@ class Dense:
         torch._dynamo.mark_static_address(self.counts, guard=False)
 
     def play(self, choices: Callable[..., torch.Tensor]) -> torch.Tensor:
-        counts, coined = self.counts, self.coined
-        (runs, agents, topics), device = self.bmus.shape, counts.device
-        run, wins = torch.arange(runs, device=device)[:, None], torch.zeros(runs, device=device)
+        counts = self.counts
+        coined = self.coined
+        runs, agents, topics = self.bmus.shape
+        device = counts.device
+        run = torch.arange(runs, device=device)[:, None]
+        wins = torch.zeros(runs, device=device)
         tie_breaks = 1 + torch.rand(4096, counts.shape[1], device=device)
         for _ in range(SAMPLE):
             speaker, step, topic = (torch.randint(n, (runs, 1), device=device) for n in (agents, agents - 1, topics))
             pair = torch.cat([speaker, (speaker + 1 + step) % agents], 1)
-            node, first = self.bmus[run, pair, topic], (run * agents + pair) * len(self.near)
+            node = self.bmus[run, pair, topic]
+            first = (run * agents + pair) * len(self.near)
             tie_break = tie_breaks[torch.randint(len(tie_breaks), (runs, 2), device=device)]
             said, preferred = choices(counts, first[..., None] + self.near[node], tie_break).unbind(1)
             new = said < 0
             word = torch.where(new, coined.clamp(max=counts.shape[1] - 1), said)[:, None]
-            success, held = word[:, 0] == preferred, counts[first + node, word]
+            success = word[:, 0] == preferred
+            held = counts[first + node, word]
             counts[first + node, word] = held + torch.stack([success | new, success | (held[:, 1] == 0)], 1)
             coined += new
             wins += success

@@ -26,8 +26,10 @@ def benchmarks(engine: Engine, nodes: int, features: int, count: int | None = No
 
     def with_numpy(_: None) -> np.ndarray:
         """A column of ones adds the norms within the product."""
-        scaled, found = np.vstack([-2 * weights.numpy().T, weights.square().sum(1).numpy()]), []
-        extended, distances = np.ones((block, features + 1), np.float32), np.empty((block, nodes), np.float32)
+        scaled = np.vstack([-2 * weights.numpy().T, weights.square().sum(1).numpy()])
+        found = []
+        extended = np.ones((block, features + 1), np.float32)
+        distances = np.empty((block, nodes), np.float32)
         for some in queries.split(block):
             extended[: len(some), :-1] = some.numpy()
             found.append(np.matmul(extended[: len(some)], scaled, out=distances[: len(some)]).argmin(1))

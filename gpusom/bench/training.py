@@ -49,7 +49,8 @@ def benchmarks(
 
     # A small job is done several times over, to be long enough to time.
     times = max(1, 10_000 // (rows * cols * features * maps))
-    few, credit = max(1, maps // 32) * times, min(maps, torch.get_num_threads())  # as if processes scaled perfectly
+    few = max(1, maps // 32) * times
+    credit = min(maps, torch.get_num_threads())  # as if processes scaled perfectly
 
     def ours(_: None) -> torch.Tensor:
         for _time in range(times):
@@ -83,10 +84,12 @@ def benchmarks(
 
 def _batched(som: SOM, data: torch.Tensor) -> Contender:
     """The same algorithm as tensor operations under torch.compile, with CUDA graphs on a GPU."""
-    on_gpu, nodes = data.is_cuda, np.arange(som.lattice.nodes)
+    on_gpu = data.is_cuda
+    nodes = np.arange(som.lattice.nodes)
     maps = som.maps if on_gpu else min(som.maps, 64)
     gaps = torch.from_numpy(som.lattice.distance(nodes[:, None], nodes) ** 2).to(data)
-    schedule, progress = schedule_of(som.settings), np.linspace(0, 1, som.settings.steps)
+    schedule = schedule_of(som.settings)
+    progress = np.linspace(0, 1, som.settings.steps)
     steps = torch.from_numpy(np.stack([schedule.rate.at(progress), -0.5 / schedule.sigma.at(progress) ** 2], 1)).to(
         data
     )

@@ -14,13 +14,15 @@ PROBES = 1000
 
 def interval(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
     """The listener hears `map.steps` examples, once each, and is then tested on an even grid."""
-    minds, examples = Minds.for_runs(1, runs, engine), max(1, runs.points[0].map.steps)
+    minds = Minds.for_runs(1, runs, engine)
+    examples = max(1, runs.points[0].map.steps)
     minds.words.add([0, 1, 2])
     minds.agents.add([0, 1])
     x, draws = (uniform(runs.keys(purpose), examples).numpy() for purpose in (Purpose.TRAINING, Purpose.GAMES))
     speaker = (draws < 0.5).astype(int)
     minds.learn(x[..., None], _word(x, speaker), speaker)
-    probe, who = np.tile((np.arange(PROBES) + 0.5) / PROBES, 2), np.arange(2).repeat(PROBES)
+    probe = np.tile((np.arange(PROBES) + 0.5) / PROBES, 2)
+    who = np.arange(2).repeat(PROBES)
     return {
         "naming_accuracy": torch.from_numpy((minds.name_for(probe, who) == _word(probe, who)).mean(1)),
         "speaker_accuracy": torch.from_numpy((minds.who_said(_word(probe, who), probe) == who).mean(1)),

@@ -30,7 +30,8 @@ def learners(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
         belongs = tenenbaum_on_grid(_on_plane(hues.flatten(0, 1)), _on_plane(PROBES))
     # Rounded, so that sums whose order depends on the batch cannot decide a tie.
     belongs = (belongs.view(len(runs), lesson.terms, -1) * 2**20).round()
-    inside, best = (PROBES - start[..., None]) % 1 < length[..., None], belongs == belongs.amax(1, keepdim=True)
+    inside = (PROBES - start[..., None]) % 1 < length[..., None]
+    best = belongs == belongs.amax(1, keepdim=True)
     return {
         "naming_accuracy": ((best & inside).sum(1) * 720_720 // best.sum(1)).sum(1).double() / (720_720 * len(PROBES)),
         "coverage": (belongs * inside).sum((1, 2)) / inside.sum((1, 2)) / 2**20,
@@ -46,6 +47,7 @@ def _on_plane(hues: torch.Tensor) -> torch.Tensor:
 
 def _by_map(hues: torch.Tensor, runs: Runs, engine: Engine) -> torch.Tensor:
     """Acceptance, after the agent has seen the whole circle in silence, and then heard the examples."""
-    minds, terms = Minds.for_runs(2, runs, engine), hues.shape[1]
+    minds = Minds.for_runs(2, runs, engine)
+    terms = hues.shape[1]
     minds.learn(_on_plane(PROBES)).learn(_on_plane(hues.flatten(1)), np.arange(terms).repeat(hues.shape[2]))
     return torch.from_numpy(np.stack([minds.judge(term, _on_plane(PROBES)).acceptance for term in range(terms)], 1))

@@ -73,7 +73,8 @@ def unravel(keys: torch.Tensor, shape: Sequence[int]) -> list[torch.Tensor]:
     """As `torch.unravel_index`, which takes half a second to import what it needs."""
     places = []
     for size in shape[:0:-1]:
-        keys, rest = keys // size, keys
+        rest = keys
+        keys = keys // size
         places.append(rest.sub(keys, alpha=size))
     return [keys, *places[::-1]]
 

@@ -47,7 +47,8 @@ class Lattice:
         return np.minimum(abs(rows), self.rows - abs(rows)) if self.torus else abs(rows)
 
     def distance(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        (row, half_col), (other_row, other_half_col) = self.coordinates(one), self.coordinates(other)
+        row, half_col = self.coordinates(one)
+        other_row, other_half_col = self.coordinates(other)
         return (
             np.sqrt(self.across(half_col - other_half_col) ** 2 + self.row_weight * self.down(row - other_row) ** 2) / 2
         )

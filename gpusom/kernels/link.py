@@ -25,7 +25,9 @@ class Program:
 
     def uses(self, function: Function) -> dict[str, Any]:
         """The globals that `function` names, after swaps."""
-        scope, found, ours = function.__globals__, {}, function.__module__.startswith("gpusom.")
+        scope = function.__globals__
+        found = {}
+        ours = function.__module__.startswith("gpusom.")
         for name in function.__code__.co_names:
             if name in scope:
                 value = scope[name]

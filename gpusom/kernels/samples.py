@@ -48,7 +48,8 @@ def source(
             stacked[..., k] = np.asarray(value)
         return torch.from_numpy(stacked.reshape(-1, len(values))).to(table.device)
 
-    low, high = np.where(clip, 0, -np.inf), np.where(clip, 1, np.inf)
+    low = np.where(clip, 0, -np.inf)
+    high = np.where(clip, 1, np.inf)
     picks = columns(
         np.int64, keys, base, len(table) if length is None else length, first, len(table) if count is None else count
     )
@@ -100,7 +101,8 @@ def draw(
     source: Source, stream: Stream, features: int, step: Lane, out: Buffer, at: Lane, stride: int, live: Mask
 ) -> None:
     """Write the stream's sample number `step` to out[at], out[at + stride], and so on."""
-    row, key = draw_row(source, stream, step) * features, mix(stream.key, step)
+    row = draw_row(source, stream, step) * features
+    key = mix(stream.key, step)
     if source.blurred != 0:
         bits = key
         for feature in range(features):
@@ -126,5 +128,6 @@ class Request(NamedTuple):
 def fill(request: Request, lane: Lane, live: Mask) -> None:
     """One lane per sample."""
     features = request.source.features
-    which, step = lane // request.steps, request.first + lane % request.steps
+    which = lane // request.steps
+    step = request.first + lane % request.steps
     draw(request.source, stream_of(request.source, which, live), features, step, request.out, lane * features, 1, live)

@@ -49,8 +49,10 @@ class Schedule:
     def pull(self, lattice: Lattice, first: int, last: int, device: torch.device) -> Pull:
         """The tables for steps `first` to `last - 1`."""
         progress = (np.arange(first, last) / max(self.steps - 1, 1)).clip(max=1)
-        sigma, rate = self.sigma.at(progress), self.rate.at(progress)
-        across, down = lattice.across(np.arange(2 * lattice.cols)), lattice.down(np.arange(lattice.rows))
+        sigma = self.sigma.at(progress)
+        rate = self.rate.at(progress)
+        across = lattice.across(np.arange(2 * lattice.cols))
+        down = lattice.down(np.arange(lattice.rows))
         if self.bubble:
             # Each row's reach in half columns. The margin absorbs rounding in a whole-number radius.
             spare = 4 * sigma[:, None] ** 2 * (1 + 1e-12) - lattice.row_weight * down**2
@@ -63,8 +65,10 @@ class Schedule:
 
 def _bell(slope: np.ndarray, height: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
     """[step, gap]: height * exp(slope * gap²). One gap follows from the last by two products, which beats exp."""
-    table, ratio = np.empty((gaps.max() + 1, len(slope)), np.float32), np.exp(np.maximum(slope, -100))
-    value, square = height + 0 * slope, ratio**2
+    table = np.empty((gaps.max() + 1, len(slope)), np.float32)
+    ratio = np.exp(np.maximum(slope, -100))
+    value = height + 0 * slope
+    square = ratio**2
     for row in table:
         row[:] = value
         value *= ratio

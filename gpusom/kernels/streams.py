@@ -7,7 +7,9 @@ import torch
 
 from gpusom.kernels.lanes import Lane, shift_right
 
-GOLDEN, MIX_1, MIX_2 = -0x61C8864680B583EB, -0x40A7B892E31B1A47, -0x6B2FB644ECCEEE15
+GOLDEN = -0x61C8864680B583EB
+MIX_1 = -0x40A7B892E31B1A47
+MIX_2 = -0x6B2FB644ECCEEE15
 
 
 class Purpose(IntEnum):

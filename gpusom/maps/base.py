@@ -68,7 +68,8 @@ class Maps:
         common = {"sigma_start": max(shape.rows / 3, shape.cols / 3, 1)} | settings
         each = [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)] or [{}]
         self._settings = [shape.replace(common | own) for own in each]
-        self.settings, self.lattice = self._settings[0], lattice_of(self._settings[0])
+        self.settings = self._settings[0]
+        self.lattice = lattice_of(self._settings[0])
         self.engine = choose_engine(device, engine, training_workload(self.settings, self.maps))
         self._options = {
             name: [own[name] for own in self._settings] if name in lists else self.settings[name] for name in settings
@@ -128,10 +129,8 @@ class Maps:
 
     def u_matrix(self) -> torch.Tensor:
         """[map, row, col]: the mean distance from a node's weights to those of its adjacent nodes."""
-        adjacent, weights = (
-            torch.from_numpy(nearby(self.lattice, 1)[:, 1:]).to(self.engine.device),
-            self._scaled(self.weights),
-        )
+        adjacent = torch.from_numpy(nearby(self.lattice, 1)[:, 1:]).to(self.engine.device)
+        weights = self._scaled(self.weights)
         sums = torch.zeros_like(weights[..., 0])
         for other in adjacent.T:
             sums += (weights[:, other] - weights).norm(dim=2) * (other >= 0)

@@ -33,9 +33,11 @@ def _gaussian(values: torch.Tensor, lattice: Lattice, sigma: float) -> torch.Ten
         exponents = gaps_squared / (8 * sigma**2)
         return torch.from_numpy(np.exp(-exponents) * (exponents < 200)).to(values.device)
 
-    row, col = np.arange(lattice.rows), np.arange(lattice.cols)
+    row = np.arange(lattice.rows)
+    col = np.arange(lattice.cols)
     down = factor(lattice.row_weight * lattice.down(row[:, None] - row) ** 2)
-    grid, kinds = values.unflatten(1, (lattice.rows, lattice.cols)), 1 + lattice.hexagonal
+    grid = values.unflatten(1, (lattice.rows, lattice.cols))
+    kinds = 1 + lattice.hexagonal
     out = torch.zeros_like(grid)
     for to, origin in np.ndindex(kinds, kinds):
         along = factor(lattice.across(2 * (col[:, None] - col) + to - origin) ** 2) @ grid[:, origin::kinds]

@@ -30,7 +30,8 @@ def tenenbaum_on_grid(examples: Any, probes: Any, cells: int = 50) -> torch.Tens
     if min(low.min(), probes.min()) < 0 or max(high.max(), probes.max()) > 1:
         raise GpusomError("on a grid, examples and probes must lie from 0 to 1")
     low, high, probes = ((values * cells).long().clamp(max=cells - 1) for values in (low, high, probes))
-    cell, chance = torch.arange(cells, device=low.device), []
+    cell = torch.arange(cells, device=low.device)
+    chance = []
     size = (cell - cell[:, None] + 1).clamp(min=1).double()  # [first cell, last cell]
     for some in torch.arange(len(low)).split(max(1, BLOCK // (cells**2 * low.shape[1]))):
         # Prior and likelihood are products over the axes, so the average is one too.
@@ -78,5 +79,6 @@ def _checked(examples: Any, probes: Any) -> tuple[torch.Tensor, torch.Tensor]:
 def _spans(examples: Any, probes: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
     examples, probes = _checked(examples, probes)
     padding = examples.isnan().any(2, keepdim=True)
-    low, high = examples.masked_fill(padding, torch.inf).amin(1), examples.masked_fill(padding, -torch.inf).amax(1)
+    low = examples.masked_fill(padding, torch.inf).amin(1)
+    high = examples.masked_fill(padding, -torch.inf).amax(1)
     return low, high, (~padding).sum((1, 2)), probes

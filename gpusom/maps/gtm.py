@@ -21,7 +21,8 @@ class GTM(Maps):
     All nodes have the same noise, so the BMU is also the node of highest responsibility.
     """
 
-    kind, _kept = "gtm", ("_weights", "variance", "objective")
+    kind = "gtm"
+    _kept = "_weights", "variance", "objective"
     variance: torch.Tensor | None = None  # [map] float64 on the CPU, like `objective`: of the noise around a node
     objective: torch.Tensor | None = None  # [map, epoch + 1]: the penalised log-likelihood per sample
 
@@ -37,7 +38,9 @@ class GTM(Maps):
             weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
                 own, settings, self.engine
             )
-        self._weights, self.variance, self.objective = self._scaled(weights, -1), variance, objective
+        self._weights = self._scaled(weights, -1)
+        self.variance = variance
+        self.objective = objective
         return self
 
     def responsibilities(self, x: Any) -> torch.Tensor:

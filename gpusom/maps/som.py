@@ -14,7 +14,8 @@ from gpusom.maps.training import schedule_of
 
 class SOM(Maps):
     __doc__ = Maps.__doc__
-    kind, _kept = "som", ("_weights", "_start", "_step")
+    kind = "som"
+    _kept = "_weights", "_start", "_step"
     _start: torch.Tensor | None = None  # given weights, which `fit` starts from
     _step: torch.Tensor | None = None  # [map]: how far along its schedule each is
 
@@ -28,7 +29,8 @@ class SOM(Maps):
     def fit(self, data: Any) -> Self:
         """Train afresh on [sample, feature] or [map, sample, feature]. A NaN is left out of search and update."""
         table, missing = self._data(data)
-        weights, keys = self._begin(table, self._start), stream(self.seed, Purpose.TRAINING, torch.arange(self.maps))
+        weights = self._begin(table, self._start)
+        keys = stream(self.seed, Purpose.TRAINING, torch.arange(self.maps))
         for settings, which, own in self._groups(table):
             some = weights[which]
             train_som(some, own, settings, keys[which], self.engine, missing)
@@ -40,16 +42,19 @@ class SOM(Maps):
     def partial_fit(self, data: Any) -> Self:
         """One online step for each sample, in order, further along the schedule. Past `steps`, its last values hold."""
         table, missing = self._data(data, fresh=False)
-        weights, steps = self._begin(table, self._weights), table.shape[1]
+        weights = self._begin(table, self._weights)
+        steps = table.shape[1]
         step = torch.zeros(self.maps, dtype=torch.int64) if self._step is None else self._step.cpu()
         for settings, which, own in self._groups(table):
-            some, first = weights[which], int(step[which][0])
+            some = weights[which]
+            first = int(step[which][0])
             source = source_of(own.roll(first % steps, 1), step[which], in_order=True)  # step t reads row t % steps
             self.engine.train(
                 some, source, self.lattice, schedule_of(settings), missing, steps=range(first, first + steps)
             )
             weights[which] = some
-        self._weights, self._step = self._scaled(weights, -1), step + steps
+        self._weights = self._scaled(weights, -1)
+        self._step = step + steps
         return self
 
     def _begin(self, table: torch.Tensor, given: torch.Tensor | None) -> torch.Tensor:

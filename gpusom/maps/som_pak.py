@@ -28,7 +28,9 @@ def read_cod(path: AnyPath, **options: Any) -> tuple[SOM, list[str | None]]:
     """The map, and its nodes' labels. `options` are those of `gpusom.SOM`."""
     header, weights, labels = _read(Path(path))
     try:
-        topology, cols, rows = {"hexa": "hex", "rect": "rect"}[header[1]], int(header[2]), int(header[3])
+        topology = {"hexa": "hex", "rect": "rect"}[header[1]]
+        cols = int(header[2])
+        rows = int(header[3])
     except (IndexError, KeyError, ValueError):
         raise GpusomError(f"{path} must start like `3 hexa 12 8 bubble`, not `{' '.join(header)}`") from None
     settings = {"topology": topology, "neighbourhood": header[4] if len(header) > 4 else "bubble"}

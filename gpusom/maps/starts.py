@@ -15,7 +15,8 @@ def start_from(data: torch.Tensor, kind: str, lattice: Lattice, keys: torch.Tens
     """[map, node, feature] for data [1 or map, sample, feature]: in its range, at its samples, or on its main plane."""
     low, high = data.aminmax(dim=1, keepdim=True)
     if low.isnan().any():
-        low, high = data.nan_to_num(torch.inf).amin(1, keepdim=True), data.nan_to_num(-torch.inf).amax(1, keepdim=True)
+        low = data.nan_to_num(torch.inf).amin(1, keepdim=True)
+        high = data.nan_to_num(-torch.inf).amax(1, keepdim=True)
         if (low > high).any():
             raise GpusomError(f"feature {int((low > high).nonzero()[0, 2])} of the data has no values")
         data = data if kind == "random" else data.where(data == data, data.nanmean(1, keepdim=True))
@@ -41,7 +42,8 @@ def principal_plane(data: torch.Tensor, lattice: Lattice) -> tuple[torch.Tensor,
     blocks = [block.cpu() for block in data.split(max(1, BLOCK // (maps * features)), 1)]
     mean = sum(block.sum(1, keepdim=True, dtype=torch.float64) for block in blocks) / count
     variances, axes = torch.linalg.eigh(sum((block - mean).mT @ (block - mean) for block in blocks) / count)
-    variances, axes = variances.flip(1).clamp(min=0), axes.flip(2).mT  # [map, axis, feature]
+    variances = variances.flip(1).clamp(min=0)
+    axes = axes.flip(2).mT  # [map, axis, feature]
     axes = axes * axes.gather(2, axes.abs().argmax(2, keepdim=True)).sign()
     places = torch.from_numpy(lattice.positions())
     sides = places.amax(0)

@@ -70,8 +70,12 @@ class Count(NamedTuple):
 
 def _one_by_one(count: Count, lane: int, live: bool) -> None:
     """The CPU's form, which is several times as fast. A lane takes some of a run's topics."""
-    census, met, run = count.census, count.met, lane // count.lanes
-    maps, communities, agents = census.map_set[run] * census.agents, census.communities[run], census.agents
+    census = count.census
+    met = count.met
+    run = lane // count.lanes
+    maps = census.map_set[run] * census.agents
+    communities = census.communities[run]
+    agents = census.agents
     overall = within = now = 0
     for topic in range(count.first + lane % count.lanes, count.end, count.lanes):
         topic_began = now
@@ -79,11 +83,16 @@ def _one_by_one(count: Count, lane: int, live: bool) -> None:
             community_began = now
             for agent in range(-(-community * agents // communities), -(-(community + 1) * agents // communities)):
                 node = census.bmus[(maps + agent) * census.topics + topic]
-                word, now = census.said[(run * agents + agent) * census.nodes + node], now + 1
+                word = census.said[(run * agents + agent) * census.nodes + node]
+                now = now + 1
                 if word >= 0:
                     at = 3 * (lane * census.words + word)
                     others = met[at + 1] if met[at] > topic_began else 0
                     fellows = met[at + 2] if met[at] > community_began else 0
-                    met[at], met[at + 1], met[at + 2] = now, others + 1, fellows + 1
-                    overall, within = overall + others, within + fellows
-    count.pairs[2 * lane], count.pairs[2 * lane + 1] = 2 * overall, 2 * within
+                    met[at] = now
+                    met[at + 1] = others + 1
+                    met[at + 2] = fellows + 1
+                    overall = overall + others
+                    within = within + fellows
+    count.pairs[2 * lane] = 2 * overall
+    count.pairs[2 * lane + 1] = 2 * within

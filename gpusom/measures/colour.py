@@ -23,7 +23,8 @@ LATER_MEASURES = [name for name in WCS_MEASURES if name.endswith("human_range") 
 
 def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
     """[run, agent, chip]: each agent's word, or -1."""
-    concepts, rgb = games.concepts, torch.from_numpy(chip_colours(path))
+    concepts = games.concepts
+    rgb = torch.from_numpy(chip_colours(path))
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
     if any(stimulus_set_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
         raise GpusomError("only agents who see colours, and nothing else, can take the survey")
@@ -35,7 +36,8 @@ def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
 
 
 def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:
-    words, terms = name_chips(games, path), []
+    words = name_chips(games, path)
+    terms = []
     for point, answers in zip(games.runs.point.tolist(), words, strict=True):
         distinct, which = answers.flatten().unique(return_inverse=True)
         spell = speller(games.runs.points[point])
@@ -56,7 +58,8 @@ def _measured(survey: NamingTable) -> list[dict[str, float]]:
     from gpusom.stimuli.wcs.yardstick import counts_of, yardstick_at
 
     path = str(survey.games.runs.points[0].stimuli.path)
-    chip, rows = np.tile(np.arange(CHIPS), survey.agents), []
+    chip = np.tile(np.arange(CHIPS), survey.agents)
+    rows = []
     for words in name_chips(survey.games, path).flatten(1).numpy():
         counts = counts_of(chip[words >= 0], words[words >= 0]) if (words >= 0).any() else np.zeros((CHIPS, 1))
         # Rounded, as the last bits of a matrix product depend on the number of threads.

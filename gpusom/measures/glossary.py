@@ -11,10 +11,12 @@ from gpusom.stimuli import colours, stimulus_set_of
 
 
 def gloss(games: Games, run: int) -> pd.DataFrame:
-    point, concepts = games.runs.settings_of(run), games.concepts
+    point = games.runs.settings_of(run)
+    concepts = games.concepts
     if not ((stimulus_set := stimulus_set_of(point.stimuli)).space or stimulus_set.features) or point.stimuli.domains:
         raise GpusomError("only words for colours or for a table's rows can be glossed")
-    words, own = NamingTable(games).names()[run].cpu().numpy(), concepts.map_set[run]
+    words = NamingTable(games).names()[run].cpu().numpy()
+    own = concepts.map_set[run]
     uses = pd.DataFrame(np.tile(concepts.topics[own].cpu().numpy(), (len(words), 1))).groupby(words.ravel())
     share = uses.size().drop(-1, errors="ignore").sort_values(ascending=False, kind="stable") / words.size
     table = pd.DataFrame({"word": list(map(speller(point), share.index)), "share": share.to_numpy()})

@@ -12,7 +12,9 @@ from matplotlib.ticker import StrMethodFormatter
 from gpusom.reports.style import panels, shorten
 from gpusom.settings.plan import show
 
-MOST_LINES, MOST_PANELS, MOST_TICKS = 12, 24, 12
+MOST_LINES = 12
+MOST_PANELS = 24
+MOST_TICKS = 12
 MOST_TIMES = 2000  # on a line: more than it has pixels for, and a jagged one takes kilobytes for each
 
 
@@ -52,7 +54,8 @@ def final_figure(summary: pd.DataFrame, x: str, keys: Sequence[str], measure: st
 def dots_figure(summary: pd.DataFrame, key: str, measure: str, published: pd.Series) -> Figure:
     """A final measure for each of a few values of one key, beside any published values."""
     with panels(1, 1, 8, 1.2 + 0.4 * len(summary)) as (figure, (axes,)):
-        place, margin = np.arange(len(summary)), summary[f"{measure}_high"] - summary[measure]
+        place = np.arange(len(summary))
+        margin = summary[f"{measure}_high"] - summary[measure]
         axes.errorbar(summary[measure], place, xerr=margin, fmt="o", capsize=4, label="gpusom")
         if published.notna().any():
             axes.plot(published, place, "x", color="C3", markersize=10, label="published")
@@ -76,7 +79,8 @@ def heat_figure(summary: pd.DataFrame, keys: Sequence[str], measure: str) -> tup
         if len(summary[[*outer, key]].drop_duplicates()) <= MOST_PANELS:
             outer.append(key)
     groups = _groups(summary, outer)
-    xs, ys = _levels(summary[x]), _levels(summary[y])
+    xs = _levels(summary[x])
+    ys = _levels(summary[y])
     means = summary.groupby([*outer, y, x], dropna=False)[measure].mean()
     size = (7.5, 4.6) if len(groups) == 1 else (3.3, 2.6 + 0.15 * len(outer))
     with panels(len(groups), 2 if len(groups) == 4 else 4, *size, sharey=True) as (figure, all_axes):

@@ -50,7 +50,8 @@ def _varying(result: Result, summary: pd.DataFrame) -> list[str]:
 
 
 def _charts(result: Result, summary: pd.DataFrame, measure: str) -> Iterator[Exhibit]:
-    name, keys = charts.title_of(measure), _varying(result, summary)
+    name = charts.title_of(measure)
+    keys = _varying(result, summary)
     curves = result.curves[result.curves["point"].isin(summary["point"])] if measure in result.curves else None
     if curves is not None and (len(keys) <= 1 or len(summary) <= charts.MOST_LINES):
         some = f", for {charts.MOST_LINES} of the points" if len(summary) > charts.MOST_LINES else ""

@@ -22,7 +22,8 @@ def draw_cells(axes: Any, lattice: Lattice, **options: Any) -> PolyCollection:
     outlines: Any = lattice.positions()[:, None] + corners
     cells = PolyCollection(outlines, edgecolors="0.6", linewidths=0.4 if lattice.nodes <= MOST_LABELS else 0, **options)
     axes.add_collection(cells)
-    (left, top), (right, bottom) = outlines.min((0, 1)) - 0.05, outlines.max((0, 1)) + 0.05
+    left, top = outlines.min((0, 1)) - 0.05
+    right, bottom = outlines.max((0, 1)) + 0.05
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()
     return cells

@@ -26,7 +26,9 @@ def write_run_plots(result: Result, out: Path) -> None:
 
 
 def write_report(result: Result, out: Path) -> None:
-    plan, images, figures = result.plan, {}, []
+    plan = result.plan
+    images = {}
+    figures = []
     for name, caption, figure in exhibits(result):
         images[name] = as_png(figure)
         files.write(out / "figures" / f"{name}.png", images[name])

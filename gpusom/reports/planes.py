@@ -25,7 +25,8 @@ def hits(maps: Maps, x: Any, which: int = 0) -> Figure:
 
 def component_planes(maps: Maps, which: int = 0, names: Sequence[Any] | None = None) -> Figure:
     """A panel for each feature."""
-    planes, names = list(maps.weights[which].T), maps.feature_names if names is None else names
+    planes = list(maps.weights[which].T)
+    names = maps.feature_names if names is None else names
     names = [f"Feature {k}" for k in range(len(planes))] if names is None else [shorten(str(name)) for name in names]
     if len(planes) > MOST_PLANES or len(names) != len(planes):
         raise GpusomError(

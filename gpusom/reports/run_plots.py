@@ -28,12 +28,15 @@ from gpusom.sweeps.collector import maps_table
 from gpusom.sweeps.part import map_snapshot
 from gpusom.sweeps.result import Result
 
-MOST_WORDS, MOST_AGENTS, FRAMES = 18, 2500, 24
+MOST_WORDS = 18
+MOST_AGENTS = 2500
+FRAMES = 24
 
 
 def word_shares(experiment: Experiment) -> Figure:
     """Each word's share of all that the agents would say, over the experiment's first run."""
-    simulation, shares = _first_run(experiment), {}
+    simulation = _first_run(experiment)
+    shares = {}
     for time in times_of(experiment).tolist():
         words, counts = simulation.advance(time - simulation.played).names().cpu().unique(return_counts=True)
         shares[time] = pd.Series((counts / counts.sum()).numpy(), words.numpy())
@@ -53,7 +56,8 @@ def word_shares(experiment: Experiment) -> Figure:
 
 def who_says_what(simulation: Simulation, run: int = 0, topics: Sequence[int] | None = None) -> Figure:
     """The network, with each agent coloured by its word for a topic; by default, for three categories."""
-    point, names = simulation.runs.settings_of(run), simulation.names()[run].cpu()
+    point = simulation.runs.settings_of(run)
+    names = simulation.names()[run].cpu()
     if len(names) > MOST_AGENTS:
         raise GpusomError(f"a network of up to {MOST_AGENTS:,} agents can be drawn, not {len(names):,}")
     if topics is None:
@@ -76,19 +80,22 @@ def who_says_what(simulation: Simulation, run: int = 0, topics: Sequence[int] | 
 
 def maps_animation(experiment: Experiment) -> bytes:
     """A GIF of two agents' maps in the experiment's first run, at logarithmic times."""
-    simulation, frames = _first_run(experiment), []
+    simulation = _first_run(experiment)
+    frames = []
     for time in times_of(experiment.replace({"measures.times": FRAMES, "measures.spacing": "log"})).tolist():
         maps = maps_table(map_snapshot(simulation.advance(time - simulation.played)), experiment)
         figure = maps_figure(maps, lattice_of(experiment.map))
         figure.suptitle(f"After game {time:,}: CS {float(simulation.cs):.2f}")
         frames.append(Image.open(io.BytesIO(as_png(figure, dpi=80))).convert("RGB"))
-    gif, waits = io.BytesIO(), [400] * (len(frames) - 1) + [3000]
+    gif = io.BytesIO()
+    waits = [400] * (len(frames) - 1) + [3000]
     frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=waits, loop=0)
     return gif.getvalue()
 
 
 def _modes(result: Result) -> Figure:
-    plan, path = result.plan, str(result.plan.base.stimuli.path)
+    plan = result.plan
+    path = str(result.plan.base.stimuli.path)
     answers = {
         plan.label(k): _first_run(plan.points[k]).advance().take_survey(path) for k in result.summary["point"][:8]
     }
@@ -131,7 +138,8 @@ def _colours(count: int) -> list[Any]:
 
 def _layout(point: Experiment, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """[agent, 2] and [edge, 2]. Communities are drawn as rings, without edges."""
-    population, agent = point.population, np.arange(point.population.size)
+    population = point.population
+    agent = np.arange(point.population.size)
     edges = edges_of(population, seed) if population.network in NETWORKS else np.zeros((0, 2), int)
     turns = np.exp(2j * np.pi * agent / len(agent))
     if population.network == "communities":

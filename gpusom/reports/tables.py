@@ -19,7 +19,8 @@ def shown_measures(result: Result) -> list[str]:
 
 def published(result: Result, measure: str) -> pd.Series:
     """For each row of the summary, the study's published value of the measure, or NaN."""
-    plan, values = result.plan, pd.Series(np.nan, result.summary.index)
+    plan = result.plan
+    values = pd.Series(np.nan, result.summary.index)
     for entry in plan.study.published:
         if measure in entry:
             conditions = {key: value for key, value in entry.items() if Experiment.knows(key) or key in plan.swept}
@@ -52,7 +53,8 @@ def overview(result: Result) -> pd.DataFrame:
 
 def ranking(result: Result) -> pd.DataFrame:
     """The swept settings, nearest first, by their largest distance from the published values."""
-    measure, entries = result.plan.study.show[0], result.plan.study.published
+    measure = result.plan.study.show[0]
+    entries = result.plan.study.published
     across = [key for key in result.plan.swept if any(key in entry for entry in entries)]
     others = [key for key in result.plan.swept if key not in across]
     table = result.summary.assign(distance=(result.summary[measure] - published(result, measure)).abs())

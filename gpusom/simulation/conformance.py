@@ -46,7 +46,8 @@ def check_rule(rule: AnyPath, games: int = 200, engines: Sequence[str] | None = 
     def compare(other: Simulation, which: slice, what: str) -> None:
         keep = torch.zeros(len(runs), dtype=torch.bool)
         keep[which] = True
-        ours, theirs = whole.snapshot().select(keep), other.snapshot()
+        ours = whole.snapshot().select(keep)
+        theirs = other.snapshot()
         marks = (snapshot.per_run["status"][:, [PEAK, CONSENSUS]] for snapshot in (ours, theirs))
         if not (
             torch.equal(ours.entries, theirs.entries) and torch.equal(whole.cs[keep], other.cs) and torch.equal(*marks)

@@ -31,7 +31,8 @@ def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
 
 def check_inputs(points: Iterable[Experiment]) -> list[str]:
     """Returns digests of the users' files that were read."""
-    points, files = list(points), set[str]()
+    points = list(points)
+    files = set[str]()
     digests = {stimulus_set_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
     for population in {point.population for point in points if point.population.edges}:
         if population.network in ("file", "given"):
@@ -52,7 +53,8 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
         for name in set(expand((*measures.final, *measures.curves))) - {"cs", *BUILT_IN}:
             users_measure(name)
             files |= {name.rpartition(":")[0]} - {""}
-    games, read = {(point.game.rule, point.game.own): point for point in points}, set[str]()
+    games = {(point.game.rule, point.game.own): point for point in points}
+    read = set[str]()
     for (rule, _), point in games.items():
         own = [knob for knob in knobs_of(rule_of(rule), play_stretch) if knob.own]
         read |= {knob.own for knob in own if knob.read(point) is not None}

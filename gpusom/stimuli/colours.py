@@ -42,7 +42,8 @@ def to_rgb(values: np.ndarray, space: str) -> np.ndarray:
         return values
     colour = _library()
     if space == "hsv":
-        spoke, value = values[:, 0] + 1j * values[:, 1], values[:, 2]
+        spoke = values[:, 0] + 1j * values[:, 1]
+        value = values[:, 2]
         saturation = 2 * abs(spoke) / value.clip(min=1e-9)
         return colour.HSV_to_RGB(np.stack([np.angle(spoke) / (2 * np.pi) % 1, saturation.clip(0, 1), value], 1))
     return colour.XYZ_to_sRGB((colour.Lab_to_XYZ if space == "lab" else colour.Oklab_to_XYZ)(values))
@@ -75,5 +76,6 @@ def nearest_names(rgb: np.ndarray) -> list[str]:
     """For each colour, the nearest in Oklab of those named in the XKCD colour survey."""
     from matplotlib.colors import XKCD_COLORS, to_rgba_array
 
-    known, names = from_rgb(to_rgba_array(list(XKCD_COLORS.values()))[:, :3], "oklab"), list(XKCD_COLORS)
+    known = from_rgb(to_rgba_array(list(XKCD_COLORS.values()))[:, :3], "oklab")
+    names = list(XKCD_COLORS)
     return [names[((known - wanted) ** 2).sum(1).argmin()].removeprefix("xkcd:") for wanted in from_rgb(rgb, "oklab")]

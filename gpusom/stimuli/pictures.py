@@ -99,7 +99,8 @@ def _sample(file: Path, number: int, share: float) -> torch.Tensor:
         whole = np.asarray(picture if picture.mode == mode else picture.convert(mode))
         strip = Image.frombytes(mode, (count, 1), whole.reshape(area, -1)[chosen].tobytes())
         if (profile := picture.info.get("icc_profile")) and profile[16:19] == mode[:3].encode():
-            srgb, target = ImageCms.createProfile("sRGB"), "RGBA" if mode == "RGBA" else "RGB"
+            srgb = ImageCms.createProfile("sRGB")
+            target = "RGBA" if mode == "RGBA" else "RGB"
             strip = ImageCms.profileToProfile(strip, io.BytesIO(profile), srgb, outputMode=target) or strip
         colours = torch.from_numpy(np.array(strip.convert("RGBA"))[0])
     return colours[colours[:, 3] >= 128, :3].float() / 255

@@ -38,23 +38,25 @@ def training_source(
         agents * point.population.communities // point.population.size if point.stimuli.split == "community" else agents
     )
     place = group % len(window.base)
-    base, length, aside = (
-        window.base[place] + stimulus_set.rows * (agents < point.blind),
-        window.length[place],
-        window.aside[:, place],
-    )
+    base = window.base[place] + stimulus_set.rows * (agents < point.blind)
+    length = window.length[place]
+    aside = window.aside[:, place]
     first = (window.first[:, place] + aside) % length
     return samples.source(stimulus_set.table.to(engine.device), keys, first, length - aside, base=base, length=length)
 
 
 def topics_of(runs: Runs, stimulus_sets: StimulusSets, engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
     """[run, view, topic, feature], and their categories [run, topic]. Places take turns to give a topic."""
-    count, stimulus_set = runs.points[0].stimuli.topics, stimulus_sets[runs.points[0].stimuli]
+    count = runs.points[0].stimuli.topics
+    stimulus_set = stimulus_sets[runs.points[0].stimuli]
     if stimulus_set.labels is None:
         topics = engine.draw(_generated(runs, stimulus_sets, runs.keys(Purpose.TOPICS)[:, None], engine), count)
         return topics[:, None], stimulus_set.categorise(topics)
-    window, topic = _window(runs, stimulus_set), torch.arange(count)
-    place, turn, turns = topic % len(window.base), topic // len(window.base), -(-count // len(window.base))
+    window = _window(runs, stimulus_set)
+    topic = torch.arange(count)
+    place = topic % len(window.base)
+    turn = topic // len(window.base)
+    turns = -(-count // len(window.base))
     along = (2 * turn + 1) * window.rows[:, place] // (2 * turns)
     row = window.base[place] + (window.first[:, place] + along) % window.length[place]
     views = stimulus_set.table.unflatten(0, (-1, stimulus_set.rows))[:, row].transpose(0, 1)
@@ -68,8 +70,10 @@ def _generated(runs: Runs, stimulus_sets: StimulusSets, keys: torch.Tensor, engi
 
 
 def _window(runs: Runs, stimulus_set: StimulusSet) -> Window:
-    stimuli, edges = runs.points[0].stimuli, torch.tensor([*(stimulus_set.places or [0]), stimulus_set.rows])
-    base, length = edges[:-1], edges.diff()
+    stimuli = runs.points[0].stimuli
+    edges = torch.tensor([*(stimulus_set.places or [0]), stimulus_set.rows])
+    base = edges[:-1]
+    length = edges.diff()
     distinct = length if stimulus_set.copies is None else torch.tensor([len(stimulus_set.copies) - 1])
     holds_out = stimuli.holdout > 0 and stimuli.kind != "wcs"
     count = (distinct.double() * stimuli.holdout).long().clamp(min=1) if holds_out else distinct
@@ -77,5 +81,6 @@ def _window(runs: Runs, stimulus_set: StimulusSet) -> Window:
     first = below(mix(runs.keys(Purpose.HOLDOUT)[:, None], torch.arange(len(base))), distinct)
     last = first + count
     if stimulus_set.copies is not None:
-        first, last = stimulus_set.copies[first], stimulus_set.copies[last % distinct] + last // distinct * length
+        first = stimulus_set.copies[first]
+        last = stimulus_set.copies[last % distinct] + last // distinct * length
     return Window(base, length, first, last - first, (last - first) * holds_out)

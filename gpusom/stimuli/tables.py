@@ -164,6 +164,7 @@ def _labels(column: pd.Series, path: Path) -> tuple[np.ndarray, list[str]]:
 
 def _cube(values: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the sides of what becomes the unit cube."""
-    low, high = values.min(0), values.max(0)
+    low = values.min(0)
+    high = values.max(0)
     centre, side = (values.mean(0), 4 * values.std(0)) if scale == "standard" else ((low + high) / 2, high - low)
     return centre, np.where(high > low, side.max() if scale == "none" else side, 1)

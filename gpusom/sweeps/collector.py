@@ -23,11 +23,14 @@ class Moments:
     """
 
     def __init__(self, cells: int) -> None:
-        self.count, self.sum, self.squares = np.zeros(cells, np.int32), np.zeros(cells), np.zeros(cells)
+        self.count = np.zeros(cells, np.int32)
+        self.sum = np.zeros(cells)
+        self.squares = np.zeros(cells)
 
     def add(self, cells: np.ndarray, values: np.ndarray) -> None:
         known = ~np.isnan(values)
-        cells, values = cells[known], values[known]
+        cells = cells[known]
+        values = values[known]
         np.add.at(self.count, cells, np.int32(1))
         np.add.at(self.sum, cells, values)
         np.add.at(self.squares, cells, values**2)
@@ -48,7 +51,9 @@ class Collector:
     """Takes parts in the order of their spans."""
 
     def __init__(self, order: Order) -> None:
-        self.order, self.plan, self.reached = order, order.plan, 0
+        self.order = order
+        self.plan = order.plan
+        self.reached = 0
         self.failures: dict[int, str] = {}
         self._waiting = np.array([point.repetitions for point in self.plan.points])
         self._first_cell = np.cumsum([0, *(len(times_of(point)) for point in self.plan.points)])
@@ -64,7 +69,8 @@ class Collector:
         if not part.span[fresh]:
             return []
         point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
-        self.reached, self._map_snapshot = part.span.stop, self._map_snapshot or part.map_snapshot
+        self.reached = part.span.stop
+        self._map_snapshot = self._map_snapshot or part.map_snapshot
         self.failures |= part.failures
         finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
         self._rows.append(pd.DataFrame({"point": point, "repetition": repetition, **finals}))
@@ -107,7 +113,8 @@ class Collector:
 def maps_table(map_snapshot: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
     if not map_snapshot:
         return pd.DataFrame()
-    weights, words = map_snapshot["weights"].numpy(), map_snapshot["words"].numpy()
+    weights = map_snapshot["weights"].numpy()
+    words = map_snapshot["words"].numpy()
     stimulus_set = stimulus_set_of(point.stimuli)
     names = stimulus_set.features or range(weights.shape[2])
     agent, node = np.indices(words.shape).reshape(2, -1)

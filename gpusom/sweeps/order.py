@@ -30,10 +30,13 @@ class Order:
 
     def locate(self, span: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run]: the number of each run's point in the plan, and its repetition."""
-        point, repetition = [], []
-        first, last = bisect.bisect_right(self._starts, span.start) - 1, bisect.bisect_left(self._starts, span.stop)
+        point = []
+        repetition = []
+        first = bisect.bisect_right(self._starts, span.start) - 1
+        last = bisect.bisect_left(self._starts, span.stop)
         for block in range(first, last):
-            points, (start, stop) = self._blocks[block], self._starts[block : block + 2]
+            points = self._blocks[block]
+            start, stop = self._starts[block : block + 2]
             place = torch.arange(max(span.start, start), min(span.stop, stop)) - start
             point.append(torch.tensor(points)[place % len(points)])
             repetition.append(place // len(points) + self.plan.points[points[0]].first_repetition)

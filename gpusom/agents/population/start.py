@@ -48,7 +48,8 @@ def given_of(point: Experiment) -> Given | None:
 
 def languages_of(point: Experiment) -> torch.Tensor:
     """[agent]: which of the ready-made languages each starts with, or -1. Each has a word per category."""
-    population, agent = point.population, torch.arange(point.population.size)
+    population = point.population
+    agent = torch.arange(point.population.size)
     if population.lexicon or population.wcs_language:
         return agent * 0 - 1
     language = agent * population.languages // population.free if population.languages else agent * 0 - 1

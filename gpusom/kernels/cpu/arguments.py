@@ -47,7 +47,8 @@ class TrainingArguments(NamedTuple):
 def arguments_for(
     weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, layout: Layout, with_rows: bool
 ) -> TrainingArguments:
-    rows, cols = lattice.rows, lattice.cols
+    rows = lattice.rows
+    cols = lattice.cols
     half_columns = 2 * np.arange(-cols, padded(cols, layout.lanes))
     across = abs(half_columns + np.arange(1 + lattice.hexagonal)[:, None]).clip(max=2 * cols - 1)
     down = abs(np.arange(-rows, padded(rows, 4))).clip(max=rows - 1)[: None if with_rows else 0]
@@ -71,7 +72,9 @@ def padded(count: int, lanes: int) -> int:
 
 def pulls_on(job: TrainingArguments, bmu_row: int, bmu_col: int) -> tuple[int, int, int]:
     """Where in a step's pulls the columns of even rows start, those of odd rows, and the rows."""
-    span, shifted, level = job.cols + padded(job.cols, WIDTH), bmu_row & job.hexagonal, job.cols - bmu_col
+    span = job.cols + padded(job.cols, WIDTH)
+    shifted = bmu_row & job.hexagonal
+    level = job.cols - bmu_col
     down = (1 + job.hexagonal) * span + job.rows - bmu_row
     return level + shifted * (span - 1), level + (job.hexagonal - shifted) * span, down
 

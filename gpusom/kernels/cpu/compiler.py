@@ -83,7 +83,8 @@ def compiled(program: Program) -> Function:
         function.__qualname__ = f"{function.__name__}_{program.fingerprint()}"
         kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
         if folder := _cache_folder():
-            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            before = numba.config.CACHE_DIR
+            numba.config.CACHE_DIR = str(folder)
             kernel._cache = _Cache(function)
             numba.config.CACHE_DIR = before
         return kernel

@@ -34,16 +34,20 @@ def pays(nodes: int, features: int, queries: int) -> bool:
 
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
-    (nodes, features), places = weights.shape, weights.double().numpy().T
+    nodes, features = weights.shape
+    places = weights.double().numpy().T
     side = int(min(24 * nodes, len(out) // 128, MOST_PAIRS // nodes) ** (1 / features))
-    low, span = places.min(1), np.ptp(places, axis=1).clip(min=max(SMALLEST, 1e-3 * np.ptp(places, axis=1).max()))
-    low, step = low - 0.1 * span, 1.2 * span / side
+    low = places.min(1)
+    span = np.ptp(places, axis=1).clip(min=max(SMALLEST, 1e-3 * np.ptp(places, axis=1).max()))
+    low = low - 0.1 * span
+    step = 1.2 * span / side
     can_win = np.vstack(
         [_can_win(places, low[:, None] + step[:, None] * (np.arange(side) + 0.5), step), np.ones(nodes, bool)]
     )
     cell, node = np.divmod(np.flatnonzero(can_win), nodes)
     sizes = np.bincount(cell)
-    starts, firsts = np.concatenate([[0], (-(-sizes // WIDTH)).cumsum()]), sizes.cumsum() - sizes
+    starts = np.concatenate([[0], (-(-sizes // WIDTH)).cumsum()])
+    firsts = sizes.cumsum() - sizes
     listed = node[firsts].repeat(np.diff(starts) * WIDTH)  # padded with the cell's first node
     listed[(starts[:-1] * WIDTH - firsts)[cell] + np.arange(len(cell))] = node
     box = np.concatenate([low, 1 / step])
@@ -67,10 +71,12 @@ def _can_win(places: np.ndarray, centres: np.ndarray, step: np.ndarray) -> np.nd
 
 
 def _search(job: Job, start: int, stop: int) -> None:
-    features, cells = feature_count(job.features), np.empty((2, BLOCK), np.int64)
+    features = feature_count(job.features)
+    cells = np.empty((2, BLOCK), np.int64)
     for first in range(start, stop, BLOCK):
         for k in range(min(BLOCK, stop - first)):
-            cell, inside = 0, True
+            cell = 0
+            inside = True
             for feature in range(features):
                 along = (job.queries[np.uint64((first + k) * features + feature)] - job.box[feature]) * job.box[
                     features + feature
@@ -78,11 +84,13 @@ def _search(job: Job, start: int, stop: int) -> None:
                 inside = inside & (along >= 0) & (along < job.side)
                 cell = cell * job.side + int(along if inside else 0.0)
             cell = cell if inside else len(job.starts) - 2
-            cells[0, k], cells[1, k] = job.starts[np.uint64(cell)], job.starts[np.uint64(cell + 1)]
+            cells[0, k] = job.starts[np.uint64(cell)]
+            cells[1, k] = job.starts[np.uint64(cell + 1)]
             prefetch(job.tiles, cells[0, k] * (features + 1) * WIDTH)
             prefetch(job.tiles, (cells[0, k] * (features + 1) + features) * WIDTH)
         for k in range(min(BLOCK, stop - first)):
-            tile, end = cells[0, k], cells[1, k]
+            tile = cells[0, k]
+            end = cells[1, k]
             best = try_tile(job.tiles, tile, job.queries, first + k, features, nothing_yet())
             for further in range(tile + 1, end):
                 best = try_tile(job.tiles, further, job.queries, first + k, features, best)

@@ -38,11 +38,14 @@ def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
 
 
 def train(job: TrainingArguments, start: int, stop: int) -> None:
-    features, nodes, steps = feature_count(job.source.features), job.rows * job.cols, len(job.rate)
+    features = feature_count(job.source.features)
+    nodes = job.rows * job.cols
+    steps = len(job.rate)
     weights = aligned_zeros(nodes * features * WIDTH)  # [node, feature, map]
     drawn = aligned_zeros(RING * features * WIDTH)  # [step, feature, map]
     sizes = aligned_zeros(4 * _fours(job) * WIDTH)  # [line, map]
-    places, numbers = np.empty(nodes * _fours(job), np.uint32), np.empty(nodes, np.uint32)
+    places = np.empty(nodes * _fours(job), np.uint32)
+    numbers = np.empty(nodes, np.uint32)
     _list_places(job, places, numbers)
     bmus = np.empty(WIDTH, np.uint32)  # as `numbers` has them
     as_floats = numbers.view(np.float32), bmus.view(np.float32)
@@ -53,9 +56,11 @@ def train(job: TrainingArguments, start: int, stop: int) -> None:
                 weights[k * WIDTH + lane] = job.weights[which * nodes * features + k]
             _draw(job, which, lane, drawn, 0)
             _draw(job, which, lane, drawn, AHEAD)
-        sizes[:], rate = 0, splat(0)  # the first pass only searches
+        sizes[:] = 0
+        rate = splat(0)  # the first pass only searches
         for step in range(steps + 1):
-            last, coming = (step - 1) % RING * features * WIDTH, step % RING * features * WIDTH
+            last = (step - 1) % RING * features * WIDTH
+            coming = step % RING * features * WIDTH
             write(as_floats[1], 0, _pass(job, weights, as_floats[0], sizes, rate, drawn, last, coming))
             turn = step % AHEAD
             if turn < WIDTH:
@@ -81,12 +86,15 @@ def _list_places(job: TrainingArguments, places: Any, numbers: Any) -> None:
         even, odd, down = pulls_on(job, node // job.cols, node % job.cols)
         for first, lines in ((even, job.cols), (odd, job.cols * job.hexagonal), (down, job.rows)):
             for place in range(first, first + lines, 4):
-                places[at], at = place, at + 1
+                places[at] = place
+                at = at + 1
 
 
 def _draw(job: TrainingArguments, which: int, lane: int, drawn: Any, first: int) -> None:
-    features, stream = feature_count(job.source.features), stream_of(job.source, which, True)
-    at, first = first % RING * features * WIDTH + lane, job.first + first
+    features = feature_count(job.source.features)
+    stream = stream_of(job.source, which, True)
+    at = first % RING * features * WIDTH + lane
+    first = job.first + first
     for step in range(first, first + AHEAD):
         draw(job.source, stream, features, step, drawn, at, WIDTH, True)
         fetch_early(job.source, stream, step + AHEAD)
@@ -95,10 +103,13 @@ def _draw(job: TrainingArguments, which: int, lane: int, drawn: Any, first: int)
 
 def _gather(job: TrainingArguments, step: int, places: Any, bmus: Any, sizes: Any) -> None:
     """Each map's pulls on four lines lie side by side, so they are turned to lie in its lane."""
-    first, lists = step * job.stride, (_apart(bmus, 0), _apart(bmus, 1), _apart(bmus, 2), _apart(bmus, 3))
+    first = step * job.stride
+    lists = _apart(bmus, 0), _apart(bmus, 1), _apart(bmus, 2), _apart(bmus, 3)
     for four in range(_fours(job)):
-        a, b = _pulls(job, first, places, lists[0], four), _pulls(job, first, places, lists[1], four)
-        c, d = _pulls(job, first, places, lists[2], four), _pulls(job, first, places, lists[3], four)
+        a = _pulls(job, first, places, lists[0], four)
+        b = _pulls(job, first, places, lists[1], four)
+        c = _pulls(job, first, places, lists[2], four)
+        d = _pulls(job, first, places, lists[3], four)
         to = 4 * four * WIDTH
         for one, other in ((weave_low(a, c), weave_low(b, d)), (weave_high(a, c), weave_high(b, d))):
             write(sizes, to, weave_low(one, other))
@@ -112,8 +123,10 @@ def _apart(bmus: Any, lane: int) -> Any:
 
 
 def _pulls(job: TrainingArguments, first: int, places: Any, bmus: Any, four: int) -> Any:
-    a, b = places[np.uint64(bmus[0] + four)], places[np.uint64(bmus[1] + four)]
-    c, d = places[np.uint64(bmus[2] + four)], places[np.uint64(bmus[3] + four)]
+    a = places[np.uint64(bmus[0] + four)]
+    b = places[np.uint64(bmus[1] + four)]
+    c = places[np.uint64(bmus[2] + four)]
+    d = places[np.uint64(bmus[3] + four)]
     return read_fours(job.pulls, first + a, first + b, first + c, first + d)
 
 
@@ -124,7 +137,8 @@ def _pass(
 
     The search runs a row behind, so that it need not wait for the move.
     """
-    best, cols = (splat(np.inf), splat(0)), job.cols
+    best = splat(np.inf), splat(0)
+    cols = job.cols
     across, down = _row(job, sizes, 0)
     for col in range(cols):
         _move(job, weights, col, step_size(read(sizes, across + col * WIDTH), down, rate), drawn, x)
@@ -151,7 +165,9 @@ def _move(job: TrainingArguments, weights: Any, node: int, size: Any, drawn: Any
 
 
 def _nearer(job: TrainingArguments, weights: Any, node: int, numbers: Any, best: Any, drawn: Any, x: int) -> Any:
-    features, distance, (least, winner) = feature_count(job.source.features), splat(0), best
+    features = feature_count(job.source.features)
+    distance = splat(0)
+    least, winner = best
     for feature in range(features):
         miss = gap(read_input(drawn, x + feature * WIDTH), read(weights, (node * features + feature) * WIDTH))
         distance = fma(miss, miss, distance)

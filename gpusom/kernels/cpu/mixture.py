@@ -28,7 +28,8 @@ class Job(NamedTuple):
 
 def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     maps, nodes, features = centres.shape
-    sums, evidence = precision.new_zeros(maps, nodes, features + 1), precision.new_zeros(maps)
+    sums = precision.new_zeros(maps, nodes, features + 1)
+    evidence = precision.new_zeros(maps)
     job = Job(
         centres, data, precision, sums, evidence, nodes, data.shape[1], features, data[0].numel() * (len(data) > 1)
     )
@@ -38,16 +39,20 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
 
 def _expect(job: Job, start: int, stop: int) -> None:
     features = feature_count(job.features)
-    x, terms = np.zeros(features * WIDTH, np.float32), np.empty((job.nodes + 2) * WIDTH, np.float32)
+    x = np.zeros(features * WIDTH, np.float32)
+    terms = np.empty((job.nodes + 2) * WIDTH, np.float32)
     sums = np.zeros(job.nodes * (features + 1) * WIDTH, np.float32)
     for which in range(start, stop):
-        slope, product = splat(job.precision[which] / 2 / LN_2), 1.0
+        slope = splat(job.precision[which] / 2 / LN_2)
+        product = 1.0
         for first in range(0, job.samples, WIDTH):
-            count, at = min(WIDTH, job.samples - first), which * job.stride + first * features
+            count = min(WIDTH, job.samples - first)
+            at = which * job.stride + first * features
             for k in range(count):
                 for feature in range(features):
                     x[np.uint64(feature * WIDTH + k)] = job.data[np.uint64(at + k * features + feature)]
-            least, total = splat(np.inf), splat(0)
+            least = splat(np.inf)
+            total = splat(0)
             for node in range(job.nodes):
                 distance = splat(0)
                 for feature in range(features):
@@ -63,7 +68,8 @@ def _expect(job: Job, start: int, stop: int) -> None:
                 total = total + term
             share = if_less(iota(), splat(count), splat(1) / total, splat(0))
             for node in range(job.nodes):
-                responsibility, at = read(terms, node * WIDTH) * share, node * (features + 1) * WIDTH
+                responsibility = read(terms, node * WIDTH) * share
+                at = node * (features + 1) * WIDTH
                 for feature in range(features):
                     write(sums, at, fma(responsibility, read(x, feature * WIDTH), read(sums, at)))
                     at += WIDTH
@@ -74,7 +80,8 @@ def _expect(job: Job, start: int, stop: int) -> None:
                 product *= terms[k]
                 job.evidence[which] -= terms[WIDTH + k] * job.precision[which] / 2
             if product > 1e200 or first + WIDTH >= job.samples:
-                job.evidence[which], product = job.evidence[which] + np.log(product), 1.0
+                job.evidence[which] = job.evidence[which] + np.log(product)
+                product = 1.0
             if (first + WIDTH) % CHUNK == 0 or first + WIDTH >= job.samples:
                 _flush(sums, job.sums, which * job.nodes * (features + 1))
 

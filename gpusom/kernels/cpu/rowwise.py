@@ -28,7 +28,8 @@ def layout(maps: int, lattice: Lattice, features: int, lanes: int) -> Layout:
 
 
 def train(job: TrainingArguments, start: int, stop: int) -> None:
-    features, steps = feature_count(job.source.features), len(job.rate)
+    features = feature_count(job.source.features)
+    steps = len(job.rate)
     size = padded(job.cols, WIDTH) * _bands(job) * BAND * features
     tiles = aligned_zeros(job.group * size)  # [map, column block, band, feature, row, lane]
     drawn = np.zeros(job.group * RING * features, np.float32)  # [map, step, feature]
@@ -51,8 +52,10 @@ def train(job: TrainingArguments, start: int, stop: int) -> None:
             )
         for step in range(steps + 1):  # the first pass only searches
             for m in range(maps):
-                last, coming = (m * RING + (step - 1) % RING) * features, (m * RING + step % RING) * features
-                later, stream = (m * RING + (step + 1) % RING) * features, stream_of(job.source, base + m, True)
+                last = (m * RING + (step - 1) % RING) * features
+                coming = (m * RING + step % RING) * features
+                later = (m * RING + (step + 1) % RING) * features
+                stream = stream_of(job.source, base + m, True)
                 draw(job.source, stream, features, job.first + step + 1, drawn, later, 1, True)
                 fetch_early(job.source, stream, job.first + step + EARLY)
                 bmus[m] = _pass(job, tiles, m * size, drawn, last, coming, max(step - 1, 0), bmus[m], step > 0)
@@ -85,37 +88,61 @@ def _pass(
     job: TrainingArguments, tiles: Any, at: int, drawn: Any, x: int, ahead: int, step: int, bmu: int, moves: bool
 ) -> int:
     """Move the map towards drawn[x], and return the place of the node nearest to drawn[ahead]."""
-    features, rows, cols = feature_count(job.source.features), job.rows, job.cols
+    features = feature_count(job.source.features)
+    rows = job.rows
+    cols = job.cols
     even_rows, odd_rows, _ = pulls_on(job, bmu >> ROW_BITS, bmu & (1 << ROW_BITS) - 1)
-    first, gain = step * job.stride, splat(1 if moves else 0)
+    first = step * job.stride
+    gain = splat(1 if moves else 0)
     rate = broadcast(job.rate, step)
     best = winner = splat(np.inf)
     for col in range(0, cols, WIDTH):
-        even, odd = read(job.pulls, first + even_rows + col), read(job.pulls, first + odd_rows + col)
-        even, odd, rate = even * gain, odd * gain, rate * gain
-        least, found = splat(np.inf), splat(0)
+        even = read(job.pulls, first + even_rows + col)
+        odd = read(job.pulls, first + odd_rows + col)
+        even = even * gain
+        odd = odd * gain
+        rate = rate * gain
+        least = splat(np.inf)
+        found = splat(0)
         for row in range(0, rows, BAND):
             away = row - (bmu >> ROW_BITS)
-            size_a, size_b = _size(job, step, away, even, rate), _size(job, step, away + 1, odd, rate)
-            size_c, size_d = _size(job, step, away + 2, even, rate), _size(job, step, away + 3, odd, rate)
+            size_a = _size(job, step, away, even, rate)
+            size_b = _size(job, step, away + 1, odd, rate)
+            size_c = _size(job, step, away + 2, even, rate)
+            size_d = _size(job, step, away + 3, odd, rate)
             a = b = c = d = splat(0)
             for feature in range(features):
-                now, then = broadcast(drawn, x + feature), broadcast(drawn, ahead + feature)
-                new_a, new_b = move(tiles, at, size_a, now), move(tiles, at + WIDTH, size_b, now)
-                new_c, new_d = move(tiles, at + 2 * WIDTH, size_c, now), move(tiles, at + 3 * WIDTH, size_d, now)
-                gap_a, gap_b, gap_c, gap_d = gap(then, new_a), gap(then, new_b), gap(then, new_c), gap(then, new_d)
-                a, b, c, d = fma(gap_a, gap_a, a), fma(gap_b, gap_b, b), fma(gap_c, gap_c, c), fma(gap_d, gap_d, d)
+                now = broadcast(drawn, x + feature)
+                then = broadcast(drawn, ahead + feature)
+                new_a = move(tiles, at, size_a, now)
+                new_b = move(tiles, at + WIDTH, size_b, now)
+                new_c = move(tiles, at + 2 * WIDTH, size_c, now)
+                new_d = move(tiles, at + 3 * WIDTH, size_d, now)
+                gap_a = gap(then, new_a)
+                gap_b = gap(then, new_b)
+                gap_c = gap(then, new_c)
+                gap_d = gap(then, new_d)
+                a = fma(gap_a, gap_a, a)
+                b = fma(gap_b, gap_b, b)
+                c = fma(gap_c, gap_c, c)
+                d = fma(gap_d, gap_d, d)
                 at += BAND * WIDTH
-            a, in_a = if_less(b, a, b, a), if_less(b, a, splat(1), splat(0))
-            c, in_c = if_less(d, c, d, c), if_less(d, c, splat(3), splat(2))
-            a, in_a = if_less(c, a, c, a), if_less(c, a, in_c, in_a)
-            least, found = if_less(a, least, a, least), if_less(a, least, in_a + splat(row), found)
+            in_a = if_less(b, a, splat(1), splat(0))
+            a = if_less(b, a, b, a)
+            in_c = if_less(d, c, splat(3), splat(2))
+            c = if_less(d, c, d, c)
+            in_a = if_less(c, a, in_c, in_a)
+            a = if_less(c, a, c, a)
+            found = if_less(a, least, in_a + splat(row), found)
+            least = if_less(a, least, a, least)
         found = fma(found, splat(1 << ROW_BITS), iota() + splat(col))
         if col == 0:
-            best, winner = least, found
+            best = least
+            winner = found
         else:
             winner = if_equal(least, best, if_less(found, winner, found, winner), winner)
-            best, winner = if_less(least, best, least, best), if_less(least, best, found, winner)
+            winner = if_less(least, best, found, winner)
+            best = if_less(least, best, least, best)
     return winner_of((best, winner))
 
 

@@ -43,22 +43,27 @@ class Job(NamedTuple):
 def search(
     weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor, skip: torch.Tensor | None, missing: bool
 ) -> None:
-    (maps, nodes, features), width = weights.shape, out.shape[1]
+    maps, nodes, features = weights.shape
+    width = out.shape[1]
     job = Job(weights, queries, out, out if skip is None else skip, nodes, features, width, maps // len(queries))
-    swaps, block = (*specialised(features, missing), ("SKIP", skip is not None)), VECTORS * widest()
+    swaps = *specialised(features, missing), ("SKIP", skip is not None)
+    block = VECTORS * widest()
     kernel = compiled(Program(_search, (*swaps, *with_lanes(widest()))))
     grain = -(-WORTH_A_THREAD // (block * nodes * features))
     spread(partial(kernel, as_arrays(job)), maps * -(-width // block), grain)
 
 
 def _search(job: Job, start: int, stop: int) -> None:
-    features, block = feature_count(job.features), VECTORS * WIDTH
+    features = feature_count(job.features)
+    block = VECTORS * WIDTH
     blocks = (job.width + block - 1) // block
     x = aligned_zeros((features + 1) * block)  # [feature, query], then the nodes to skip
     found = np.empty(block, np.float32)
     for task in range(start, stop):
-        which, first = task // blocks, task % blocks * block
-        count, at = min(block, job.width - first), which * job.width + first
+        which = task // blocks
+        first = task % blocks * block
+        count = min(block, job.width - first)
+        at = which * job.width + first
         queries = (which // job.sharing * job.width + first) * features
         for k in range(count):
             for feature in range(features):
@@ -66,15 +71,21 @@ def _search(job: Job, start: int, stop: int) -> None:
             if SKIP:
                 x[features * block + k] = job.skip[at + k]
         a = b = c = d = (splat(np.inf), splat(0))  # the least distance so far, and its node
-        node, skip = splat(0), features * block
+        node = splat(0)
+        skip = features * block
         for weights in range(which * job.nodes * features, (which + 1) * job.nodes * features, features):
             to_a = to_b = to_c = to_d = splat(0)
             for feature in range(features):
-                weight, row = broadcast(job.weights, weights + feature), feature * block
-                to_a, to_b = _add(to_a, x, row, weight), _add(to_b, x, row + WIDTH, weight)
-                to_c, to_d = _add(to_c, x, row + 2 * WIDTH, weight), _add(to_d, x, row + 3 * WIDTH, weight)
-            a, b = _nearer(a, to_a, node, x, skip), _nearer(b, to_b, node, x, skip + WIDTH)
-            c, d = _nearer(c, to_c, node, x, skip + 2 * WIDTH), _nearer(d, to_d, node, x, skip + 3 * WIDTH)
+                weight = broadcast(job.weights, weights + feature)
+                row = feature * block
+                to_a = _add(to_a, x, row, weight)
+                to_b = _add(to_b, x, row + WIDTH, weight)
+                to_c = _add(to_c, x, row + 2 * WIDTH, weight)
+                to_d = _add(to_d, x, row + 3 * WIDTH, weight)
+            a = _nearer(a, to_a, node, x, skip)
+            b = _nearer(b, to_b, node, x, skip + WIDTH)
+            c = _nearer(c, to_c, node, x, skip + 2 * WIDTH)
+            d = _nearer(d, to_d, node, x, skip + 3 * WIDTH)
             node = node + splat(1)
         for k, winners in enumerate((a[1], b[1], c[1], d[1])):
             write(found, k * WIDTH, winners)

@@ -11,21 +11,26 @@ from gpusom.kernels.link import Program
 
 
 def schedule(pairs: torch.Tensor, scratch: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    places, edges = np.empty(len(pairs), np.int64), np.zeros(lanes + 1, np.int64)
+    places = np.empty(len(pairs), np.int64)
+    edges = np.zeros(lanes + 1, np.int64)
     compiled(Program(_schedule))(as_arrays(pairs), as_arrays(scratch), places, edges)
     yield torch.from_numpy(places), torch.from_numpy(edges)
 
 
 def _schedule(pairs: Any, latest: Any, places: Any, edges: Any) -> None:
-    games, lanes = len(places), len(edges) - 1
+    games = len(places)
+    lanes = len(edges) - 1
     elder = np.arange(games)  # an earlier game that each is linked to, if any
     for seat in range(2 * games):
         agent = np.uint64(pairs[seat])
-        before, latest[agent] = latest[agent], seat
+        before = latest[agent]
+        latest[agent] = seat
         if 0 <= before < seat and pairs[before] == pairs[seat]:  # else it is left from other games
-            one, other = _eldest(elder, before // 2), _eldest(elder, seat // 2)
+            one = _eldest(elder, before // 2)
+            other = _eldest(elder, seat // 2)
             elder[max(one, other)] = min(one, other)
-    lane, turn = np.empty(games, np.int64), 0
+    lane = np.empty(games, np.int64)
+    turn = 0
     for game in range(games):
         turn = turn + 1 if turn + 1 < lanes else 0
         lane[game] = turn

@@ -8,7 +8,8 @@ from gpusom.kernels.cpu import filtering, gridding, scanning
 def search(
     weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor, skip: torch.Tensor | None, missing: bool
 ) -> None:
-    (maps, nodes, features), width = weights.shape, out.shape[1]
+    maps, nodes, features = weights.shape
+    width = out.shape[1]
     plain = skip is None and not missing
     if plain and gridding.pays(nodes, features, width):
         for which in range(maps):

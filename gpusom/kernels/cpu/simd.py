@@ -47,7 +47,8 @@ class Vector(types.Type):
         self.floats = ir.VectorType(ir.FloatType(), width)
 
 
-vector, _wide = Vector(WIDTH), Vector(2 * WIDTH)
+vector = Vector(WIDTH)
+_wide = Vector(2 * WIDTH)
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 _array = types.Array(types.float32, 1, "C")
 
@@ -80,7 +81,8 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def _tagged(builder: Any, access: Any, kind: str) -> Any:
     """Accesses of different kinds never overlap, which lets LLVM keep a sample in registers."""
-    add, zero = builder.module.add_metadata, ir.IntType(64)(0)
+    add = builder.module.add_metadata
+    zero = ir.IntType(64)(0)
     node = add([kind, add(["gpusom"]), zero])
     access.set_metadata("tbaa", add([node, node, zero]))
     return access
@@ -91,7 +93,8 @@ def _address(builder: Any, floats: Any, data: Any, index: Any) -> Any:
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
-    kind, first = ir.FunctionType(result, [argument.type for argument in arguments]), arguments[0].type
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    first = arguments[0].type
     name = f"llvm.{name}.v{first.count}{first.element.intrinsic_name}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
 
@@ -118,7 +121,8 @@ def _read(builder: Any, floats: Any, data: Any, index: Any) -> Any:
     return builder.load(_address(builder, floats, data, index), align=4)
 
 
-splat, read = _operation(vector(types.float32))(_splat), _operation(vector(_array, types.intp))(_read)
+splat = _operation(vector(types.float32))(_splat)
+read = _operation(vector(_array, types.intp))(_read)
 
 
 @_operation(vector())
@@ -157,7 +161,8 @@ def _weave(first: int) -> Any:
     return _operation(vector(vector, vector))(build)
 
 
-weave_low, weave_high = _weave(0), _weave(2)
+weave_low = _weave(0)
+weave_high = _weave(2)
 
 
 @_operation(types.none(_array, types.intp, vector))
@@ -224,7 +229,8 @@ def add_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
 @_operation(vector(vector, vector))
 def least_whole(builder: Any, a: Any, b: Any) -> Any:
     """Each lane as an int32. Floats from 0 up order the same way, and more of a CPU's units can do this."""
-    one, other = _as_wholes(builder, a), _as_wholes(builder, b)
+    one = _as_wholes(builder, a)
+    other = _as_wholes(builder, b)
     return builder.bitcast(builder.select(builder.icmp_signed("<", one, other), one, other), a.type)
 
 
@@ -256,7 +262,8 @@ def _choice(comparison: str) -> Any:
     return _operation(vector(vector, vector, vector, vector))(build)
 
 
-if_less, if_equal = _choice("<"), _choice("==")
+if_less = _choice("<")
+if_equal = _choice("==")
 
 
 def _arithmetic(symbol: Any, instruction: str) -> None:

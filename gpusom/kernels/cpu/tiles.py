@@ -40,7 +40,8 @@ def _add(total: Any, tiles: Any, tile: int, queries: Any, query: int, feature: i
 
 def better(best: Any, distance: Any, tiles: Any, tile: int, features: int) -> Any:
     """The least distance so far, and its node. Tiles must come in the order of their nodes."""
-    least, numbers = lowest(distance), (tile * (features + 1) + features) * WIDTH
+    least = lowest(distance)
+    numbers = (tile * (features + 1) + features) * WIDTH
     node = tiles[np.uint64(numbers + lowest_bit(at_most(distance, splat(least))))]
     return (least, node) if least < best[0] else best
 

@@ -39,8 +39,10 @@ def pays(nodes: int, features: int, queries: int) -> bool:
 
 
 def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> None:
-    (nodes, features), centre = weights.shape, weights.mean(0)
-    width, spare = max(16, triton.next_power_of_2(features)), -nodes % TILE
+    nodes, features = weights.shape
+    centre = weights.mean(0)
+    width = max(16, triton.next_power_of_2(features))
+    spare = -nodes % TILE
     scale = 1 / (weights - centre).norm(dim=1).amax(0, keepdim=True).clamp(min=1e-8)
     moved = (weights - centre) * scale
     rounded = moved.half()
@@ -56,27 +58,29 @@ def search(weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor) -> N
 
 
 def _filter(job: Job, FEATURES: tl.constexpr, WIDTH: tl.constexpr) -> None:
-    query, k, column = (
-        tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE),
-        tl.arange(0, WIDTH),
-        tl.arange(0, TILE),
-    )
+    query = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
+    k = tl.arange(0, WIDTH)
+    column = tl.arange(0, TILE)
     inside = query < job.size
     x = tl.load(job.queries + query[:, None] * FEATURES + k[None, :], inside[:, None] & (k < FEATURES)[None, :], 0.0)
     x = (x - tl.load(job.frame + k, k < FEATURES, 0.0)[None, :]) * tl.load(job.frame + FEATURES)
     rounded = tl.minimum(tl.maximum(x, -4.0), 4.0).to(tl.float16)  # a far query slips far, and is left open
     back = rounded.to(tl.float32)
-    length, slip = tl.sum(back * back, 1), tl.sqrt(tl.sum((x - back) * (x - back), 1))
+    length = tl.sum(back * back, 1)
+    slip = tl.sqrt(tl.sum((x - back) * (x - back), 1))
     # Each column of the tile keeps its two least values of |node|²/2 - node·query.
-    best, second = tl.full([TILE, TILE], float("inf"), tl.float32), tl.full([TILE, TILE], float("inf"), tl.float32)
+    best = tl.full([TILE, TILE], float("inf"), tl.float32)
+    second = tl.full([TILE, TILE], float("inf"), tl.float32)
     tile = tl.zeros([TILE, TILE], tl.int32)
     for first in range(0, job.padded, TILE):
         nodes = tl.load(job.rounded + k[:, None].to(tl.int64) * job.padded + first + column[None, :])
         score = tl.load(job.halves + first + column)[None, :] - tl.dot(rounded, nodes)
-        second, tile = tl.minimum(second, tl.maximum(best, score)), tl.where(score < best, first, tile)
+        second = tl.minimum(second, tl.maximum(best, score))
+        tile = tl.where(score < best, first, tile)
         best = tl.minimum(best, score)
     # `noise` covers float32 sums, which tensor cores truncate, and the factor the distances that decide.
-    noise, slip = (1 + length) * (FEATURES + 8) * 5e-7, 1.01 * (slip + tl.load(job.frame + FEATURES + 1)) + 1e-6
+    noise = (1 + length) * (FEATURES + 8) * 5e-7
+    slip = 1.01 * (slip + tl.load(job.frame + FEATURES + 1)) + 1e-6
     reach = (tl.sqrt(tl.maximum(length + 2 * tl.min(best, 1), 0.0) + noise) + slip) * (1 + (FEATURES + 8) * 2e-7) + slip
     limit = tl.minimum((reach * reach - length + noise) / 2, 1e30)[:, None]
     rivals = tl.sum(tl.where(best <= limit, 1, 0) + tl.where(second <= limit, 2, 0), 1)
@@ -84,12 +88,14 @@ def _filter(job: Job, FEATURES: tl.constexpr, WIDTH: tl.constexpr) -> None:
     high = tl.max(tl.where(best <= limit, tile + column[None, :], 0), 1)
     settled = inside & (rivals >= 1) & (rivals <= 2)
     close = settled & (low != high)
-    to_low, to_high = tl.zeros([TILE], tl.float32), tl.zeros([TILE], tl.float32)
+    to_low = tl.zeros([TILE], tl.float32)
+    to_high = tl.zeros([TILE], tl.float32)
     for feature in range(FEATURES):
         value = tl.load(job.queries + query * FEATURES + feature, close, 0.0)
         a = value - tl.load(job.weights + low.to(tl.int64) * FEATURES + feature, close, 0.0)
         b = value - tl.load(job.weights + high.to(tl.int64) * FEATURES + feature, close, 0.0)
-        to_low, to_high = tl.fma(a, a, to_low), tl.fma(b, b, to_high)
+        to_low = tl.fma(a, a, to_low)
+        to_high = tl.fma(b, b, to_high)
     tl.store(
         job.out + query,
         tl.where(settled, tl.where(to_high < to_low, high, low), -1).to(job.out.dtype.element_ty),

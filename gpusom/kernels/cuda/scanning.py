@@ -26,22 +26,28 @@ class Job(NamedTuple):
 def search(
     weights: torch.Tensor, queries: torch.Tensor, out: torch.Tensor, skip: torch.Tensor | None, missing: bool
 ) -> None:
-    (maps, nodes, features), width = weights.shape, out.shape[1]
+    maps, nodes, features = weights.shape
+    width = out.shape[1]
     job = Job(weights, queries, out, out if skip is None else skip, nodes, width, maps // len(queries))
     if features <= 16:
-        kernel, block = _narrow, max(128, min(triton.next_power_of_2(width), 2048 if features <= 4 else 512))
+        kernel = _narrow
+        block = max(128, min(triton.next_power_of_2(width), 2048 if features <= 4 else 512))
     else:
-        kernel, block = _wide, TILE
+        kernel = _wide
+        block = TILE
     flags = skip is not None, missing
     start(Program(kernel), maps * -(-width // block), weights.device, job, features, block, *flags, warps=4)
 
 
 def _block(job: Job, FEATURES: tl.constexpr, BLOCK: tl.constexpr, SKIP: tl.constexpr) -> Any:
     """This program's weights, queries, places in `out`, mask and nodes to skip."""
-    task, blocks = tl.program_id(0).to(tl.int64), tl.cdiv(job.width, BLOCK)
-    which, query = task // blocks, task % blocks * BLOCK + tl.arange(0, BLOCK)
+    task = tl.program_id(0).to(tl.int64)
+    blocks = tl.cdiv(job.width, BLOCK)
+    which = task // blocks
+    query = task % blocks * BLOCK + tl.arange(0, BLOCK)
     queries = job.queries + (which // job.sharing * job.width + query) * FEATURES
-    at, inside = which * job.width + query, query < job.width
+    at = which * job.width + query
+    inside = query < job.width
     skip = tl.load(job.skip + at, inside, 0).to(tl.int32) if SKIP else tl.full([BLOCK], -1, tl.int32)
     return job.weights + which * job.nodes * FEATURES, queries, at, inside, skip
 
@@ -52,7 +58,8 @@ def _narrow(job: Job, FEATURES: tl.constexpr, BLOCK: tl.constexpr, SKIP: tl.cons
     x: Any = ()
     for feature in tl.static_range(FEATURES):
         x = x + (tl.load(queries + feature, inside, 0.0),)
-    best, winner = tl.full([BLOCK], float("inf"), tl.float32), tl.zeros([BLOCK], tl.int32)
+    best = tl.full([BLOCK], float("inf"), tl.float32)
+    winner = tl.zeros([BLOCK], tl.int32)
     for node in tl.range(job.nodes, loop_unroll_factor=4):
         distance = tl.zeros([BLOCK], tl.float32)
         for feature in tl.static_range(FEATURES):
@@ -60,14 +67,16 @@ def _narrow(job: Job, FEATURES: tl.constexpr, BLOCK: tl.constexpr, SKIP: tl.cons
             distance = tl.fma(miss, miss, distance)
         if SKIP:
             distance = tl.where(skip == node, float("inf"), distance)
-        best, winner = tl.minimum(distance, best), tl.where(distance < best, node, winner)
+        winner = tl.where(distance < best, node, winner)
+        best = tl.minimum(distance, best)
     tl.store(job.out + at, winner.to(job.out.dtype.element_ty), inside)
 
 
 def _wide(job: Job, FEATURES: tl.constexpr, BLOCK: tl.constexpr, SKIP: tl.constexpr, MISSING: tl.constexpr) -> None:
     """A tile of distances stays in registers while the features stream past."""
     weights, queries, at, inside, skip = _block(job, FEATURES, BLOCK, SKIP)
-    best, winner = tl.full([BLOCK], float("inf"), tl.float32), tl.zeros([BLOCK], tl.int32)
+    best = tl.full([BLOCK], float("inf"), tl.float32)
+    winner = tl.zeros([BLOCK], tl.int32)
     for first in range(0, job.nodes, TILE):
         node = first + tl.arange(0, TILE)
         distance = tl.zeros([BLOCK, TILE], tl.float32)
@@ -77,5 +86,6 @@ def _wide(job: Job, FEATURES: tl.constexpr, BLOCK: tl.constexpr, SKIP: tl.conste
             distance = tl.fma(miss, miss, distance)
         allowed = (node < job.nodes)[None, :] & (node[None, :] != skip[:, None])
         least, place = tl.min(tl.where(allowed, distance, float("inf")), 1, return_indices=True)
-        best, winner = tl.minimum(least, best), tl.where(least < best, first + place, winner)
+        winner = tl.where(least < best, first + place, winner)
+        best = tl.minimum(least, best)
     tl.store(job.out + at, winner.to(job.out.dtype.element_ty), inside)

@@ -34,10 +34,12 @@ def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, m
     job = Job(weights, drawn, pull.across, pull.down, pull.rate, pull.first, len(pull.rate))
     tile = max(32, triton.next_power_of_2(nodes))
     if features <= 16 and tile * features <= IN_REGISTERS:
-        kernel, warps = _in_registers, max(1, min(tile // 128, 16))
+        kernel = _in_registers
+        warps = max(1, min(tile // 128, 16))
     else:
         tile = min(tile, 1024)
-        kernel, warps = _in_memory, tile // 32
+        kernel = _in_memory
+        warps = tile // 32
     shape = (lattice.rows, lattice.cols, int(lattice.hexagonal), features, tile)
     start(Program(kernel), maps, weights.device, job, source, *shape, pull.bubble, missing, warps=warps)
 
@@ -53,8 +55,10 @@ def _in_registers(
     BUBBLE: tl.constexpr,
     MISSING: tl.constexpr,
 ) -> None:
-    which, node = tl.program_id(0).to(tl.int64), tl.arange(0, TILE)
-    inside, at = node < ROWS * COLS, job.weights + (which * ROWS * COLS + node) * FEATURES
+    which = tl.program_id(0).to(tl.int64)
+    node = tl.arange(0, TILE)
+    inside = node < ROWS * COLS
+    at = job.weights + (which * ROWS * COLS + node) * FEATURES
     weights: Any = ()
     for feature in tl.static_range(FEATURES):
         weights = weights + (tl.load(at + feature, inside, 0.0),)
@@ -86,21 +90,26 @@ def _in_memory(
     BUBBLE: tl.constexpr,
     MISSING: tl.constexpr,
 ) -> None:
-    which, lane = tl.program_id(0).to(tl.int64), tl.arange(0, TILE)
+    which = tl.program_id(0).to(tl.int64)
+    lane = tl.arange(0, TILE)
     for step in range(job.steps):
         x = _sample(job, source, which, step, FEATURES)
-        best, winner = tl.full([TILE], FAR, tl.int32), lane
+        best = tl.full([TILE], FAR, tl.int32)
+        winner = lane
         for first in range(0, ROWS * COLS, TILE):
-            inside, at = first + lane < ROWS * COLS, job.weights + (which * ROWS * COLS + first + lane) * FEATURES
+            inside = first + lane < ROWS * COLS
+            at = job.weights + (which * ROWS * COLS + first + lane) * FEATURES
             distance = tl.zeros([TILE], tl.float32)
             for feature in range(FEATURES):
                 miss = gap(tl.load(x + feature), tl.load(at + feature, inside, 0.0), MISSING)
                 distance = tl.fma(miss, miss, distance)
             bits = _bits(distance, inside)
-            best, winner = tl.minimum(bits, best), tl.where(bits < best, first + lane, winner)
+            winner = tl.where(bits < best, first + lane, winner)
+            best = tl.minimum(bits, best)
         bmu = _lowest(best, winner)
         for first in range(0, ROWS * COLS, TILE):
-            inside, at = first + lane < ROWS * COLS, job.weights + (which * ROWS * COLS + first + lane) * FEATURES
+            inside = first + lane < ROWS * COLS
+            at = job.weights + (which * ROWS * COLS + first + lane) * FEATURES
             size = _step_size(job, step, first + lane, bmu, ROWS, COLS, HEXAGONAL, BUBBLE)
             for feature in range(FEATURES):
                 old = tl.load(at + feature, inside, 0.0)
@@ -139,7 +148,8 @@ def _step_size(
     HEXAGONAL: tl.constexpr,
     BUBBLE: tl.constexpr,
 ) -> Any:
-    row, bmu_row = tl.minimum(node // COLS, ROWS - 1), bmu // COLS
+    row = tl.minimum(node // COLS, ROWS - 1)
+    bmu_row = bmu // COLS
     half_cols = 2 * (node % COLS - bmu % COLS) + (row & HEXAGONAL) - (bmu_row & HEXAGONAL)
     across = tl.load(job.across + step * 2 * COLS + tl.abs(half_cols))
     down = tl.load(job.down + step * ROWS + tl.abs(row - bmu_row))

@@ -33,7 +33,8 @@ def train(weights: torch.Tensor, source: samples.Source, lattice: Lattice, pull:
             launch(Program(samples.fill), request, maps * ahead, weights.device)
         gap = _gap(drawn[:, step % ahead, None], weights, missing)  # [map, node, feature]
         bmu = _squared_length(gap).argmin(1, keepdim=True)
-        a, d = across[(half_col - half_col[bmu]).abs()], down[(row - row[bmu]).abs()]
+        a = across[(half_col - half_col[bmu]).abs()]
+        d = down[(row - row[bmu]).abs()]
         size = rate * (a <= d) if pull.bubble else a * d
         weights.copy_(_fma(size[..., None], gap, weights))
 
@@ -90,7 +91,8 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
 
 def schedule(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """Each wave has the games that wait for no other, so that any lane can play any of them."""
-    waiting, turn = torch.arange(len(pairs), device=pairs.device), torch.arange(lanes + 1, device=pairs.device)
+    waiting = torch.arange(len(pairs), device=pairs.device)
+    turn = torch.arange(lanes + 1, device=pairs.device)
     while len(waiting):
         agents = pairs.flatten()
         earliest.scatter_reduce_(0, agents, waiting[:, None].expand(-1, 2).flatten(), "amin", include_self=False)
@@ -100,7 +102,8 @@ def schedule(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterato
         # Lanes take turns at what does not divide evenly, so that their pools fill alike.
         yield places, (turn * len(places) + pairs[0, 0] % lanes) // lanes
         later = (~ready).nonzero()[:, 0]
-        waiting, pairs = waiting.index_select(0, later), pairs.index_select(0, later)
+        waiting = waiting.index_select(0, later)
+        pairs = pairs.index_select(0, later)
 
 
 @cache

@@ -53,12 +53,17 @@ class Minds:
         **options: Any,
     ) -> None:
         som = SOM(rows, cols, maps, **options)
-        self.settings, self.lattice, self.engine, self.seed = som.settings, som.lattice, som.engine, som.seed
+        self.settings = som.settings
+        self.lattice = som.lattice
+        self.engine = som.engine
+        self.seed = som.seed
         self.channels = Channels(word_width=64, agent_width=128).replace(channels or {})
-        self.features, device = Spec(int, 1, "", 1, 100_000).check("features", features), self.engine.device
+        self.features = Spec(int, 1, "", 1, 100_000).check("features", features)
+        device = self.engine.device
         self.words = Symbols("word", self.channels.word_width, som.maps, device)
         self.agents = Symbols("agent", self.channels.agent_width or 128, som.maps, device)
-        self._widths, self.lessons = [self.features, self.words.width, self.agents.width], 0
+        self._widths = [self.features, self.words.width, self.agents.width]
+        self.lessons = 0
         self.weights = torch.zeros(som.maps, self.lattice.nodes, sum(self._widths), dtype=torch.float32, device=device)
         self._start(stream(self.seed, Purpose.START, torch.arange(som.maps)))
         sizes = torch.tensor([self.channels.context, self.channels.expression, self.channels.identity])
@@ -95,7 +100,8 @@ class Minds:
         self._input(x, *(torch.full(np.atleast_2d(as_objects(n)).shape, -1) for n in (words, speakers)))
         if x is None and words is None and speakers is None:
             raise GpusomError("give at least one of contexts, words and speakers")
-        word, who = self.words.find(words, learn=True), self.agents.find(speakers, learn=True)
+        word = self.words.find(words, learn=True)
+        who = self.agents.find(speakers, learn=True)
         table = self._input(x, word, who)
         table = table[:, stream(self.seed, Purpose.TRAINING, self.lessons, torch.arange(table.shape[1])).argsort()]
         self.words.meet(word)
@@ -105,7 +111,8 @@ class Minds:
         source = source_of(table * self._scales, torch.zeros(len(self.weights), dtype=torch.int64), in_order=True)
         scaled = self.weights * self._scales
         self.engine.train(scaled, source, self.lattice, schedule, missing=True)
-        self.weights, self.lessons = scaled / self._scales, self.lessons + 1
+        self.weights = scaled / self._scales
+        self.lessons = self.lessons + 1
         return self
 
     def name(self, contexts: Any) -> np.ndarray:
@@ -134,7 +141,8 @@ class Minds:
         Acceptance is the word's strength at the BMU for both. It fades as that node lies farther from the
         context than the context's own BMU does, on a Gaussian of width `tolerance`.
         """
-        both, own = self._find(contexts, _needed(words)), self._find(contexts)
+        both = self._find(contexts, _needed(words))
+        own = self._find(contexts)
         would_say = self._read(own.node, EXPRESSION, self.words.strongest) == self.words.find(words)
         return Judgement(would_say.cpu().numpy(), self._acceptance(words, both, own, tolerance))
 
@@ -148,7 +156,8 @@ class Minds:
 
     def passive_vocabulary(self, contexts: Any = None, least: float = 0.2) -> list[set[Hashable]]:
         """For each map, those words and all others whose acceptance for some of the contexts reaches `least`."""
-        vocabularies, contexts = self.active_vocabulary(contexts), self._or_own(contexts)
+        vocabularies = self.active_vocabulary(contexts)
+        contexts = self._or_own(contexts)
         own = self._find(contexts)
         for word in self.words.places:
             acceptance = self._acceptance(word, self._find(contexts, word), own, TOLERANCE)
@@ -158,7 +167,8 @@ class Minds:
 
     def neighbours_of(self, word: Hashable, count: int = 2) -> list[set[Hashable]]:
         """For each map, the `count` other words whose typical contexts lie nearest to this word's."""
-        place, (contexts, held, _) = int(self.words.find(_needed(word))), self.weights.split(self._widths, 2)
+        place = int(self.words.find(_needed(word)))
+        contexts, held, _ = self.weights.split(self._widths, 2)
         strengths = self.words.strengths(held).clamp(min=0) ** 2  # [map, node, word]
         centres = strengths.mT @ widen(contexts) / strengths.sum(1)[..., None]
         gaps = (centres - centres[:, place, None]).norm(dim=2).nan_to_num(torch.inf)
@@ -218,7 +228,8 @@ class Minds:
 
     def _acceptance(self, words: Any, both: Found, own: Found, tolerance: float) -> np.ndarray:
         """`both` was found with the words, and `own` without them."""
-        word, seen = self.words.find(words).expand(both.node.shape), self.weights[..., : self.features]
+        word = self.words.find(words).expand(both.node.shape)
+        seen = self.weights[..., : self.features]
         some, which = word.clamp(min=0).unique(return_inverse=True)
         strengths = self._read(both.node, EXPRESSION, lambda held: self.words.strengths(held, some))
         strength = strengths.gather(2, which[..., None].to(strengths.device))[..., 0].cpu().numpy()

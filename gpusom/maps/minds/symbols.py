@@ -17,7 +17,9 @@ ALL = slice(None)
 
 class Symbols:
     def __init__(self, what: str, width: int, maps: int, device: torch.device) -> None:
-        self.what, self.width, self.device = what, width, device
+        self.what = what
+        self.width = width
+        self.device = device
         self.places: dict[Hashable, int] = {}
         self.codes = torch.zeros(0, width, dtype=torch.float32, device=device)  # [symbol, width]
         self.known = torch.zeros(maps, 0, dtype=torch.bool, device=device)  # [map, symbol]

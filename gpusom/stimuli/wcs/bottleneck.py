@@ -16,7 +16,8 @@ def p_log_p(p: np.ndarray) -> np.ndarray:
 
 def information(joint: np.ndarray) -> float:
     """In bits, between the two axes."""
-    rows, columns = joint.sum(1), joint.sum(0)
+    rows = joint.sum(1)
+    columns = joint.sum(0)
     return float(p_log_p(joint).sum() - p_log_p(rows).sum() - p_log_p(columns).sum()) / np.log(2)
 
 
@@ -41,7 +42,8 @@ class Bottleneck:
     @cached_property
     def bound(self) -> np.ndarray:
         """[point, 2]: the highest accuracy found for each complexity, by annealing from a word for each chip."""
-        encoder, points = np.eye(len(self.prior)), [(0.0, 0.0)]
+        encoder = np.eye(len(self.prior))
+        points = [(0.0, 0.0)]
         points.append((self.complexity(encoder), self.accuracy(encoder)))
         for beta in BETAS:
             before = -np.inf

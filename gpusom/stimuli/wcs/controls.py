@@ -39,7 +39,8 @@ def soft_prototypes(
     """
     distances = _distances_to_random_chips(lab, terms, random)
     # Bisection, as agreement rises with sharpness, from 1 / terms to 1.
-    low, high = 1e-7, 1e2
+    low = 1e-7
+    high = 1e2
     for _ in range(16):
         sharpness = np.sqrt(low * high)
         chances = softmax(-sharpness * distances, 1)

@@ -98,7 +98,8 @@ class Yardstick:
         """The human language at the least gNID, 1 - I(W;V) / max(I(W;W'), I(V;V')), and that distance."""
         numbers, side_by_side, starts, own = self._humans
         weighted = csr_array((self.bottleneck.prior[:, None] * encoder).T)  # most words are for few chips
-        words, terms = p_log_p(weighted.sum(1)).sum(), p_log_p(weighted.sum(0) @ side_by_side)
+        words = p_log_p(weighted.sum(1)).sum()
+        terms = p_log_p(weighted.sum(0) @ side_by_side)
         joint = sum(p_log_p(weighted[k : k + 64] @ side_by_side).sum(0) for k in range(0, encoder.shape[1], 64))
         shared = (np.add.reduceat(joint - terms, starts) - words) / np.log(2)
         with_itself = (p_log_p((weighted @ csr_array(encoder)).data).sum() - 2 * words) / np.log(2)
