@@ -67,8 +67,8 @@ def resident() -> int:
 def room(device: torch.device) -> Room:
     """What may still be allocated there."""
     if device.type == "cuda":
-        taken = torch.cuda.memory_allocated(device)
-        free = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device) - taken
+        taken = torch.cuda.memory_reserved(device)
+        free = torch.cuda.mem_get_info(device)[0]
         rooms = [Room(int(USABLE * free), "the GPU's free memory")]
     else:
         taken = resident()
@@ -109,6 +109,7 @@ def release() -> None:
         sys.modules["pyarrow"].default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # only glibc has it
         trim(0)
+    torch.cuda.empty_cache()
 
 
 def _slurm_room(taken: int) -> Iterator[Room]:

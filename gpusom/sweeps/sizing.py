@@ -90,4 +90,7 @@ def _room(experiment: Experiment, device: torch.device, on_gpu: bool) -> cap.Roo
             least = cap.resident() + cap.SLACK + HEADROOM
             raise GpusomError(f"{host.limit} is too small: gpusom and its inputs need {least / 1e9:.2f}GB")
         host = host._replace(size=host.size - HEADROOM)
-        return min(host, cap.room(device)) if device.type == "cuda" else host  # checkpoints pass through the host
+        if device.type != "cuda":
+            return host
+        torch.cuda.empty_cache()
+        return min(host, cap.room(device))  # checkpoints pass through the host
