@@ -1,0 +1,76 @@
+"""Translate `x[i]`, for arrays, tuples and constant tables."""
+
+from functools import reduce
+from typing import Any
+
+from gpusom.kernels.compiler.builder import UnsupportedError
+from gpusom.kernels.compiler.context import Context
+from gpusom.kernels.compiler.ir import Operand, Place, Variable, type_of
+from gpusom.kernels.compiler.values import View, described, number, select, whole_number
+
+CLOSED = "cannot be written here: only a model's own arrays can, and not while it is being measured"
+
+
+def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
+    if isinstance(owner, View):
+        indices = index if isinstance(index, tuple) else (index,)
+        place = place_in(context, owner, indices, name)
+        if rest := owner.shape[len(indices) :]:
+            return owner._replace(offset=context.builder.compute("+", place.offset, place.element), shape=rest)
+        value = context.builder.load(place)
+        return context.builder.convert(value, bool) if owner.kind == "bool" else value
+    if not hasattr(owner, "__getitem__"):
+        raise UnsupportedError(f"{name} is {described(owner)}, which has no items")
+    if isinstance(index, Variable):
+        return _look_up(context, owner, whole_number(index), name)
+    try:
+        return owner[index] if isinstance(owner, tuple) else context.read(lambda: owner[index])
+    except (LookupError, TypeError):
+        raise UnsupportedError(f"{name} has no such item") from None
+
+
+def write_item(context: Context, owner: Any, index: Any, value: Any, name: str) -> None:
+    if not isinstance(owner, View):
+        raise UnsupportedError(f"{name} is {described(owner)}, and only arrays can be written: see own_array")
+    indices = index if isinstance(index, tuple) else (index,)
+    if len(indices) < len(owner.shape):
+        raise UnsupportedError(f"{name} has {len(owner.shape)} axes, and is written an element at a time")
+    given = type_of(number(value))
+    if given is not bool and owner.kind not in ("float", given.__name__):
+        raise UnsupportedError(f"{name} holds {owner.kind}s, and cannot take {described(value)}")
+    if context.in_users_code and owner.access != "open":
+        raise UnsupportedError(f"{name} {CLOSED}")
+    place = place_in(context, owner, indices, name)
+    context.builder.store(place, context.builder.convert(value, float if owner.kind == "float" else int))
+
+
+def place_in(context: Context, array: View, indices: tuple[Any, ...], name: str, checked: bool = True) -> Place:
+    builder = context.builder
+    if len(indices) > len(array.shape):
+        raise UnsupportedError(f"{name} has {len(array.shape)} axes, not {len(indices)}")
+    element: Operand = 0
+    for axis, size in enumerate(array.shape):
+        element = builder.compute("*", element, size) if axis else 0
+        if axis < len(indices):
+            index = builder.convert(whole_number(indices[axis]), int)
+            if checked and context.in_users_code:
+                _check_range(context, index, size, f"axis {axis} of {name}")
+            element = builder.compute("+", element, index)
+    return Place(array.buffer, array.offset, element)
+
+
+def _look_up(context: Context, table: Any, index: Operand, name: str) -> Any:
+    if not isinstance(table, tuple) or not table:
+        raise UnsupportedError(f"{name} must be a tuple to be indexed by a value of the run")
+    builder = context.builder
+    index = builder.convert(index, int)
+    _check_range(context, index, len(table), name)
+    return reduce(
+        lambda found, k: select(builder, builder.compute("==", index, k), table[k], found), range(len(table)), table[0]
+    )
+
+
+def _check_range(context: Context, index: Operand, size: Operand, what: str) -> None:
+    compute = context.builder.compute
+    inside = compute("&", compute(">=", index, 0), compute("<", index, size))
+    context.check(inside, f"index {{culprit}} is out of range for {what}", index)

@@ -1,0 +1,176 @@
+"""Translate statements, following each call into the function's own."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from functools import cache, partial
+from types import FunctionType
+from typing import Any
+
+from gpusom.kernels.compiler import indexing
+from gpusom.kernels.compiler.builder import UnsupportedError
+from gpusom.kernels.compiler.context import Context, Frame
+from gpusom.kernels.compiler.expressions import Expressions
+from gpusom.kernels.compiler.ir import Block, Buffer, Call, If, Leave, Variable
+from gpusom.kernels.compiler.loops import Loops
+from gpusom.kernels.compiler.source import definition_of
+from gpusom.kernels.compiler.values import Arrival, View, combine, described, join, leaves, merge_names, select
+
+signature_of = cache(inspect.signature)
+
+
+class Translator:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.builder = context.builder
+        self.expressions = Expressions(context, self.follow)
+        self.loops = Loops(context, self.expressions, self.steps, self.assign)
+
+    def follow(self, function: Any, given: list[Any], named: dict[str, Any]) -> Any:
+        """Translate a call, and give its result."""
+        if any(frame.function is function for frame in self.context.frames):
+            raise UnsupportedError(f"{function.__name__} calls itself: use a loop")
+        signature = signature_of(function)
+        try:
+            arguments = signature.bind(*given, **named)
+        except TypeError as error:
+            raise UnsupportedError(f"{function.__name__}({', '.join(signature.parameters)}): {error}") from None
+        arguments.apply_defaults()
+        if form := self.context.forms.get(function):
+            return self._call_form(form, arguments.args, partial(self._inline, function, arguments.arguments))
+        return self._inline(function, arguments.arguments)
+
+    def _inline(self, function: FunctionType, names: dict[str, Any]) -> Any:
+        definition = definition_of(function)
+        label = self.builder.number()
+        frame = Frame(function, names, definition.lineno)
+        self.context.frames.append(frame)
+        with self.builder.writing([], always_runs=True) as body:
+            self.steps(definition.body)
+            if frame.reachable:
+                frame.returns.append(Arrival(body, None))
+        if len(frame.returns) == 1 and frame.returns[0].body is body:
+            self.builder.body += body
+            result = frame.returns[0].value
+        else:
+            self.builder.forget_since(label)
+            self.context.at(definition)
+            try:
+                result = join(self.builder, frame.returns, label)
+            except UnsupportedError as error:
+                raise UnsupportedError(f"{function.__name__} must always return the same kind, but {error}") from None
+            for arrival in frame.returns:
+                if arrival.body is not body:
+                    arrival.body.append(Leave(label))
+            self.builder.body.append(Block(label, body))
+        self.context.frames.pop()
+        return result
+
+    def _call_form(self, form: Callable[..., Any], arguments: tuple[Any, ...], plainly: Callable[[], Any]) -> Any:
+        """The plain function is translated only to learn what kind of result there is."""
+        with self.builder.writing([]):
+            result = combine(lambda x: self.builder.variable(x.type) if isinstance(x, Variable) else x, plainly())
+        targets = tuple(leaf for leaf in leaves(result) if isinstance(leaf, Variable))
+        operands = tuple(leaf for leaf in leaves(arguments) if isinstance(leaf, Variable | Buffer))
+
+        def with_tensors(*tensors: Any) -> list[Any]:
+            given = dict(zip(operands, tensors[:-1], strict=True))
+            answer = form(*combine(lambda leaf: given.get(leaf, leaf), arguments), tensors[-1])
+            return list(leaves(answer)) if targets else []
+
+        self.builder.body.append(Call(targets, with_tensors, operands))
+        return result
+
+    def steps(self, nodes: list[ast.stmt]) -> None:
+        for node in nodes:
+            if self.context.frame.reachable:
+                self.context.at(node)
+                self._step(node)
+
+    def _step(self, node: ast.stmt) -> None:
+        frame = self.context.frame
+        value = self.expressions.value
+        match node:
+            case ast.Pass() | ast.AnnAssign(value=None):
+                pass
+            case ast.Expr(expression):
+                value(expression)
+            case ast.Assign(targets, source):
+                result = value(source)
+                for target in targets:
+                    self.assign(target, result)
+            case ast.AnnAssign(target, value=source) if source:
+                self.assign(target, value(source))
+            case ast.AugAssign(ast.Subscript(owner, index), sign, source):
+                item = self.context, value(owner), value(index)
+                name = self.expressions.text(owner)
+                result = self.expressions.binary(sign, indexing.read_item(*item, name), value(source))
+                indexing.write_item(*item, result, name)
+            case ast.AugAssign(target, sign, source):
+                self.assign(target, self.expressions.binary(sign, value(target), value(source)))
+            case ast.If():
+                self._branch(node)
+            case ast.While(orelse=[]):
+                self.loops.while_loop(node)
+            case ast.For(orelse=[]):
+                self.loops.for_loop(node)
+            case ast.Return(source):
+                self._arrive(frame.returns, source and value(source))
+            case ast.Break():
+                self._arrive(frame.loops[-1].breaks, frame.names)
+            case ast.Continue():
+                self._arrive(frame.loops[-1].continues, frame.names)
+            case ast.Assert(test, message):
+                if self.context.called_by_user:
+                    text = value(message) if message else f"`{ast.unparse(test)}` does not hold"
+                    self.context.check(self.expressions.truth(test), str(text))
+            case ast.While() | ast.For():
+                raise UnsupportedError("a loop's `else` cannot be compiled")
+            case _:
+                raise UnsupportedError(f"`{ast.unparse(node).splitlines()[0]}` cannot be compiled")
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        match target:
+            case ast.Name(name):
+                self.context.frame.names[name] = value
+            case ast.Tuple(parts):
+                if not isinstance(value, tuple) or isinstance(value, View) or len(value) != len(parts):
+                    raise UnsupportedError(f"{described(value)} cannot be unpacked into {len(parts)} names")
+                for part, each in zip(parts, value, strict=True):
+                    self.assign(part, each)
+            case ast.Subscript(owner, index):
+                item = self.expressions.value(owner), self.expressions.value(index)
+                indexing.write_item(self.context, *item, value, self.expressions.text(owner))
+            case _:
+                raise UnsupportedError(f"`{ast.unparse(target)}` cannot be assigned: keep state in an own_array")
+
+    def _arrive(self, arrivals: list[Arrival], value: Any) -> None:
+        """Whoever gathers the arrivals ends their bodies."""
+        arrivals.append(Arrival(self.builder.body, value))
+        self.context.frame.reachable = False
+
+    def _branch(self, node: ast.If) -> None:
+        frame = self.context.frame
+        test = self.expressions.truth(node.test)
+        if not isinstance(test, Variable):
+            self.steps(node.body if test else node.orelse)
+            return
+        first_inner = self.builder.number()
+        before = frame.names
+        bodies = []
+        arrivals = []
+        for steps in (node.body, node.orelse):
+            frame.names = dict(before)
+            frame.reachable = True
+            with self.builder.writing([]) as body:
+                self.steps(steps)
+            bodies.append(body)
+            if frame.reachable:
+                arrivals.append(Arrival(body, frame.names))
+        frame.reachable = bool(arrivals)
+        scopes = [arrival.value for arrival in arrivals]
+        if len(arrivals) == 2 and self.expressions.hoisted(arrivals):
+            frame.names = merge_names(scopes, lambda values: select(self.builder, test, *values))
+        else:
+            frame.names = self.loops.join_names(arrivals, first_inner)
+            self.builder.body.append(If(test, bodies[0], bodies[1]))
