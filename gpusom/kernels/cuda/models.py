@@ -1,0 +1,94 @@
+"""Compile a model for a GPU: a lane is a thread, and a program is one warp, which votes on its branches."""
+
+import hashlib
+import linecache
+from functools import cache
+from typing import Any
+from unittest import mock
+
+import torch
+import triton
+import triton.language as tl
+from triton._C.libtriton import passes
+from triton.compiler import ASTSource
+from triton.runtime.jit import mangle_type
+
+from gpusom.kernels.compiler.ir import Buffer
+from gpusom.kernels.compiler.masking import Dialect, MaskedSource
+from gpusom.kernels.compiler.primitives import bits_of
+from gpusom.kernels.compiler.translation import Kernel, Target, Translation
+from gpusom.kernels.cuda.compiler import OPTIONS
+
+LANES = 32
+TEMPLATES = {
+    "not": "~{0}",
+    "select": "tl.where({0}, {1}, {2})",
+    "int": "{0}.to(tl.int64)",
+    "float": "{0}.to(tl.float64)",
+    "shift_right": "({0}.to(tl.uint64) >> {1}.to(tl.uint64)).to(tl.int64)",
+    "scaled": "tl.umulhi({0}.to(tl.uint64), {1}.to(tl.uint64)).to(tl.int64)",
+    "quotient": "{0} // tl.where({1} == 0, 1, {1})",
+    "float32": "{0}.to(tl.float32).to(tl.float64)",
+    "bits_of": "{0}.to(tl.int64, bitcast=True)",
+    "from_bits": "{0}.to(tl.float64, bitcast=True)",
+    "square_root": "tl.sqrt({0})",
+    # What a lane that is off loads is never used, so it need not be 0.
+    "load_int": "tl.load({0} + {1} + {2}, {3}).to(tl.int64)",
+    "load_float": "tl.load({0} + {1} + {2}, {3}).to(tl.float64)",
+    "store": "tl.store({0} + {1} + {2}, {3}.to({0}.dtype.element_ty), {4})",
+    "any": "tl.max({0}.to(tl.int32), 0) > 0",
+    "most": "tl.max(tl.where({1}, tl.minimum(tl.maximum({0}, 0), 0x7FFFFFFF), 0).to(tl.int32), 0)",
+    "turn": f"tl.full([{LANES}], {{0}}, tl.int64)",
+}
+ENTRY = """
+@triton.jit
+def {name}({parameters}, count):
+ lane = tl.program_id(0).to(tl.int64) * {lanes} + tl.arange(0, {lanes})
+ lanes({arguments}, lane, lane < count)
+"""
+
+
+def _constant(value: bool | int | float) -> str:
+    if isinstance(value, float):
+        return TEMPLATES["from_bits"].format(_constant(bits_of(value)))
+    return f"tl.full([{LANES}], {int(value)}, tl.{'int1' if isinstance(value, bool) else 'int64'})"
+
+
+def _compile(translation: Translation) -> Kernel:
+    """With the types given outright, Triton does not compile anew for an integer's value or a tensor's alignment."""
+    types = {f"p{k}": _type_of(parameter) for k, parameter in enumerate(translation.parameters)}
+    arguments = [TEMPLATES["turn"].format(name) if kind == "i64" else name for name, kind in types.items()]
+    text = MaskedSource(translation, Dialect(TEMPLATES, _constant, "@triton.jit\n")).text
+    text += ENTRY.format(
+        name=translation.name, parameters=", ".join(types), arguments=", ".join(arguments), lanes=LANES
+    )
+    source = ASTSource(_defined(text)[translation.name], types | {"count": "i64"})
+
+    @cache
+    def compiled_for(device: int) -> Any:
+        # Coalescing takes most of the compiler's time, and has nothing to do where a lane is a thread.
+        with mock.patch.object(passes.ttgpuir, "add_coalesce", lambda _: None):
+            return triton.compile(source, options=OPTIONS | {"num_warps": 1})
+
+    def run(arguments: list[Any], lanes: int, device: torch.device) -> None:
+        with torch.cuda.device(device):
+            kernel = compiled_for(triton.runtime.driver.active.get_current_device())
+            kernel[-(-lanes // LANES), 1, 1](*arguments, lanes)
+
+    return run
+
+
+def _type_of(parameter: Any) -> str:
+    return mangle_type(torch.empty(0, dtype=parameter.dtype)) if isinstance(parameter, Buffer) else "i64"
+
+
+def _defined(text: str) -> dict[str, Any]:
+    """Triton reads a function's source back, so the text is put where Python looks for it."""
+    name = f"<model {hashlib.sha256(text.encode()).hexdigest()[:16]}>"
+    linecache.cache[name] = len(text), None, text.splitlines(True), name
+    scope = {"__name__": __name__, "triton": triton, "tl": tl}
+    exec(compile(text, name, "exec"), scope)
+    return scope
+
+
+TARGET = Target(_compile)

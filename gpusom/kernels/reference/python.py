@@ -1,0 +1,105 @@
+"""`engine=python`: run a model's source as it stands, one lane after another, so that print and pdb work."""
+
+import math
+import operator
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from gpusom.errors import GpusomError, describe
+from gpusom.kernels.compiler import elementary
+from gpusom.kernels.compiler.indexing import CLOSED
+from gpusom.kernels.compiler.source import is_users, is_users_module, reached
+from gpusom.kernels.compiler.state import Array, Fixed
+from gpusom.kernels.compiler.translation import Entry
+
+OUR_MATH = SimpleNamespace(**vars(math) | {"exp": elementary.exp, "log": elementary.log})
+REPLACED = {id(math): OUR_MATH, id(math.exp): elementary.exp, id(math.log): elementary.log}
+
+
+class CheckedArray(Array):
+    """Its elements are Python's own numbers, and every index is checked."""
+
+    values: np.ndarray
+
+    def __init__(self, values: np.ndarray, is_open: bool) -> None:
+        vars(self).update(values=values, open=is_open)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return repr(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self.values[self._checked(index)]
+        return CheckedArray(part, self.open) if part.ndim else part.item()
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if not self.open and not sys._getframe(1).f_globals["__name__"].startswith("gpusom."):
+            raise TypeError(f"this array {CLOSED}")
+        self.values[self._checked(index)] = value if self.values.dtype.kind == "f" else operator.index(value)
+
+    def _checked(self, index: Any) -> tuple[int, ...]:
+        indices = tuple(map(int, map(operator.index, index if isinstance(index, tuple) else (index,))))
+        for axis, (each, size) in enumerate(zip(indices, self.values.shape, strict=False)):
+            if not 0 <= each < size:
+                raise IndexError(f"index {each} is out of range for axis {axis}, of size {size}")
+        return indices
+
+
+def launch(entry: Entry, state: Any, lanes: int) -> None:
+    functions = [entry]
+    plain = _plain(state, functions)
+    try:
+        with _our_math(functions):
+            for lane in range(lanes):
+                entry(plain, lane)
+    except GpusomError:
+        raise
+    except Exception as error:
+        raise GpusomError(describe(error, is_users_module)) from error
+
+
+def _plain(state: Any, functions: list[Any]) -> Any:
+    """The state as a model sees it. The functions in it are appended."""
+    if isinstance(state, torch.Tensor):
+        return CheckedArray(state.numpy(), False)
+    if isinstance(state, Array):
+        return CheckedArray(state.tensor.numpy(), state.open)
+    if isinstance(state, Fixed):
+        return state.value
+    if isinstance(state, dict):
+        return {key: _plain(part, functions) for key, part in state.items()}
+    if isinstance(state, tuple):
+        parts = [_plain(part, functions) for part in state]
+        return state._make(parts) if hasattr(state, "_make") else tuple(parts)
+    if isinstance(state, FunctionType):
+        functions.append(state)
+    elif is_dataclass(state):
+        for field in fields(state):
+            _plain(getattr(state, field.name), functions)
+    return state
+
+
+@contextmanager
+def _our_math(functions: list[Any]) -> Iterator[None]:
+    """While a model runs, `exp` and `log` in its modules are those that the other engines compile."""
+    users = [value for value in reached(functions) if isinstance(value, FunctionType)]
+    scopes = {id(f.__globals__): f.__globals__ for f in users if is_users(f) or "gpusom.games." in f.__module__}
+    replaced = [
+        (scope, name, value) for scope in scopes.values() for name, value in scope.items() if id(value) in REPLACED
+    ]
+    for scope, name, value in replaced:
+        scope[name] = REPLACED[id(value)]
+    try:
+        yield
+    finally:
+        for scope, name, value in replaced:
+            scope[name] = value
