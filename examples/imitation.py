@@ -3,23 +3,23 @@
 gpusom run game.rule=examples/imitation.py +game.own.openness=0.1,0.5,1
 """
 
-from gpusom.rules import FREE_DRAWS, Agent, Lane, Mask, Rule, World, add, any_at_bmu, happens, keep_only, own_setting
+from gpusom.rules import FREE_DRAWS, Agent, Rule, World, add, any_at_bmu, happens, keep_only, own_setting
 
 OPENNESS = own_setting("openness", default=1, is_probability=True)
 
 
-def coin(world: World, speaker: Agent, word: Lane, live: Mask) -> None:
-    add(world.lexicon, speaker.bmu, word, 1, live)
+def coin(world: World, speaker: Agent, word: int) -> None:
+    add(world.lexicon, speaker.bmu, word, 1)
 
 
-def succeed(world: World, agent: Agent, word: Lane, live: Mask) -> None:
+def succeed(world: World, agent: Agent, word: int) -> None:
     """Nothing changes."""
 
 
-def hearer_fails(world: World, hearer: Agent, word: Lane, live: Mask) -> None:
-    copies = happens(world, FREE_DRAWS, OPENNESS, live)
-    add(world.lexicon, hearer.bmu, word, 1, copies)
-    keep_only(world.lexicon, hearer.bmu, word, copies)
+def hearer_fails(world: World, hearer: Agent, word: int) -> None:
+    if happens(world, FREE_DRAWS, OPENNESS):
+        add(world.lexicon, hearer.bmu, word, 1)
+        keep_only(world.lexicon, hearer.bmu, word)
 
 
 rule = Rule(any_at_bmu, coin, succeed, hearer_fails, success="any", radius=0)

@@ -1,10 +1,11 @@
-"""Everything that a rule of your own is written with. See docs/extending.md."""
+"""Everything that a rule or a game of your own is written with. See docs/extending.md."""
 
 from gpusom.agents.lexicon.rows import (
     add,
     count_at,
     count_of,
     keep_only,
+    row_of,
     size,
     store_if_new,
     total,
@@ -12,9 +13,37 @@ from gpusom.agents.lexicon.rows import (
     weaken_others,
     word_at,
 )
-from gpusom.games.choice import any_at_bmu, has_nearby, highest_count, highest_pooled, highest_share, no_choice, prefer
+from gpusom.games.choice import (
+    any_at_bmu,
+    has_nearby,
+    highest_count,
+    highest_pooled,
+    highest_share,
+    no_choice,
+    prefer,
+    ratio,
+)
+from gpusom.games.declarations import growing_axis, own_array, own_setting, own_table
+from gpusom.games.game import BatchMeasures, Game
+from gpusom.games.meetings import Meeting, draw_hearer, draw_speaker, draw_topic, neighbour, neighbour_count, other_than
+from gpusom.games.perception import FROZEN_MAPS, ConceptModel, as_hearer, as_speaker, looking_at, nearest_node, seen
 from gpusom.games.rule import Rule
-from gpusom.games.world import FREE_DRAWS, Agent, World, draw, happens, nearby, own_setting, setting
-from gpusom.kernels.lanes import Lane, Mask, any_lane, ratio, where
-from gpusom.kernels.streams import below
+from gpusom.games.steps import is_committed
+from gpusom.games.world import (
+    FREE_DRAWS,
+    NO_WORD,
+    Agent,
+    World,
+    array,
+    below,
+    draw,
+    grow,
+    happens,
+    nearby,
+    new_word,
+    setting,
+    table,
+    uniform,
+)
+from gpusom.kernels.streams import mix
 from gpusom.simulation.conformance import check_rule

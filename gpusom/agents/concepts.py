@@ -118,15 +118,24 @@ class Concepts:
         blind = torch.arange(shape[1]) < self.sets.each(lambda point: point.blind)[:, None]
         return torch.where(blind[..., None].to(maps.device), found[1], found[0])
 
+    def for_each_run(self, runs: Runs) -> "Concepts":
+        """The same, with a map set for each run, so that its maps can change."""
+        tensors = (tensor[self.map_set] for tensor in (self.weights, self.views, self.categories))
+        return Concepts(self.engine, runs, torch.arange(len(runs)), *tensors)
+
+    def forget_meanings(self) -> None:
+        """After the BMUs have changed."""
+        vars(self).pop("meanings", None)
+
     def search_again(self) -> None:
         """After the weights have changed."""
-        vars(self).pop("meanings", None)
+        self.forget_meanings()
         if "bmus" in vars(self):
             self.bmus.copy_(self.search(self.views))
 
     def replace_agent(self, newcomer: int) -> None:
         """In each map set, the oldest agent gets the fresh map of the newcomer with this number."""
-        vars(self).pop("meanings", None)
+        self.forget_meanings()
         place = newcomer % self.sets.each(lambda point: point.population.free)
         for agent in place.unique().tolist():
             members = (place == agent).nonzero()[:, 0]

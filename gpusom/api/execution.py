@@ -14,6 +14,7 @@ import torch
 from tqdm import tqdm
 
 from gpusom.errors import GpusomError
+from gpusom.games.catalogue import game_of
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.reports.tensorboard import Live, write_points
 from gpusom.settings.plan import Plan
@@ -21,7 +22,7 @@ from gpusom.settings.revisions import change_since
 from gpusom.simulation import workload
 from gpusom.simulation.inputs import Inputs, with_paths
 from gpusom.simulation.simulation import Simulation
-from gpusom.simulation.validation import check_inputs, warnings_for
+from gpusom.simulation.validation import check_inputs, own_shaping, warnings_for
 from gpusom.sweeps import sizing
 from gpusom.sweeps.audit import check_unfinished, load_part
 from gpusom.sweeps.collector import Collector
@@ -48,13 +49,15 @@ def execute(
     if base.save_state and not folder:
         raise GpusomError("save_state=true needs an out folder")
     paths = paths or {}
-    order = Order(replace(plan, points=with_paths(plan.points, paths)))
+    found = replace(plan, points=with_paths(plan.points, paths))
     record: dict[str, Any] = {"engine": base.engine, "device": base.device, "command": command}
-    sizing.check_files(order.plan)
-    record["data"] = check_inputs(order.plan.points)
+    sizing.check_files(found)
+    record["data"] = check_inputs(found.points)
+    record["shaping"] = own_shaping(found.points)
+    order = Order(found, record["shaping"])
     inputs = Inputs.of(plan.points, paths)
     record["inputs"] = inputs.to_dict()
-    sizing.check_tables(order.plan)
+    sizing.check_tables(found)
     worker = None
     allowed = 0
     if not launch:
@@ -69,11 +72,11 @@ def execute(
             return Result.load(folder.path)
         if folder:
             check_unfinished(folder, order, inputs)
-        games = sum(point.repetitions * point.games for point in plan.points if point.task == "game")
+        games = sum(point.repetitions * game_of(point).games_of(point) for point in found.points)
         counts = {"point": len(plan.points), "run": plan.runs, "game": games}
         size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
         log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
-        for warning in warnings_for(plan.points):
+        for warning in warnings_for(found.points):
             log.info(warning)
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 
@@ -87,7 +90,9 @@ def play_shard(out: str, execution: dict[str, Any], shard: int, shards: int, tic
             raise GpusomError(f"shard {shard} has a release of gpusom that gives other results: {change}")
         inputs = folder.inputs(record)
         plan = plan.with_execution(execution)
-        order = Order(replace(plan, points=with_paths(plan.points, inputs.find(plan.points))))
+        order = Order(
+            replace(plan, points=with_paths(plan.points, inputs.find(plan.points))), record.get("shaping", ())
+        )
         worker = Worker(
             order, _engine_of_shard(order.plan, shard, shards), folder, watch=_watcher(inputs, folder, shard)
         )

@@ -10,7 +10,7 @@ import torch
 
 from gpusom.agents.population.start import speller
 from gpusom.api.execution import execute
-from gpusom.games.naming import Played
+from gpusom.errors import GpusomError
 from gpusom.io.files import AnyPath
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
@@ -19,6 +19,7 @@ from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.result import Result
 
 Settings = Experiment | Mapping[str, Any] | None  # a mapping holds changes to the defaults
+WORD_FIELDS = ("said", "heard")  # of an outcome, which are spelt
 
 
 def run(experiment: Settings = None, out: AnyPath | None = None, progress: bool = False) -> Result:
@@ -46,13 +47,17 @@ def list_games(experiment: Settings, repetition: int = 0) -> pd.DataFrame:
     repetition = Experiment.specs()["first_repetition"].check("repetition", repetition)
     experiment = as_experiment(experiment).replace({"first_repetition": repetition, "repetitions": 1})
     simulation = Simulation(experiment)
-    record = simulation.games.record = [torch.zeros(1, 0, 6, dtype=torch.int64, device=simulation.engine.device)]
+    record = simulation.games.record = []
     played = int(simulation.advance().games.last_game)
-    table = pd.DataFrame(torch.cat(record, 1)[0, :played].cpu().numpy(), columns=Played._fields).rename_axis("game")
+    if not record:
+        raise GpusomError(f"task={experiment.task} plays no games")
+    columns = {name: torch.cat([chunk[name] for chunk in record], 1)[0, :played].cpu().numpy() for name in record[0]}
+    table = pd.DataFrame(columns).rename_axis("game")
     spell = cache(speller(experiment))
-    words = {name: table[name].map(spell) for name in ("said", "heard")}
-    category = simulation.categories[0].cpu().numpy()[table["topic"]]
-    names = stimulus_set_of(experiment.stimuli).names
-    category = np.array(names)[category] if names and not experiment.stimuli.domains else category
-    table["domain"] = table["topic"] // experiment.stimuli.topics
-    return table.assign(**words, success=table["success"] == 1, category=category).reset_index()
+    table = table.assign(**{name: table[name].map(spell) for name in WORD_FIELDS if name in table})
+    if simulation.games.game.rule:
+        category = simulation.categories[0].cpu().numpy()[table["topic"]]
+        names = stimulus_set_of(experiment.stimuli).names
+        table["domain"] = table["topic"] // experiment.stimuli.topics
+        table["category"] = np.array(names)[category] if names and not experiment.stimuli.domains else category
+    return table.reset_index()

@@ -1,1 +1,1 @@
-"""The naming game and its rules, as lane functions."""
+"""The science alone: games, rules and concept models, each as plain Python for one run. Start at `naming.py`."""

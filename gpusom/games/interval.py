@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from gpusom.games.tasks import task
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, uniform
 from gpusom.maps.minds.minds import Minds
@@ -31,3 +32,6 @@ def interval(runs: Runs, engine: Engine) -> dict[str, torch.Tensor]:
 
 def _word(x: np.ndarray, speaker: np.ndarray) -> np.ndarray:
     return (x[..., None] > BOUNDARIES[speaker]).sum(-1)
+
+
+game = task(interval, "naming_accuracy", "speaker_accuracy")

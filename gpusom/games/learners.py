@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from gpusom.games.tasks import task
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, uniform
 from gpusom.maps.bayesian import dowman, tenenbaum_on_grid
@@ -51,3 +52,6 @@ def _by_map(hues: torch.Tensor, runs: Runs, engine: Engine) -> torch.Tensor:
     terms = hues.shape[1]
     minds.learn(_on_plane(PROBES)).learn(_on_plane(hues.flatten(1)), np.arange(terms).repeat(hues.shape[2]))
     return torch.from_numpy(np.stack([minds.judge(term, _on_plane(PROBES)).acceptance for term in range(terms)], 1))
+
+
+game = task(learners, "naming_accuracy", "coverage", "overextension")

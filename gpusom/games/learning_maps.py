@@ -1,53 +1,166 @@
-"""The three-channel maps of a batch that plays by the learning rule."""
+"""The concept model of the learning rule: a map over context, expression and identity, which trains during games."""
+
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 
-from gpusom.agents.concepts import FAR, Concepts, lay_nodes
-from gpusom.games.rules.learning import first_given, numbers
-from gpusom.kernels.channels import Mind, hadamard
+from gpusom.agents.concepts import FAR, lay_nodes
+from gpusom.agents.population.start import speller
+from gpusom.games.declarations import OwnArray, Parameter, Table, parameter
+from gpusom.games.perception import ConceptModel, perceive
+from gpusom.games.world import NO_WORD, Agent, World, array, setting, table
+from gpusom.kernels import channels
+from gpusom.kernels.channels import BLOCK, Channels, Nearest
+from gpusom.kernels.compiler.primitives import float32
+from gpusom.maps.minds.minds import Minds
 from gpusom.maps.training import lattice_of
-from gpusom.settings.runs import Runs
+from gpusom.settings import Experiment, Map
+from gpusom.stimuli import feature_count
 
-NO_MIND = Mind(*[0] * len(Mind._fields))
+NOBODY = -1
 CUT = 1e-3  # nodes that would be pulled less than this do not move
 
 
-class Plasticity:
-    """Each run has its own map set, whose weights follow the context channel."""
-
-    def __init__(self, runs: Runs, concepts: Concepts) -> None:
-        self.concepts, first, device = concepts, runs.points[0], concepts.engine.device
-        _, agents, self.nodes, self.context = concepts.weights.shape
-        widths, padded = (self.context, first.channels.word_width, first.agent_width), -(-self.nodes // 8) * 8
-        self.maps = concepts.weights.new_zeros(len(runs), agents, sum(widths), padded)  # [run, agent, feature, node]
-        self.maps[:, :, : self.context] = FAR
-        self.maps[:, :, : self.context, : self.nodes] = concepts.weights.mT
-        kinds, _ = runs.kinds(lambda point: (point.channels.sigma, point.population.lay_side))
-        pulls, node = torch.zeros(len(kinds), 2, padded, padded, dtype=torch.float32), np.arange(self.nodes)
-        for table, (sigma, side) in zip(pulls, kinds, strict=True):
-            reach = np.exp(lattice_of(first.map).distance(node[:, None], node) ** 2 / (-2 * sigma**2))
-            table[:, : self.nodes, : self.nodes] = torch.from_numpy(reach * (reach > CUT))
-            table[1, :, : self.nodes] *= torch.isin(torch.from_numpy(node), lay_nodes(first.map, side))
-        values = runs.each(lambda p: numbers(p, kinds.index((p.channels.sigma, p.population.lay_side))), torch.float32)
-        scratch = self.maps.new_zeros(len(runs), sum(widths) + padded)
-        tables = pulls.to(device), scratch, values.to(device), hadamard().to(device)
-        self.mind = Mind(self.maps.flatten(0, 1), *tables, *widths, padded)
-
-    def refresh(self) -> None:
-        """Bring the agents' weights and BMU tables up to date."""
-        self.concepts.weights.copy_(self.maps[:, :, : self.context, : self.nodes].mT)
-        self.concepts.search_again()
-
-    def replace_agent(self, agent: torch.Tensor) -> None:
-        every = torch.arange(len(agent))
-        self.maps[every, agent, self.context :] = 0
-        self.maps[every, agent, : self.context, : self.nodes] = self.concepts.weights[every, agent].mT
+def _real(read: Any) -> Parameter:
+    return Parameter(lambda point: float32(read(point)), float)
 
 
-def with_given_maps(runs: Runs, concepts: Concepts) -> Concepts:
-    """A map set for each run, in which the agents that are not autonomous have the last agent's map."""
-    weights, views, categories = (t[concepts.map_set] for t in (concepts.weights, concepts.views, concepts.categories))
-    given = torch.arange(weights.shape[1]) >= runs.each(first_given)[:, None]
-    weights = torch.where(given[..., None, None].to(weights.device), weights[:, -1:], weights)
-    return Concepts(concepts.engine, runs, torch.arange(len(runs)), weights, views, categories)
+def _given(point: Experiment) -> int:
+    size = point.population.size
+    return min(round(size * max(0, 1 - 2 * point.channels.autonomy)), size - point.population.lay)
+
+
+def _width(point: Experiment) -> int:
+    return feature_count(point.stimuli) + point.channels.word_width + point.agent_width
+
+
+def _padded_nodes(point: Experiment) -> int:
+    return -(-point.map.rows * point.map.cols * point.stimuli.domain_count // BLOCK) * BLOCK
+
+
+@lru_cache(maxsize=4)
+def _neighbourhoods(settings: Map, domains: int, padded: int, sigma: float, lay_side: int) -> np.ndarray:
+    """[is a layman, bmu, node]: how strongly each node is pulled. No pull reaches into another domain's map."""
+    node = np.arange(settings.rows * settings.cols)
+    pull = np.exp(lattice_of(settings).distance(node[:, None], node) ** 2 / (-2 * sigma**2))
+    pull *= pull > CUT
+    pulls = np.zeros((2, padded, padded), np.float32)
+    for first in range(0, domains * len(node), len(node)):
+        own = slice(first, first + len(node))
+        pulls[:, own, own] = pull, pull * np.isin(node, lay_nodes(settings, lay_side))
+    return pulls
+
+
+def _pulls(point: Experiment) -> np.ndarray:
+    shape = Map(rows=point.map.rows, cols=point.map.cols, topology=point.map.topology, torus=point.map.torus)
+    sizes = point.stimuli.domain_count, _padded_nodes(point)
+    return _neighbourhoods(shape, *sizes, point.channels.sigma, point.population.lay_side)
+
+
+WORD_WIDTH = parameter("channels.word_width")
+AGENT_WIDTH = Parameter(lambda point: point.agent_width)
+WIDTH = Parameter(_width, is_derived=True)
+PADDED_NODES = Parameter(_padded_nodes)
+CONTEXT = _real(lambda point: point.channels.context**2)
+EXPRESSION = _real(lambda point: point.channels.expression**2)
+IDENTITY = _real(lambda point: point.channels.identity**2)
+OPENNESS = _real(lambda point: min(1, 2 * (1 - point.channels.autonomy)) ** 2)
+RATE = _real(lambda point: point.channels.rate)
+GIVEN = Parameter(_given)  # how many agents, the last ones, have the given map
+LAYMEN = Parameter(lambda point: point.population.lay)
+
+MAPS = OwnArray("minds", torch.float32, ("agent", WIDTH, PADDED_NODES))
+INPUT = OwnArray("input", torch.float32, (WIDTH,), is_scratch=True)
+DISTANCES = OwnArray("distances", torch.float32, (PADDED_NODES,), is_scratch=True)
+RECALLED = OwnArray("recalled", torch.int32, (WORD_WIDTH,), is_scratch=True)
+AGENT_CODE = OwnArray("agent_code", torch.int32, (AGENT_WIDTH,), is_scratch=True)  # only its length is read
+PULLS = Table(_pulls, memory=lambda point: 56 * _padded_nodes(point) ** 2)
+HADAMARD = Table(lambda point: channels.hadamard())
+
+
+def search(world: World, agent: Agent, word: int, who: int, openness: float = 1.0) -> Nearest:
+    """Set the input to the topic, the word and who uses it, and search on it. Either of those may be left out."""
+    x = array(world, INPUT)
+    widths = _widths(world)
+    perceive(world, agent.number, agent.topic, agent.key, x)
+    expression = 0.0
+    identity = 0.0
+    if word != NO_WORD:
+        channels.encode(x, widths.context, widths.word, word, table(world, HADAMARD))
+        expression = float32(openness * setting(world, EXPRESSION))
+    if who != NOBODY:
+        channels.encode(x, widths.context + widths.word, widths.agent, who, table(world, HADAMARD))
+        identity = float32(openness * setting(world, IDENTITY))
+    weights = Channels(setting(world, CONTEXT), expression, identity)
+    return channels.nearest(array(world, MAPS)[agent.number], x, widths, weights, array(world, DISTANCES))
+
+
+def train(world: World, agent: Agent, word: int, who: int) -> int:
+    """One step of the SOM. Gives the BMU, which the word and its user help to pick only in a map open to others."""
+    given = _has_given_map(world, agent.number)
+    bmu = search(world, agent, word, who, 0.0 if given else setting(world, OPENNESS)).node
+    rate = setting(world, RATE)
+    rates = Channels(0.0 if given else rate, 0.0 if word == NO_WORD else rate, 0.0 if who == NOBODY else rate)
+    pulls = table(world, PULLS)[int(agent.number < setting(world, LAYMEN)), bmu]
+    channels.pull(array(world, MAPS)[agent.number], array(world, INPUT), _widths(world), rates, pulls)
+    return bmu
+
+
+def recall_at(world: World, number: int, node: int) -> None:
+    """Read a node's expression channel, for `strength_of`."""
+    channels.recall(array(world, MAPS)[number], world.model.features, node, array(world, RECALLED))
+
+
+def strength_of(world: World, word: int) -> int:
+    return channels.strength(array(world, RECALLED), word, table(world, HADAMARD))
+
+
+def reset(world: World, number: int) -> None:
+    """The context channel starts as the trained map; at first, for those who are given theirs, the last agent's."""
+    owner = world.model.agents - 1 if world.game == 0 and _has_given_map(world, number) else number
+    own = array(world, MAPS)[number]
+    for feature in range(world.model.features):
+        for node in range(len(own[feature])):
+            own[feature, node] = world.model.weights[owner, node, feature] if node < world.model.nodes else FAR
+
+
+def publish(world: World, number: int) -> None:
+    for node in range(world.model.nodes):
+        for feature in range(world.model.features):
+            world.model.weights[number, node, feature] = array(world, MAPS)[number, feature, node]
+
+
+def _searches_for_itself(world: World, number: int, topic: int, key: int) -> int:
+    """The rule's BMU depends on the word and the partner, so it calls `search`, and reads no other."""
+    return 0
+
+
+def _widths(world: World) -> Channels:
+    return Channels(world.model.features, len(array(world, RECALLED)), len(array(world, AGENT_CODE)))
+
+
+def _has_given_map(world: World, number: int) -> bool:
+    return number >= world.model.agents - setting(world, GIVEN)
+
+
+def _as_minds(simulation: Any, run: int) -> Minds:
+    point = simulation.runs.settings_of(run)
+    entries = simulation.lexicon.as_stored()
+    _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
+    words, place = word.unique(return_inverse=True)
+    agents, nodes, features = simulation.map_of(run).shape
+    minds = Minds.like(point, features, agents, simulation.engine)
+    minds.weights = simulation.games.arrays.tensors[MAPS.name][run, ..., :nodes].mT.contiguous()
+    minds.lessons = 1
+    minds.words.add(list(map(speller(point), words.tolist())), words)
+    minds.agents.add(list(range(agents)))
+    minds.words.known[agent, place] = True
+    minds.agents.known[:] = True
+    return minds
+
+
+LEARNING_MAPS = ConceptModel(
+    _searches_for_itself, reset=reset, publish=publish, measured_by_search=True, minds=_as_minds
+)

@@ -1,140 +1,109 @@
-"""The options beyond the paper's game: networks, noise, distractors and committed agents.
+"""The steps of a naming game, with the options beyond the paper's: committed agents, mishearing and distractors."""
 
-A batch that uses none of them is compiled without them.
-"""
-
-from gpusom.agents.population.networks import NETWORKS
-from gpusom.games.rule import score
+from gpusom.games.choice import has_nearby
+from gpusom.games.declarations import Parameter, is_chosen
+from gpusom.games.meetings import Meeting, draw_speaker, other_than
+from gpusom.games.perception import looking_at
+from gpusom.games.rule import Learn
 from gpusom.games.world import (
-    CERTAIN,
     DISTRACTORS,
-    GRAPH,
-    HEARER,
-    MAP_SET,
     MISHEARD,
-    OUTSIDE,
+    NO_WORD,
     Agent,
-    Knob,
     World,
-    at_node,
-    bmu_of,
     draw,
     happens,
-    in_role,
-    map_of,
-    of_run,
+    is_agent,
+    is_topic,
+    new_word,
     setting,
 )
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, load_real, real, shift_right, store, where
-from gpusom.kernels.samples import NOISE_BITS, NOISE_STEPS
-from gpusom.kernels.streams import below, mix
-from gpusom.settings import Experiment
+from gpusom.kernels.compiler.primitives import require
+from gpusom.kernels.streams import mix
 
-OPTIONS = False  # swapped when the game is compiled
-
-LISTED = Knob(lambda experiment: experiment.population.network in NETWORKS)
-COMMUNITIES = Knob(
-    lambda experiment: experiment.population.communities * (experiment.population.network == "communities")
-)
-MIXING = Knob(lambda experiment: experiment.population.mixing * CERTAIN)
-BLIND = Knob(lambda experiment: experiment.blind)
-CONTACT = Knob(lambda experiment: experiment.population.contact)
-COMMITTED = Knob(lambda experiment: experiment.population.size - experiment.population.free)
-BLURRED = Knob(lambda experiment: experiment.game.perception_noise > 0)
-MISHEARING = Knob(lambda experiment: experiment.game.transmission_noise * CERTAIN)
-DISTRACTING = Knob(lambda experiment: experiment.game.distractors)
+ANY_WORD_WILL_DO = is_chosen("game.success", "any")
+COMMITTED = Parameter(lambda point: point.population.size - point.population.free, is_option=True)
+MISHEARING = Parameter(lambda point: point.game.transmission_noise, float, is_option=True)
+DISTRACTING = Parameter(lambda point: point.game.distractors, is_option=True)
 
 
-def has_options(point: Experiment) -> bool:
-    return any(knob.read(point) for knob in (LISTED, COMMUNITIES, BLURRED, MISHEARING, DISTRACTING, COMMITTED))
+def draw_meeting(world: World) -> Meeting:
+    if world.drawn is not None:
+        return Meeting(world.drawn.speaker.number, world.drawn.hearer.number, world.drawn.speaker.topic)
+    rule = world.rule
+    speaker = draw_speaker(world)
+    hearer = rule.choose_partner(world, speaker)
+    require(rule.choose_partner, isinstance(hearer, int), "must give an int")
+    require(rule.choose_partner, is_agent(world, hearer) & (hearer != speaker), "must give another agent's number")
+    topic = rule.choose_topic(world, speaker, hearer)
+    require(rule.choose_topic, isinstance(topic, int), "must give an int")
+    require(rule.choose_topic, is_topic(world, topic), "must give a topic from 0 to world.model.topics - 1")
+    return Meeting(speaker, hearer, topic)
 
 
-def other_than(one: Lane, count: Lane, bits: Lane) -> Lane:
-    other = below(bits, count - 1)
-    return where(other < one, other, other + 1)
+def choose_word(world: World, agent: Agent) -> int:
+    word = world.rule.choose(world, agent)
+    require(world.rule.choose, isinstance(word, int), "must give an int")
+    require(world.rule.choose, (word >= NO_WORD) & (word <= world.lexicon.largest), "must give a word, or -1 for none")
+    return word
 
 
-def hearer_for(world: World, speaker: Lane, game: Lane, live: Mask) -> Lane:
-    agents, bits = world.lexicon.agents, draw(world, HEARER)
-    hearer = other_than(speaker, agents, bits)
-    if OPTIONS:
-        listed, count = setting(world, LISTED, live) != 0, setting(world, COMMUNITIES, live)
-        at = of_run(world.model, world.run, GRAPH, listed) * agents + speaker
-        start, end = load(world.society.starts, at, listed), load(world.society.starts, at + 1, listed)
-        hearer = where(listed, load(world.society.neighbours, start + below(bits, end - start), listed), hearer)
-        if any_lane(count > 0):
-            # Agent a is in community a * count // agents.
-            own, parts = speaker * count // agents, where(count > 0, count, 1)
-            first = (own * agents + parts - 1) // parts
-            members = ((own + 1) * agents + parts - 1) // parts - first
-            inside, outside = first + other_than(speaker - first, members, bits), below(bits, agents - members)
-            outside = where(outside < first, outside, outside + members)
-            hearer = where(
-                count > 0,
-                where(happens(world, OUTSIDE, MIXING, live & (game >= setting(world, CONTACT, live))), outside, inside),
-                hearer,
-            )
-    return hearer
+def is_committed(world: World, number: int) -> bool:
+    """Committed agents, who have the highest numbers, never learn."""
+    return setting(world, COMMITTED) > 0 and number >= world.model.agents - setting(world, COMMITTED)
 
 
-def look(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
-    """The BMU that agent number `agent` of this run finds for the topic."""
-    node = bmu_of(world, agent, topic, live)
-    if OPTIONS:
-        blurred = setting(world, BLURRED, live) != 0
-        if any_lane(blurred):
-            node = where(blurred, _blurred_bmu(world, agent, topic, dice, blurred), node)
-    return node
+def coin_word(world: World, speaker: Agent) -> int:
+    if is_committed(world, speaker.number):
+        return NO_WORD
+    word = new_word(world)
+    world.rule.coin(world, speaker, word)
+    return word
 
 
-def learns(world: World, agent: Lane, live: Mask) -> Mask:
-    """Committed agents, which have the highest numbers, do not."""
-    return live & (agent < world.lexicon.agents - setting(world, COMMITTED, live)) if OPTIONS else live
+def transmit(world: World, word: int) -> int:
+    """A word that is misheard becomes one that nobody has used."""
+    return new_word(world) if happens(world, MISHEARD, MISHEARING) and word != NO_WORD else word
 
 
-def misheard(world: World, live: Mask) -> Mask:
-    return happens(world, MISHEARD, MISHEARING, live) if OPTIONS else live & ~live
+def understands(world: World, hearer: Agent, word: int) -> bool:
+    """The word is the hearer's own choice, or any of its nearby words, or lets it point at the topic."""
+    if _is_silence(world, word):
+        return False
+    if setting(world, DISTRACTING) > 0:
+        return _points_at_topic(world, hearer, word)
+    if setting(world, ANY_WORD_WILL_DO):
+        return has_nearby(world, hearer, word)
+    return choose_word(world, hearer) == word
 
 
-def points_at_topic(world: World, agent: Lane, hearer: Agent, topic: Lane, word: Lane, live: Mask) -> Mask:
+def learn(world: World, how: Learn, agent: Agent, word: int) -> None:
+    if not _is_silence(world, word) and not is_committed(world, agent.number):
+        how(world, agent, word)
+        world.definition.concept_model.adapt(world, agent, word)
+
+
+def _is_silence(world: World, word: int) -> bool:
+    """Only a committed speaker can be without a word."""
+    return setting(world, COMMITTED) > 0 and word == NO_WORD
+
+
+def _points_at_topic(world: World, hearer: Agent, word: int) -> bool:
     """Whether the word fits the topic, and better than each distractor. A tie is a fair draw."""
-    fit, dice = score(world, hearer, word, live), draw(world, DISTRACTORS)
-    right, k = live & (fit > 0), topic * 0
-    while any_lane(right & (k < setting(world, DISTRACTING, right))):
-        k = k + 1
-        on, bits = right & (k <= setting(world, DISTRACTING, right)), mix(dice, k)
-        other = other_than(topic, world.model.topics, bits)
-        seen = at_node(world, agent, look(world, agent, other, bits, on), bits, on)
-        rival = score(world, in_role(seen, other, hearer.partner, hearer.speaking), word, on)
-        right = right & ~(on & ((rival > fit) | ((rival == fit) & (mix(bits, k * 0) > mix(dice, k * 0)))))
-    return right
+    fit = _score(world, hearer, word)
+    if not fit > 0:
+        return False
+    key = draw(world, DISTRACTORS)
+    for k in range(1, setting(world, DISTRACTING) + 1):
+        bits = mix(key, k)
+        looking = looking_at(world, hearer.number, other_than(hearer.topic, world.model.topics, bits), bits)
+        rival = _score(world, looking._replace(partner=hearer.partner, speaking=False), word)
+        if rival > fit or (rival == fit and mix(bits, 0) > mix(key, 0)):
+            return False
+    return True
 
 
-def perceive(world: World, agent: Lane, topic: Lane, dice: Lane, out: Buffer, at: Lane, live: Mask) -> None:
-    """Write the topic's features, as seen from the viewpoint that `dice` gives."""
-    society, step = world.society, load_real(world.society.noise, world.run, live)
-    view = of_run(world.model, world.run, MAP_SET, live) * society.view_count + where(
-        agent < setting(world, BLIND, live), 1, 0
-    )
-    seen = (view * world.model.topics + topic) * society.features
-    for feature in range(society.features):
-        # Words use the counters from 0 up.
-        odd = 2 * shift_right(mix(dice, topic * 0 - 1 - feature), 64 - NOISE_BITS) + 1 - NOISE_STEPS
-        store(out, at + feature, load_real(society.views, seen + feature, live) + step * real(odd), live)
-
-
-def _blurred_bmu(world: World, agent: Lane, topic: Lane, dice: Lane, live: Mask) -> Lane:
-    society, features = world.society, world.society.features
-    percept = world.lexicon.pool * features
-    perceive(world, agent, topic, dice, society.percepts, percept, live)
-    weight, bmu, least = map_of(world, agent, live) * world.lexicon.nodes * features, topic * 0, real(topic * 0)
-    for node in range(world.lexicon.nodes):
-        distance = real(topic * 0)
-        for feature in range(features):
-            gap = load_real(society.percepts, percept + feature, live) - load_real(
-                society.weights, weight + feature, live
-            )
-            distance = distance + gap * gap
-        nearer = (distance < least) | (node == 0)
-        weight, bmu, least = weight + features, where(nearer, node, bmu), where(nearer, distance, least)
-    return bmu
+def _score(world: World, agent: Agent, word: int) -> float:
+    score = world.rule.score(world, agent, word)
+    require(world.rule.score, isinstance(score, (int, float)), "must give a number")
+    return score

@@ -1,52 +1,51 @@
-"""Refuse the mistakes in a user's rule that an engine would compile into a wrong result."""
+"""Check what a user's file declares. The compiler checks its functions."""
 
-import ast
-import inspect
-from collections.abc import Iterator
+from dataclasses import fields
 from functools import cache
-from itertools import chain
-from pathlib import Path
+from inspect import isfunction
+from typing import Any
 
 from gpusom.errors import GpusomError
-from gpusom.games.rule import HOOKS, Rule
-from gpusom.games.world import Knob, happens, setting
-from gpusom.kernels.link import Function, Program
+from gpusom.games.game import BatchMeasures, Game
+from gpusom.games.perception import ConceptModel
+from gpusom.games.rule import Rule
+from gpusom.settings.fields import Spec
 
-KNOB_PLACE: dict[object, int] = {setting: 1, happens: 2}  # among their arguments
+SPECS = {
+    "coins": Spec(int, 1, "", 1, 1000),
+    "stores": Spec(int, 2, "", 0, 10**6),
+    "step": Spec(int, 1, "", 0, 2**40),
+    "totals": Spec(bool, False, ""),
+    "cost": Spec(float, 1, "", 0.01, 1e9),
+    "success": Spec(str, "best", "", choices=("best", "any")),
+    "radius": Spec(float, None, "", 0, 32),
+    "frozen": Spec(bool, False, ""),
+    "measured_by_search": Spec(bool, False, ""),
+}
 
 
 @cache
-def vet(rule: Rule) -> None:
-    for hook in HOOKS:
-        for function in Program(getattr(rule, hook.__name__)).functions():
-            for line, fault in _faults(function) if _is_users(function) else ():
-                raise GpusomError(f"{inspect.getfile(function)}, line {line}: {fault}")
-
-
-def _is_users(value: object) -> bool:
-    return inspect.isfunction(value) and not value.__module__.startswith("gpusom.")
-
-
-def _faults(function: Function) -> Iterator[tuple[int, str]]:
-    nodes, scope = ast.walk(ast.parse(Path(inspect.getfile(function)).read_bytes())), Program(function).uses(function)
-    line = function.__code__.co_firstlineno
-    trees = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda) and node.lineno == line]
-
-    def value_of(node: ast.AST) -> object:
-        return scope.get(node.id) if isinstance(node, ast.Name) else getattr(node, "value", None)
-
-    for parent in chain.from_iterable(map(ast.walk, trees)):
-        for node in ast.iter_child_nodes(parent):
-            if isinstance(node, ast.Div) or isinstance(value_of(node), float):
-                line = getattr(node, "lineno", None) or getattr(parent, "lineno", line)
-                yield line, "a rule has only whole numbers: scale them up, and divide with //"
-            if isinstance(node, ast.Name) and isinstance(value_of(node), Knob) and _is_misused(node, parent, scope):
-                yield node.lineno, f"{node.id} is no number: write setting(world, {node.id}, live)"
-
-
-def _is_misused(knob: ast.Name, parent: ast.AST, scope: dict[str, object]) -> bool:
-    """It may be handed on to the user's own functions."""
-    if not isinstance(parent, ast.Call):
-        return isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign)
-    called = scope.get(getattr(parent.func, "id", ""))
-    return not _is_users(called) and knob not in parent.args[KNOB_PLACE.get(called, len(parent.args)) :][:1]
+def validated(declared: Game | Rule | ConceptModel, file: str) -> Any:
+    for field in fields(declared):
+        value = getattr(declared, field.name)
+        name = f"{file}: `{field.name}` of the {type(declared).__name__}"
+        if value is field.default or (field.name in ("step", "totals") and isfunction(value)):
+            continue
+        if field.name in SPECS:
+            SPECS[field.name].check(name, value)
+        elif field.name == "measures":
+            if not isinstance(value, list | tuple) or not all(
+                isfunction(m) or isinstance(m, BatchMeasures) for m in value
+            ):
+                raise GpusomError(f"{name} must be a list of functions")
+        elif field.name in ("concepts", "rule"):
+            if not isinstance(value, ConceptModel if field.name == "concepts" else Rule):
+                raise GpusomError(f"{name} must be a {'ConceptModel' if field.name == 'concepts' else 'Rule'}")
+            validated(value, file)
+        elif not isfunction(value) and not (field.name == "play" and value is None):
+            raise GpusomError(f"{name} must be a function, not {value!r}")
+    if isinstance(declared, Game) and declared.choose and not declared.concepts:
+        raise GpusomError(f"{file}: `choose` is asked at each BMU, so the Game needs `concepts`")
+    if isinstance(declared, ConceptModel) and declared.frozen and not declared.measured_by_search:
+        raise GpusomError(f"{file}: only FROZEN_MAPS is frozen")
+    return declared

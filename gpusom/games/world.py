@@ -1,140 +1,138 @@
-"""What a rule can see of a game."""
+"""What a model can see of its run, and its random draws."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpusom.agents.lexicon.rows import Rows, row_of
-from gpusom.kernels.channels import Mind
-from gpusom.kernels.lanes import Buffer, Lane, Mask, load, shift_right, where
+from gpusom.games.declarations import GrowingAxis, OwnArray, Parameter, Table
+from gpusom.kernels.compiler.primitives import scaled, shift_right
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
-from gpusom.settings import Experiment
-from gpusom.settings.fields import Spec
 
-KEY, MAP_SET, RADIUS, GRAPH = range(4)  # what the model holds for each run
-# A game's draws. Results depend on these numbers. A rule's own draws start at FREE_DRAWS.
-SPEAKER, HEARER, TOPIC, SPEAKERS_DICE, HEARERS_DICE, OUTSIDE, MISHEARD, DISTRACTORS, FREE_DRAWS = range(1, 10)
-CERTAIN = 1 << 53
-FIXED_WIDTH = 0  # swapped for `Model.width` in a program that is compiled for the default settings
+if TYPE_CHECKING:
+    from gpusom.games.game import Game
+    from gpusom.games.rule import Rule
+
+NO_WORD = -1
+# A game's draws. Results depend on these numbers. A model's own draws start at FREE_DRAWS.
+SPEAKER, HEARER, TOPIC, SPEAKERS_KEY, HEARERS_KEY, OUTSIDE, MISHEARD, DISTRACTORS, FREE_DRAWS = range(1, 10)
 
 
 class Model(NamedTuple):
-    """What stays fixed while a batch of runs plays."""
+    """A run's sizes, maps, topics and network."""
 
-    bmus: Buffer  # [map set, agent, topic]
-    near: Buffer  # [radius, node, k]: the nearby nodes, nearest first, padded with the empty row
-    knobs: Buffer  # [run, knob]
-    runs: Buffer  # [run, 4]
+    agents: int
+    nodes: int
     topics: int
-    width: int  # k
-    knob_count: int
-
-
-class Society(NamedTuple):
-    """What only the options beyond the paper's game need."""
-
-    starts: Buffer  # [graph * agent + 1]: where each agent's neighbours start
-    neighbours: Buffer
-    weights: Buffer  # [map set, agent, node, feature]
-    views: Buffer  # [map set, view, topic, feature]
-    noise: Buffer  # [run]: one step of the noise in perception
-    percepts: Buffer  # [pool, feature]: scratch space
     features: int
-    view_count: int
+    width: int  # the most nodes that are near any one
+    weights: Array  # [agent, node, feature]
+    bmus: Array  # [agent, topic]
+    near: Array  # [node, k]: the nearby nodes, nearest first, padded with the number of nodes
+    views: Array  # [view, topic, feature]: the topics, and then as the colour-blind see them
+    percept: Array  # [feature]: scratch space
+    first_neighbours: Array  # [agent + 1]: where each agent's start in `neighbours`
+    neighbours: Array
+    first_word: int  # the number of the first that can be coined
 
 
 class World(NamedTuple):
+    """One run, at one of its games."""
+
     model: Model
-    society: Society
-    mind: Mind
     lexicon: Rows
-    run: Lane
-    dice: Lane  # the key of this game's random draws
+    game: int  # how many have been played before
+    key: int  # of this game's random draws
+    run: int  # its place in the batch, on which no result may depend
+    drawn: Any  # what the runtime has worked out ahead of play, or None
+    # Fixed at compile time.
+    definition: "Game"
+    rule: "Rule"  # None unless it is a naming game
+    playing: bool  # false while the run is being measured
+    settings: dict[Parameter, Any]  # [run], or the number itself where that is compiled in
+    arrays: dict[OwnArray, Array]  # [run, ...]
+    tables: dict[Table, tuple[Array, Array]]  # [version, ...], and [run]: which version
 
 
 class Agent(NamedTuple):
     """An agent that is looking at a topic."""
 
-    number: Lane  # counted through all runs
-    bmu: Lane  # the lexicon row of its best-matching unit
-    near: Lane  # where the model lists the nodes near that one
-    dice: Lane  # the key of its own random draws in this game
-    topic: Lane  # -1 outside a game
-    partner: Lane  # the other player, counted within the run
-    speaking: Mask
+    number: int  # within its run
+    node: int  # its best-matching unit
+    bmu: int  # that node's row in the lexicon
+    key: int  # of its own random draws in this game
+    topic: int  # -1 while the run is being measured, as is the partner
+    partner: int  # the number of the other player
+    speaking: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Knob:
-    """An integer that each run takes from its settings. Lane functions read it with `setting`."""
-
-    read: Callable[[Experiment], float]
-    own: str = ""  # its name, if it is a rule's own setting
+def setting(world: World, parameter: Parameter) -> Any:
+    """This run's value."""
+    value = world.settings[parameter]
+    return value[world.run] if isinstance(value, Array) else value
 
 
-def own_setting(name: str, default: float, is_probability: bool = False) -> Knob:
-    """A whole number, or a probability for `happens`, that users set as `game.own.NAME`."""
-
-    def read(experiment: Experiment) -> float:
-        spec = Spec(float, default, "", 0, 1) if is_probability else Spec(int, default, "", -(2**31), 2**31)
-        value = spec.check(f"game.own.{name}", experiment.game.own.get(name, default))
-        return value * CERTAIN if is_probability else value
-
-    return Knob(read, name)
+def array(world: World, declared: OwnArray) -> Any:
+    """This run's array."""
+    return world.arrays[declared][world.run]
 
 
-def setting(world: World, knob: Lane, live: Mask) -> Lane:
-    return load(world.model.knobs, world.run * world.model.knob_count + knob, live)
+def table(world: World, declared: Table) -> Any:
+    versions, version_of = world.tables[declared]
+    return versions[version_of[world.run]]
 
 
-def fixed_setting(world: World, knob: Lane, live: Mask) -> Lane:
-    """Stands for `setting` where each knob has been replaced by its value."""
-    return where(live, world.run * 0 + knob, 0)
+def grow(world: World, axis: GrowingAxis, used: int) -> None:
+    """Say that so many places of the axis are in use somewhere."""
+    assert world.playing, "an axis cannot grow while the run is measured"
+    so_far = array(world, axis.used)
+    so_far[0] = max(so_far[0], used)
 
 
-def world_of(model: Model, society: Society, mind: Mind, lexicon: Rows, run: Lane, dice: Lane) -> World:
-    width = model.width * 0 + FIXED_WIDTH if FIXED_WIDTH else model.width
-    known = Model(model.bmus, model.near, model.knobs, model.runs, model.topics, width, model.knob_count)
-    return World(known, society, mind, lexicon, run, dice)
-
-
-def with_dice(world: World, dice: Lane) -> World:
-    return World(world.model, world.society, world.mind, world.lexicon, world.run, dice)
-
-
-def draw(world: World, which: Lane) -> Lane:
+def draw(world: World, which: int) -> int:
     """64 random bits. Within a game, the same `which` gives the same bits."""
-    return mix(world.dice, world.run * 0 + which)
+    return mix(world.key, which)
 
 
-def happens(world: World, which: Lane, knob: Lane, live: Mask) -> Mask:
-    """True with the probability in the knob, which holds it times CERTAIN."""
-    return shift_right(draw(world, which), 11) < setting(world, knob, live)
+def below(bits: int, n: int) -> int:
+    """Random bits as a whole number from 0 to n - 1."""
+    assert (n > 0) & (n < 1 << 31), "below needs an n from 1 to 2**31 - 1"
+    return scaled(bits, n)
 
 
-def of_run(model: Model, run: Lane, field: int, live: Mask) -> Lane:
-    return load(model.runs, 4 * run + field, live)
+def uniform(bits: int) -> float:
+    """Random bits as a number from 0 up to, but not including, 1."""
+    return shift_right(bits, 11) * 2.0**-53
 
 
-def at_node(world: World, agent: Lane, node: Lane, dice: Lane, live: Mask) -> Agent:
-    """Agent number `agent` of this run, with this node as its BMU."""
-    number = world.run * world.lexicon.agents + agent
-    near = (of_run(world.model, world.run, RADIUS, live) * world.lexicon.nodes + node) * world.model.width
-    return Agent(number, row_of(world.lexicon, number, node), near, dice, node * 0 - 1, node * 0 - 1, live)
+def happens(world: World, which: int, chance: Parameter | float) -> bool:
+    """True with this chance, which is a number or a setting. `which` is as for `draw`."""
+    probability = setting(world, chance) if isinstance(chance, Parameter) else chance
+    assert 0 <= probability <= 1, "a chance must be from 0 to 1"
+    return probability > 0 and shift_right(draw(world, which), 11) < int(probability * 2.0**53)
 
 
-def in_role(agent: Agent, topic: Lane, partner: Lane, speaking: Mask) -> Agent:
-    return Agent(agent.number, agent.bmu, agent.near, agent.dice, topic, partner, speaking)
+def new_word(world: World, k: int = 0) -> int:
+    """A word that nobody has used before this game. Each k below `coins` gives another."""
+    assert world.playing, "no word can be coined while the run is measured"
+    assert (k >= 0) & (k < world.definition.coins), "new_word needs a k below `coins`"
+    return world.model.first_word + world.game * world.definition.coins + k
 
 
-def map_of(world: World, agent: Lane, live: Mask) -> Lane:
-    return of_run(world.model, world.run, MAP_SET, live) * world.lexicon.agents + agent
+def at_node(world: World, number: int, node: int, key: int) -> Agent:
+    """The agent with this number, outside a game, with this node as its BMU."""
+    return Agent(number, node, row_of(world.lexicon, number, node), key, -1, -1, True)
 
 
-def bmu_of(world: World, agent: Lane, topic: Lane, live: Mask) -> Lane:
-    return load(world.model.bmus, map_of(world, agent, live) * world.model.topics + topic, live)
-
-
-def nearby(world: World, agent: Agent, k: int, live: Mask) -> Lane:
+def nearby(world: World, agent: Agent, k: int) -> int:
     """The row of the agent's kth nearby node, for k below `world.model.width`. It may be empty padding."""
-    return row_of(world.lexicon, agent.number, load(world.model.near, agent.near + k, live))
+    assert (k >= 0) & (k < world.model.width), "nearby needs a k below world.model.width"
+    assert (agent.node >= 0) & (agent.node < world.model.nodes), "there is no such node"
+    return row_of(world.lexicon, agent.number, world.model.near[agent.node, k])
+
+
+def is_agent(world: World, number: int) -> bool:
+    return (number >= 0) & (number < world.model.agents)
+
+
+def is_topic(world: World, topic: int) -> bool:
+    return (topic >= 0) & (topic < world.model.topics)

@@ -1,136 +1,127 @@
-"""Lane functions for maps over three channels: context, expression and identity.
+"""Search and training in one map over three channels, context, expression and identity, as plain Python.
 
-A word or an agent is coded as a unit vector of equal-sized entries with varying signs. Symbols below
-the width take the rows of a Hadamard matrix, which are orthogonal. Later ones take random signs.
-
-An engine may swap in its own form of `encode`, `recall`, `strength`, `nearest` and `pull`. No form
-fuses a multiply with an add, so all give the same bits.
+A word or an agent is coded as a unit vector of equal-sized entries with varying signs. Symbols below the width take
+the rows of a Hadamard matrix, which are orthogonal. Later ones take random signs. All arithmetic is float32's.
 """
 
+import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, load, load_real, real, store, where, whole
+from gpusom.kernels.compiler.primitives import bits_of, float32, wrapped
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import MIX_1, mix
 
 WIDEST = 1024  # code
-FIXED = 1 << 20  # strengths are summed as integers of this unit
-
-
-class Mind(NamedTuple):
-    maps: Buffer  # [map, feature, node] float32; nodes are padded to a multiple of 8
-    pulls: Buffer  # [table, bmu, node] float32: the neighbourhood
-    scratch: Buffer  # [lane, feature + node] float32: the input, and room for distances
-    numbers: Buffer  # [run, 8] float32, named in games/rules/learning.py
-    hadamard: Buffer  # [symbol, WIDEST / 64]: a bit for each sign
-    context: int  # widths
-    word: int
-    agent: int
-    nodes: int
+UNIT = 1 << 20  # strengths are summed as whole numbers, of which this many make 1
+BLOCK = 8  # a map's nodes are padded to a multiple of this
 
 
 class Channels(NamedTuple):
-    """A float32 for each channel. With 0 it is left out."""
+    """A width, a weight or a rate for each channel. With 0 it is left out."""
 
-    context: Lane
-    word: Lane
-    agent: Lane
+    context: Any
+    word: Any
+    agent: Any
 
 
 class Nearest(NamedTuple):
-    node: Lane
-    distance: Lane  # float32, squared
+    node: int
+    distance: float  # squared
 
 
 @cache
-def hadamard() -> torch.Tensor:
+def hadamard() -> np.ndarray:
+    """[symbol, WIDEST / 64]: a bit for each sign."""
     symbol = np.arange(WIDEST)
     odd = np.bitwise_count(symbol[:, None] & symbol) & 1
-    return torch.from_numpy(np.packbits(odd, axis=1, bitorder="little").view("<i8"))
+    return np.packbits(odd, axis=1, bitorder="little").view("<i8")
 
 
-def sign_bits(table: Buffer, symbol: Lane, chunk: Lane, width: int, live: Mask) -> Lane:
+def random_signs(symbol: Any, chunk: Any) -> Any:
+    return mix(wrapped(symbol * MIX_1), chunk + 1)
+
+
+def sign_bits(symbol: int, chunk: int, width: int, hadamard: Array) -> int:
     """Bit k is set if entry 64 * chunk + k of the symbol's code is negative."""
-    early = live & (symbol < width)
-    return where(
-        early, load(table, symbol * (WIDEST // 64) + chunk, early), mix(symbol * MIX_1, symbol * 0 + chunk + 1)
-    )
+    return hadamard[symbol, chunk] if symbol < width else random_signs(symbol, chunk)
 
 
-def signs(table: torch.Tensor, symbol: torch.Tensor, width: int) -> torch.Tensor:
-    """[symbol, width] of 1 and -1. Not a lane function."""
-    k = torch.arange(width, device=symbol.device)
-    chunks = [sign_bits(table, symbol, chunk, width, symbol >= 0) for chunk in range(-(-width // 64))]
-    return 1 - 2 * (torch.stack(chunks, 1)[:, k // 64] >> k % 64 & 1)
+def signs(symbols: torch.Tensor, width: int) -> torch.Tensor:
+    """[symbol, width] of 1 and -1: the same codes, for many symbols at once."""
+    chunk = torch.arange(-(-width // 64), device=symbols.device)
+    early = torch.from_numpy(hadamard()).to(symbols.device)[symbols.clamp(0, width - 1), : len(chunk)]
+    bits = torch.where(symbols[:, None] < width, early, random_signs(symbols[:, None], chunk))
+    k = torch.arange(width, device=symbols.device)
+    return 1 - 2 * (bits[:, k // 64] >> k % 64 & 1)
 
 
-def input_of(mind: Mind, lane: Lane) -> Lane:
-    """Where the lane's input starts in `scratch`."""
-    return lane * (mind.context + mind.word + mind.agent + mind.nodes)
+def encode(x: Array, first: int, width: int, symbol: int, hadamard: Array) -> None:
+    """Write a symbol's code to x[first : first + width]."""
+    size = float32(1 / math.sqrt(width))
+    for start in range(0, width, 64):
+        bits = sign_bits(symbol, start >> 6, width, hadamard)
+        for k in range(min(64, width - start)):
+            x[first + start + k] = -size if bits >> k & 1 else size
 
 
-def encode(mind: Mind, at: Lane, symbol: Lane, width: int, size: Lane, live: Mask) -> None:
-    """Write a symbol's code, with entries of this size, to `scratch`."""
-    bits = symbol * 0
-    for k in range(width):
-        if k % 64 == 0:
-            bits = sign_bits(mind.hadamard, symbol, k // 64, width, live)
-        store(mind.scratch, at + k, size * real(1 - 2 * (bits & 1)), live)
-        bits = bits >> 1
+def recall(weights: Array, first: int, node: int, recalled: Array) -> None:
+    """Copy a node's channel from weights [feature, node], in whole numbers."""
+    for k in range(len(recalled)):
+        recalled[k] = int(float32(weights[first + k, node] * UNIT))
 
 
-def recall(mind: Mind, lane: Lane, which: Lane, node: Lane, live: Mask) -> None:
-    """Put the node's expression channel in place of the input's, in whole units of 1 / FIXED."""
-    at = (which * (mind.context + mind.word + mind.agent) + mind.context) * mind.nodes + node
-    for k in range(mind.word):
-        units = whole(load_real(mind.maps, at + k * mind.nodes, live) * real(lane * 0 + FIXED))
-        store(mind.scratch, input_of(mind, lane) + mind.context + k, real(units), live)
-
-
-def strength(mind: Mind, lane: Lane, word: Lane, live: Mask) -> Lane:
-    """What was recalled, times the word's signs."""
-    at, total, bits = input_of(mind, lane) + mind.context, word * 0, word * 0
-    for k in range(mind.word):
-        if k % 64 == 0:
-            bits = sign_bits(mind.hadamard, word, k // 64, mind.word, live)
-        total = total + (1 - 2 * (bits & 1)) * whole(load_real(mind.scratch, at + k, live))
-        bits = bits >> 1
+def strength(recalled: Array, symbol: int, hadamard: Array) -> int:
+    """What was recalled, times the symbol's signs."""
+    width = len(recalled)
+    total = 0
+    for start in range(0, width, 64):
+        bits = sign_bits(symbol, start >> 6, width, hadamard)
+        for k in range(min(64, width - start)):
+            value = recalled[start + k]
+            total += -value if bits >> k & 1 else value
     return total
 
 
-def of_feature(mind: Mind, values: Channels, feature: Lane) -> Lane:
-    return where(
-        feature < mind.context, values.context, where(feature < mind.context + mind.word, values.word, values.agent)
-    )
+def nearest(weights: Array, x: Array, widths: Channels, importance: Channels, distances: Array) -> Nearest:
+    """The node of weights [feature, node] with the least weighted sum of squared differences from x."""
+    for node in range(len(distances)):
+        distances[node] = 0.0
+    for feature in range(len(x)):
+        factor = float32(_of_feature(importance, widths, feature))
+        if factor != 0:
+            value = x[feature]
+            row = weights[feature]
+            for node in range(len(distances)):
+                gap = float32(value - row[node])
+                distances[node] = float32(distances[node] + float32(factor * float32(gap * gap)))
+    # A float32 leaves the low bits of a float64 free for the node, so that one minimum of ints finds both.
+    least = bits_of(math.inf)
+    for node in range(len(distances)):
+        least = min(least, bits_of(distances[node]) | node)
+    return Nearest(least & 0xFFFF, distances[least & 0xFFFF])
 
 
-def nearest(mind: Mind, lane: Lane, which: Lane, weights: Channels, live: Mask) -> Nearest:
-    """The node with the least weighted sum of squared differences from the lane's input."""
-    width, x = mind.context + mind.word + mind.agent, input_of(mind, lane)
-    bmu, least = lane * 0, real(lane * 0)
-    for node in range(mind.nodes):
-        distance = real(lane * 0)
-        for feature in range(width):
-            gap = load_real(mind.scratch, x + feature, live)
-            gap = gap - load_real(mind.maps, (which * width + feature) * mind.nodes + node, live)
-            distance = distance + of_feature(mind, weights, lane * 0 + feature) * (gap * gap)
-        nearer = (distance < least) | (lane * 0 + node == 0)
-        bmu, least = where(nearer, node, bmu), where(nearer, distance, least)
-    return Nearest(bmu, least)
+def pull(weights: Array, x: Array, widths: Channels, rates: Channels, pulls: Array) -> None:
+    """Move weights [feature, node] towards x, each node by its pull times the channel's rate."""
+    first = len(pulls)
+    last = 0
+    for node in range(len(pulls)):  # most are out of reach
+        first = min(first, node if pulls[node] > 0 else len(pulls))
+        last = max(last, node if pulls[node] > 0 else 0)
+    for feature in range(len(x)):
+        rate = float32(_of_feature(rates, widths, feature))
+        if rate != 0:
+            value = x[feature]
+            row = weights[feature]
+            for node in range(first // BLOCK * BLOCK, (last // BLOCK + 1) * BLOCK):
+                row[node] = float32(row[node] + float32(float32(pulls[node] * rate) * float32(value - row[node])))
 
 
-def pull(mind: Mind, lane: Lane, which: Lane, row: Lane, rates: Channels, live: Mask) -> None:
-    """Move the map towards the lane's input. `row` is the BMU's row of `pulls`."""
-    width, x = mind.context + mind.word + mind.agent, input_of(mind, lane)
-    for node in range(mind.nodes):
-        reach = load_real(mind.pulls, row * mind.nodes + node, live)
-        for feature in range(width):
-            at, step = (
-                (which * width + feature) * mind.nodes + node,
-                reach * of_feature(mind, rates, lane * 0 + feature),
-            )
-            old = load_real(mind.maps, at, live)
-            store(mind.maps, at, old + step * (load_real(mind.scratch, x + feature, live) - old), live)
+def _of_feature(values: Channels, widths: Channels, feature: int) -> float:
+    if feature < widths.context:
+        return values.context
+    return values.word if feature < widths.context + widths.word else values.agent

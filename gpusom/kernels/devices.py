@@ -68,3 +68,8 @@ def gpu_is_sooner(workload: Workload) -> bool:
     multiprocessors = torch.cuda.get_device_properties().multi_processor_count
     gpu_seconds = max(workload.total / (MULTIPROCESSOR_RATE * multiprocessors), workload.serial / GPU_THREAD_RATE)
     return GPU_START_SECONDS + gpu_seconds < cpu_seconds
+
+
+def widen(x: torch.Tensor) -> torch.Tensor:
+    """As float64, which Apple's GPUs lack: from there it comes to the CPU."""
+    return (x.cpu() if x.is_mps else x).double()

@@ -11,13 +11,15 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels import devices, memory, samples
+from gpusom.kernels.compiler import translation
 from gpusom.kernels.devices import Workload
 from gpusom.kernels.lattice import Lattice
-from gpusom.kernels.link import Program
+from gpusom.kernels.reference import python
 from gpusom.kernels.schedule import Schedule
 
 log = logging.getLogger("gpusom")
-BACKENDS = {"torch": "gpusom.kernels.reference.maps", "numba": "gpusom.kernels.cpu", "triton": "gpusom.kernels.cuda"}
+# The Python engine runs only models itself, and leaves maps to Numba.
+BACKENDS = {"numba": "cpu", "triton": "cuda", "torch": "reference", "python": "cpu"}
 TABLE_SIZE = 1 << 22  # numbers in one stretch of a schedule's tables
 # Weight updates per kernel call. Between calls, progress is shown and Ctrl-C is heard.
 CALL_SIZE = {"cpu": 1 << 32, "cuda": 1 << 39}
@@ -32,22 +34,25 @@ class Engine:
 
     @property
     def _backend(self) -> Any:
-        return importlib.import_module(BACKENDS[self.name])
+        return importlib.import_module(f"gpusom.kernels.{BACKENDS[self.name]}")
 
     @property
     def float64_device(self) -> torch.device:
         """Where float64 sums are kept. torch's own sums on a GPU have no fixed order, and Apple's lack float64."""
         return self.device if self.name == "triton" else torch.device("cpu")
 
-    def launch(self, program: Program, state: Any, count: int) -> None:
-        """Call `program.entry(state, lane, live)` for lanes 0 to `count - 1`."""
-        self._backend.launch(program, state, count, self.device)
+    def launch(self, entry: translation.Entry, state: Any, lanes: int) -> None:
+        """Call `entry(state, lane)` for each lane. It is plain Python, and `compiler/state.py` says what it gets."""
+        if self.name == "python":
+            python.launch(entry, state, lanes)
+        else:
+            translation.launch(self._backend.TARGET, entry, state, lanes, self.device)
 
     def draw(self, source: samples.Source, steps: int) -> torch.Tensor:
         """[map, step, feature]: the first samples of each stream."""
         maps = len(source.picks)
         out = torch.empty(maps, steps, source.features, dtype=torch.float32, device=self.device)
-        self.launch(Program(samples.fill), samples.Request(source, out, 0, steps), maps * steps)
+        self._backend.draw(source, out)
         return out
 
     def train(
@@ -128,7 +133,8 @@ def choose_engine(
         device = "cuda" if on_gpu else "cpu"
     place = devices.check_present(str(device))
     obstacle = devices.why_no_triton(place) if place.type == "cuda" else None
-    able = {"numba": place.type == "cpu", "triton": place.type == "cuda" and not obstacle, "torch": True}
+    on_cpu = place.type == "cpu"
+    able = {"numba": on_cpu, "triton": place.type == "cuda" and not obstacle, "torch": True, "python": on_cpu}
     allowed = [name for name in able if able[name]]
     if engine not in ("auto", *allowed):
         cause = f" ({obstacle})" if obstacle and engine == "triton" else ""

@@ -1,4 +1,4 @@
-"""Copy a lane function, and all that it calls, onto one engine."""
+"""Copy a map kernel, and all that it calls, onto one engine."""
 
 import hashlib
 import inspect
@@ -10,7 +10,6 @@ from typing import Any
 from gpusom.kernels import lanes
 
 Function = Callable[..., Any]
-OPERATIONS = ("where", "any_lane", "shift_right", "load", "load_real", "store", "prefetch", "real", "whole", "ratio")
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Program:
 
 def link(program: Program, operations: Mapping[str, Any], jit: Function, constant: Function = lambda x: x) -> Any:
     """The program's entry, with each function passed through `jit` and each number through `constant`."""
-    linked: dict[Function, Any] = {getattr(lanes, name): operations[name] for name in OPERATIONS}
+    linked: dict[Function, Any] = {each: operations[each.__name__] for each in lanes.OPERATIONS}
     scopes = {function: dict(function.__globals__) for function in program.functions()}
     for function, scope in scopes.items():
         copy = FunctionType(function.__code__, scope, function.__name__, None, function.__closure__)
@@ -73,4 +72,4 @@ def link(program: Program, operations: Mapping[str, Any], jit: Function, constan
 
 def _is_copied(value: object) -> bool:
     """Decorated functions are an engine's own, as are the operations."""
-    return isinstance(value, FunctionType) and value.__module__ != lanes.__name__ and not hasattr(value, "__wrapped__")
+    return isinstance(value, FunctionType) and value not in lanes.OPERATIONS and not hasattr(value, "__wrapped__")

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, load, load_real, real, shift_right, store, where
-from gpusom.kernels.streams import below, mix
+from gpusom.kernels.compiler.primitives import scaled, shift_right
+from gpusom.kernels.lanes import Buffer, Lane, Mask, load, load_real, real, store, where
+from gpusom.kernels.streams import mix
 
 NOISE_BITS = 21  # three features share one 64-bit draw
 NOISE_STEPS = 1 << NOISE_BITS
@@ -90,7 +91,7 @@ def stream_of(source: Source, which: Lane, live: Mask) -> Stream:
 
 
 def draw_row(source: Source, stream: Stream, step: Lane) -> Lane:
-    row = below(mix(stream.key, step), stream.rows)
+    row = scaled(mix(stream.key, step), stream.rows)
     if source.in_order != 0:
         row = step % where(stream.rows > 0, stream.rows, 1)
     row = row + stream.first
@@ -118,16 +119,7 @@ def draw(
             store(out, at + feature * stride, load_real(source.table, row + feature, live), live)
 
 
-class Request(NamedTuple):
-    source: Source
-    out: Buffer  # [map, step, feature]
-    first: int
-    steps: int
-
-
-def fill(request: Request, lane: Lane, live: Mask) -> None:
-    """One lane per sample."""
-    features = request.source.features
-    which = lane // request.steps
-    step = request.first + lane % request.steps
-    draw(request.source, stream_of(request.source, which, live), features, step, request.out, lane * features, 1, live)
+def fill(source: Source, out: Buffer, first: int, steps: int, lane: Lane, live: Mask) -> None:
+    """Write samples from number `first` on to out [map, step, feature], with a lane for each."""
+    stream = stream_of(source, lane // steps, live)
+    draw(source, stream, source.features, first + lane % steps, out, lane * source.features, 1, live)

@@ -2,10 +2,11 @@
 
 from enum import IntEnum
 from functools import lru_cache
+from typing import Any
 
 import torch
 
-from gpusom.kernels.lanes import Lane, shift_right
+from gpusom.kernels.compiler.primitives import shift_right, wrapped
 
 GOLDEN = -0x61C8864680B583EB
 MIX_1 = -0x40A7B892E31B1A47
@@ -23,19 +24,15 @@ class Purpose(IntEnum):
     PIXELS = 6
     NETWORK = 7
     POLL = 8
+    ARRIVAL = 9
 
 
-def mix(key: Lane, counter: Lane) -> Lane:
-    """SplitMix64: draw number `counter` of the stream `key`. A draw can key a further stream."""
-    z = key + counter * GOLDEN
-    z = (z ^ shift_right(z, 30)) * MIX_1
-    z = (z ^ shift_right(z, 27)) * MIX_2
+def mix(key: Any, counter: Any) -> Any:
+    """SplitMix64: draw number `counter` of the stream `key`, for ints or tensors. A draw can key a further stream."""
+    z = wrapped(key + counter * GOLDEN)
+    z = wrapped((z ^ shift_right(z, 30)) * MIX_1)
+    z = wrapped((z ^ shift_right(z, 27)) * MIX_2)
     return z ^ shift_right(z, 31)
-
-
-def below(bits: Lane, n: Lane) -> Lane:
-    """64 random bits as an integer from 0 to n - 1, for n < 2**31."""
-    return (shift_right(bits, 32) * n + (shift_right(bits << 32, 32) * n >> 32)) >> 32
 
 
 def stream(seed: torch.Tensor | int, purpose: Purpose, *path: torch.Tensor | int) -> torch.Tensor:

@@ -7,7 +7,7 @@ import torch
 
 from gpusom.errors import GpusomError
 from gpusom.kernels import memory
-from gpusom.kernels.lanes import widen
+from gpusom.kernels.devices import widen
 from gpusom.maps.arrays import as_queries
 from gpusom.maps.base import Maps
 from gpusom.maps.generative import fit_gtm

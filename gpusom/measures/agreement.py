@@ -1,24 +1,23 @@
 """Count the ordered pairs of agents who would say the same word for a topic, in all and within a community."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from gpusom.kernels import cap
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
-from gpusom.kernels.lanes import Buffer
-from gpusom.kernels.link import Program
 from gpusom.measures.blocks import MEASURING
 
 CELLS = 1 << 22  # in the largest temporary
 
 
 class Census(NamedTuple):
-    said: Buffer  # [run, agent, node]: a word below `words`, or -1
-    bmus: Buffer  # [map set, agent, topic]
-    map_set: Buffer  # [run]
-    communities: Buffer  # [run]: how many there are
+    said: Any  # [run, agent, node]: a word below `words`, or -1
+    bmus: Any  # [map set, agent, topic]
+    map_set: Any  # [run]
+    communities: Any  # [run]: how many there are
     agents: int
     nodes: int
     topics: int
@@ -34,10 +33,10 @@ def pairs_in(census: Census, topics: range, engine: Engine) -> torch.Tensor:
     lane_bytes = 3 * 8 * runs * census.words
     cap.require(lane_bytes, engine.device, MEASURING)
     lanes = max(1, cap.granted(lanes * lane_bytes, engine.device) // lane_bytes)
-    met = np.zeros(runs * lanes * census.words * 3, np.int64)
-    pairs = torch.empty(runs, lanes, 2, dtype=torch.int64)
-    engine.launch(Program(_one_by_one), Count(census, met, pairs, topics.start, topics.stop, lanes), runs * lanes)
-    return pairs.sum(1)
+    met = Array(torch.from_numpy(np.zeros((runs * lanes, census.words, 3), np.int64)), 1)
+    pairs = torch.empty(runs * lanes, 2, dtype=torch.int64)
+    engine.launch(_one_by_one, Count(census, met, pairs, topics.start, topics.stop, lanes), runs * lanes)
+    return pairs.view(runs, lanes, 2).sum(1)
 
 
 def _all_at_once(census: Census, topics: range) -> torch.Tensor:
@@ -61,38 +60,40 @@ def _all_at_once(census: Census, topics: range) -> torch.Tensor:
 
 class Count(NamedTuple):
     census: Census
-    met: Buffer  # [lane, word, 3] of zeros: when a word was last said; by how many, in all and in that community
-    pairs: Buffer  # [lane, 2]
+    met: Any  # [lane, word, 3] of zeros: when a word was last said; by how many, in all and in that community
+    pairs: Any  # [lane, 2]
     first: int  # of the topics
     end: int
     lanes: int  # per run
 
 
-def _one_by_one(count: Count, lane: int, live: bool) -> None:
+def _one_by_one(count: Count, lane: int) -> None:
     """The CPU's form, which is several times as fast. A lane takes some of a run's topics."""
     census = count.census
-    met = count.met
     run = lane // count.lanes
-    maps = census.map_set[run] * census.agents
+    bmus = census.bmus[census.map_set[run]]
     communities = census.communities[run]
-    agents = census.agents
-    overall = within = now = 0
-    for topic in range(count.first + lane % count.lanes, count.end, count.lanes):
+    overall = 0
+    within = 0
+    now = 0
+    topic = count.first + lane % count.lanes
+    while topic < count.end:
         topic_began = now
         for community in range(communities):
             community_began = now
-            for agent in range(-(-community * agents // communities), -(-(community + 1) * agents // communities)):
-                node = census.bmus[(maps + agent) * census.topics + topic]
-                word = census.said[(run * agents + agent) * census.nodes + node]
-                now = now + 1
+            first = -(-community * census.agents // communities)
+            for agent in range(first, -(-(community + 1) * census.agents // communities)):
+                word = census.said[run, agent, bmus[agent, topic]]
+                now += 1
                 if word >= 0:
-                    at = 3 * (lane * census.words + word)
-                    others = met[at + 1] if met[at] > topic_began else 0
-                    fellows = met[at + 2] if met[at] > community_began else 0
-                    met[at] = now
-                    met[at + 1] = others + 1
-                    met[at + 2] = fellows + 1
-                    overall = overall + others
-                    within = within + fellows
-    count.pairs[2 * lane] = 2 * overall
-    count.pairs[2 * lane + 1] = 2 * within
+                    met = count.met[lane, word]
+                    others = met[1] if met[0] > topic_began else 0
+                    fellows = met[2] if met[0] > community_began else 0
+                    met[0] = now
+                    met[1] = others + 1
+                    met[2] = fellows + 1
+                    overall += others
+                    within += fellows
+        topic += count.lanes
+    count.pairs[lane, 0] = 2 * overall
+    count.pairs[lane, 1] = 2 * within

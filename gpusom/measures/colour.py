@@ -28,6 +28,8 @@ def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
     if any(stimulus_set_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
         raise GpusomError("only agents who see colours, and nothing else, can take the survey")
+    if games.game.concepts is None or not games.game.concepts.goes_by_distance:
+        raise GpusomError("only agents who categorise by the nearest node of a map can take the survey")
     views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in kinds])[kind]
     node = concepts.search(views.to(games.engine.device))[concepts.map_set]
     agent = torch.arange(node.shape[0] * node.shape[1], device=node.device).view(*node.shape[:2], 1)

@@ -105,7 +105,7 @@ def consensus_game(table: NamingTable) -> torch.Tensor:
 
 def consensus(table: NamingTable) -> torch.Tensor:
     """1 if the run has reached consensus, else 0. It is not defined while maps learn."""
-    return (table.games.status[:, CONSENSUS] >= 0).cpu().double() * (torch.nan if table.games.plasticity else 1)
+    return (table.games.status[:, CONSENSUS] >= 0).cpu().double() * (1 if table.games.game.has_consensus else torch.nan)
 
 
 def peak_words(table: NamingTable) -> torch.Tensor:

@@ -1,38 +1,46 @@
-"""Notice the very game at which a population reaches consensus.
+"""Notice the very game at which a population's lexicons reach consensus.
 
-There is consensus when, for each topic, every agent has one word near its BMU, and all the same one.
-A run keeps a *witness*, an agent and topic that show there is none, and looks further only when that fails.
+There is consensus when, for each topic, every agent has one word near its BMU, and all the same one. A run keeps a
+*witness*, topic * agents + agent, which shows that there is none, and looks further only when that fails.
 """
 
 from gpusom.agents.lexicon.rows import size, word_at
-from gpusom.games.world import World, at_node, bmu_of, nearby
-from gpusom.kernels.lanes import Lane, Mask, any_lane, where
+from gpusom.games.world import NO_WORD, World, at_node, nearby
+
+NO_WITNESS = -1
 
 
-def next_witness(world: World, witness: Lane, live: Mask) -> Lane:
-    """The first topic * agents + agent, from `witness` round, that is at odds with agent 0; or -1."""
-    agents, left, seeking = world.lexicon.agents, witness * 0 + world.lexicon.agents, live
-    cases = left * world.model.topics
-    left = cases
-    while any_lane(seeking):
+def might_have_changed(world: World, witness: int) -> bool:
+    """Whether this game involved the witness, or agent 0, with whom it is compared."""
+    if world.definition.meet is None:
+        return True
+    speaker, hearer, _ = world.definition.meet(world)
+    suspect = witness % world.model.agents
+    return (speaker == suspect) | (hearer == suspect) | (speaker == 0) | (hearer == 0)
+
+
+def next_witness(world: World, witness: int) -> int:
+    """The first, from `witness` round, that is at odds with agent 0."""
+    agents = world.model.agents
+    cases = agents * world.model.topics
+    for _ in range(cases):
         topic = witness // agents
-        word = _only_word(world, topic * 0, topic, seeking)
-        seeking = seeking & (word >= 0)
-        seeking = seeking & (_only_word(world, witness - topic * agents, topic, seeking) == word)
-        left = where(seeking, left - 1, left)
-        witness = where(seeking, where(witness + 1 < cases, witness + 1, 0), witness)
-        seeking = seeking & (left > 0)
-    return where(left == 0, -1, witness)
+        word = _only_word(world, 0, topic)
+        if word == NO_WORD or _only_word(world, witness - topic * agents, topic) != word:
+            return witness
+        witness = witness + 1 if witness + 1 < cases else 0
+    return NO_WITNESS
 
 
-def _only_word(world: World, number: Lane, topic: Lane, live: Mask) -> Lane:
-    """The agent's word for the topic, if it has just one nearby; else negative."""
-    agent = at_node(world, number, bmu_of(world, number, topic, live), topic, live)
-    word, several = topic * 0 - 1, live & ~live
+def _only_word(world: World, number: int, topic: int) -> int:
+    """The agent's word for the topic, if it has just one nearby."""
+    agent = at_node(world, number, world.model.bmus[number, topic], 0)
+    word = NO_WORD
     for k in range(world.model.width):
-        row = nearby(world, agent, k, live)
-        held = size(world.lexicon, row, live)
-        here = word_at(world.lexicon, row, 0, held > 0)
-        several = several | (held > 1) | ((held > 0) & (word >= 0) & (here != word))
-        word = where(held > 0, here, word)
-    return where(several, -1, word)
+        row = nearby(world, agent, k)
+        if size(world.lexicon, row) > 0:
+            here = word_at(world.lexicon, row, 0)
+            if size(world.lexicon, row) > 1 or (word != NO_WORD and here != word):
+                return NO_WORD
+            word = here
+    return word

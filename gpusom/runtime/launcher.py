@@ -1,86 +1,121 @@
-"""What the kernels of a batch are given: its rule, its tables, and room in its lexicons."""
+"""Give the kernels of a batch what its game declares, and keep room in its tables."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.lexicon.lexicon import Lexicon
-from gpusom.agents.population.networks import Neighbours, neighbours_of
-from gpusom.games.naming import FIRST_WORD
-from gpusom.games.rules import rule_of
-from gpusom.games.steps import has_options
-from gpusom.games.world import Model, Society
-from gpusom.kernels.channels import Mind
+from gpusom.agents.lexicon.rows import lead
+from gpusom.agents.population.networks import neighbours_of
+from gpusom.agents.population.start import words_given
+from gpusom.errors import GpusomError
+from gpusom.games.catalogue import game_of
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.lattice import near_tables
-from gpusom.kernels.link import Function, Program
-from gpusom.kernels.samples import NOISE_STEPS
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
-from gpusom.runtime import loop, waves
+from gpusom.runtime.declared import declared_by, size_of
+from gpusom.runtime.own_arrays import OwnArrays
 from gpusom.runtime.prefetch import FEWEST_ROWS
-from gpusom.runtime.specialising import defaults_of, knobs_of, program_for, values_of
+from gpusom.runtime.specialising import settings_for, table_for
+from gpusom.runtime.worlds import FIRST_WORD, Batch
+from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
 
 
-class Arena:
-    """Making one loads the rule."""
+class Launcher:
+    """Making one loads the game, which may run a user's file."""
 
-    def __init__(self, runs: Runs, concepts: Concepts, lexicon: Lexicon, mind: Mind) -> None:
-        self.runs, self.concepts, self.engine, self.lexicon = runs, concepts, concepts.engine, lexicon
-        self.rule, self._mind = rule_of(runs.points[0].game.rule), mind
-        self._resolved = replace(runs, points=[self.rule.resolve(point) for point in runs.points])
-        self._has_options = any(map(has_options, runs.points))
-        self._step = self.rule.step or max(max(point.game.first_score, point.game.gain) for point in runs.points)
-        if self.rule.totals or any(point.game.unknown == "lexicon" for point in runs.points):
-            lexicon.keep_totals()
-        self._lay_out(neighbours_of(runs))
-        # In rows of the greatest length: each stored word may double a row, and pooling needs a tally.
-        self.reserve = 2 * self.rule.stores * (1 + lexicon.totals) + 2 * self._model.width
-        self._skipped = torch.zeros(len(runs), dtype=torch.int64)
-        self._most_skipped = 0
-        self._linked: dict[tuple[Function, bool], tuple[Program, Model]] = {}
+    def __init__(self, runs: Runs, concepts: Concepts, lexicon: Lexicon, arrays: OwnArrays) -> None:
+        self.game = game_of(runs.points[0])
+        self.concepts = concepts
+        self.lexicon = lexicon
+        self.arrays = arrays
+        runs = runs.with_points(self.game.as_played)
+        concepts.sets = concepts.sets.with_points(self.game.as_played)
+        first = runs.points[0]
+        declared = declared_by(self.game)
+        if lexicon.nodes != size_of("node", first) or len(set(map(declared.sizes, runs.points))) > 1:
+            raise GpusomError("these runs do not have the sizes that their game declares")
+        arrays.declare(declared, first)
+        totals = any(_for(point, self.game.totals) for point in runs.points)
+        lexicon.rearrange(totals, lexicon.lanes if self.allows_waves else 1)
+        self._step = max(_for(point, self.game.step) for point in runs.points)
+        self._has_leads = any(function is lead for function in declared.functions)
+        self._words_given = runs.each(words_given)
+        self._first_word = int(self._words_given.max())
+        self._batch = self._lay_out(runs)
 
-    def launch(self, entry: Function, state: type, lanes: int, *rest: Any, recording: bool = False) -> None:
-        """Run `entry` on a `state` that starts with the model, society, mind and lexicon, and ends in `rest`."""
-        if (entry, recording) not in self._linked:
-            self._linked[entry, recording] = self._link(entry, recording)
-        program, model = self._linked[entry, recording]
-        self.engine.launch(program, state(model, self._society, self._mind, self.lexicon.rows, *rest), lanes)
+    @property
+    def allows_waves(self) -> bool:
+        game = self.game
+        per_run = declared_by(game).growing or any(array.axes[0] != "agent" for array in declared_by(game).arrays)
+        return game.meet is not None and game.concept_model.frozen and game.consensus is None and not per_run
+
+    def batch(self, playing: bool = True) -> Batch:
+        """As the tables stand now. Unless it is `playing`, a user's code can change nothing."""
+        on_cpu = self.concepts.engine.name == "numba"
+        ahead = playing and on_cpu and self.game.meet is not None and self.game.concept_model.frozen
+        return self._batch._replace(
+            weights=Array(self.concepts.weights, 1, open=playing and not self.game.concept_model.frozen),
+            lexicon=self.lexicon.rows(self._has_leads, playing),
+            rooms=self.arrays.rooms(),
+            arrays=self.arrays.for_kernels(playing),
+            playing=playing,
+            draws_ahead=ahead,
+            prefetches=ahead and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS,
+        )
 
     def skip_words(self, skipped: torch.Tensor) -> None:
         """Add [run] to the numbers of the words that are coined from now on."""
-        if not torch.equal(skipped, self._skipped):
-            self._skipped = skipped.clone()
-            self._most_skipped = int(skipped.max())
-            self._linked.clear()
+        first_words = self._words_given + skipped.cpu()
+        self._first_word = int(first_words.max())
+        self._batch.runs.tensor[:, FIRST_WORD] = first_words
 
-    def prepare(self, played: int, end: int) -> None:
-        """For games up to number `end`. Given words, which come first, are far fewer than 2**27."""
-        expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8))
-        word = end + (1 << 27) + self._most_skipped
-        self.lexicon.prepare(self.reserve, expected, word, played * self._step, (end - played) * self._step)
+    def make_room(self, played: int, end: int) -> None:
+        """For at least one more game, and for the numbers that games up to number `end` can reach."""
+        expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8)) if self.game.stores else 0
+        word = self._first_word + (end + 1) * self.game.coins
+        self.lexicon.prepare(self._batch.reserve, expected, word, played * self._step, (end - played + 1) * self._step)
+        self.arrays.make_room()
 
-    def _lay_out(self, neighbours: Neighbours) -> None:
-        device, first, concepts = self.engine.device, self.runs.points[0], self.concepts
-        radii, radius = self._resolved.kinds(lambda point: point.game.radius)
+    def _lay_out(self, runs: Runs) -> Batch:
+        concepts = self.concepts
+        device = concepts.engine.device
+        first = runs.points[0]
+        radii, radius = runs.kinds(lambda point: point.game.radius)
         near = torch.from_numpy(near_tables(lattice_of(first.map), radii, first.stimuli.domain_count))
-        per_run = torch.stack([self.runs.keys(Purpose.GAMES), concepts.map_set, radius, neighbours.graph], 1)
-        noise = self.runs.each(lambda point: point.game.perception_noise / NOISE_STEPS, torch.float32)
-        near, per_run, noise, starts, lists = (table.to(device) for table in (near, per_run, noise, *neighbours[:2]))
-        _, views, topics, features = concepts.views.shape
-        percepts = concepts.weights.new_zeros(self.lexicon.pools, features)
-        self._model = Model(concepts.bmus, near, None, per_run, topics, near.shape[2], 0)
-        self._society = Society(starts, lists, concepts.weights, concepts.views, noise, percepts, features, views)
+        neighbours = neighbours_of(runs)
+        agents = self.lexicon.agents
+        starts = (
+            neighbours.starts.unfold(0, agents + 1, agents) if len(neighbours.starts) > 1 else neighbours.starts[None]
+        )
+        per_run = [runs.keys(Purpose.GAMES), concepts.map_set, radius, neighbours.graph, self._words_given]
+        settings, all_default = settings_for(self.game, runs, near.shape[2], device)
+        return Batch(
+            runs=Array(torch.stack(per_run, 1).to(device), 1),
+            weights=Array(concepts.weights),
+            bmus=Array(concepts.bmus),
+            views=Array(concepts.views, 1),
+            near=Array(near.to(device), int(all_default)),
+            percepts=Array(concepts.weights.new_zeros(self.lexicon.pools, concepts.views.shape[3]), 1),
+            first_neighbours=Array(starts.contiguous().to(device)),
+            neighbours=Array(neighbours.lists.to(device)),
+            lexicon=None,  # type: ignore[arg-type]  # this and the arrays move as they grow, so `batch` fills them in
+            # Each stored word may double a row, and pooling needs a hash table.
+            reserve=2 * self.game.stores * (1 + self.lexicon.totals) + 2 * near.shape[2],
+            rooms=(),
+            settings=settings,
+            arrays={},
+            tables={table: table_for(table, runs, device) for table in declared_by(self.game).tables},  # type: ignore[misc]
+            definition=self.game,
+            playing=True,
+            draws_ahead=False,
+            prefetches=False,
+        )
 
-    def _link(self, entry: Function, recording: bool) -> tuple[Program, Model]:
-        values = self._resolved.each(lambda point: [*values_of(self.rule, entry, point), 0])
-        if FIRST_WORD in (knobs := knobs_of(self.rule, entry)):
-            values[:, knobs.index(FIRST_WORD)] += self._skipped
-        (usual, width), playing = defaults_of(self.rule, entry), entry in (loop.play_stretch, waves.play_wave)
-        options = recording or (self._has_options and entry is not loop.poll)
-        default = self._model.width == width and bool((values[:, :-1] == torch.tensor(usual)).all())
-        far = self.engine.name == "numba" and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS
-        program = program_for(self.rule, entry, options, playing and default and not options, playing and far)
-        return program, self._model._replace(knobs=values.to(self.engine.device), knob_count=values.shape[1])
+
+def _for(point: Experiment, declared: Callable[[Experiment], Any] | Any) -> Any:
+    return declared(point) if callable(declared) else declared

@@ -1,33 +1,50 @@
-"""A large population outgrows a CPU's caches. So what the next three games will read is asked for early."""
+"""Work ahead of play, where a game's meetings depend on no state. None of it changes a result."""
 
-from gpusom.agents.lexicon.rows import prefetch_head, prefetch_later_words, prefetch_words
-from gpusom.games.naming import pick
-from gpusom.games.world import World, at_node, bmu_of, map_of, nearby, with_dice
-from gpusom.kernels.lanes import Lane, Mask, prefetch, where
-from gpusom.kernels.streams import mix
+from typing import NamedTuple
 
-FORESIGHT = False  # swapped when the game is compiled
-FEWEST_ROWS = 40_000  # in a run, for it to pay
+from gpusom.agents.lexicon.rows import prefetch_first_words, prefetch_head, prefetch_later_words
+from gpusom.games.perception import as_hearer, as_speaker
+from gpusom.games.world import Agent, World, at_node, nearby
+from gpusom.kernels.compiler.primitives import prefetch
+from gpusom.runtime.worlds import at_game
 
-
-def foresee(world: World, key: Lane, first: Lane, second: Lane, third: Lane, live: Mask) -> None:
-    """Each step reads what the call before asked for. It changes nothing."""
-    if FORESIGHT:
-        for step in range(3):
-            game = where(step == 0, third, where(step == 1, second, first))
-            speaker, hearer, topic = pick(with_dice(world, mix(key, game)), game, live)
-            _fetch(world, speaker, topic, step, live)
-            _fetch(world, hearer, topic, step, live)
+FEWEST_ROWS = 40_000  # in a run, for prefetching to pay
 
 
-def _fetch(world: World, number: Lane, topic: Lane, step: int, live: Mask) -> None:
-    if step == 0:
-        prefetch(world.model.bmus, map_of(world, number, live) * world.model.topics + topic)
-    else:
-        agent = at_node(world, number, bmu_of(world, number, topic, live), topic, live)
-        for k in range(world.model.width):
-            if step == 1:
-                prefetch_head(world.lexicon, nearby(world, agent, k, live))
-            else:
-                prefetch_words(world.lexicon, nearby(world, agent, k, live), live)
-                prefetch_later_words(world.lexicon, nearby(world, agent, k, live), live)
+class Drawn(NamedTuple):
+    speaker: Agent
+    hearer: Agent
+
+
+def draw_ahead(world: World) -> Drawn | None:
+    """A naming game's players, with their BMUs."""
+    if world.definition.meet is None or world.rule is None:
+        return None
+    speaker, hearer, topic = world.definition.meet(world)
+    return Drawn(as_speaker(world, speaker, topic, hearer), as_hearer(world, hearer, topic, speaker))
+
+
+def prefetch_for(run_world: World, first: int, second: int, third: int) -> None:
+    """Ask early for what these three games will read. Each stage reads what the call before asked for."""
+    for game, stage in ((third, _fetch_bmu), (second, _fetch_heads), (first, _fetch_words)):
+        world = at_game(run_world, game)
+        speaker, hearer, topic = world.definition.meet(world)  # type: ignore[misc]
+        stage(world, speaker, topic)
+        stage(world, hearer, topic)
+
+
+def _fetch_bmu(world: World, number: int, topic: int) -> None:
+    prefetch(world.model.bmus, number, topic)
+
+
+def _fetch_heads(world: World, number: int, topic: int) -> None:
+    agent = at_node(world, number, world.model.bmus[number, topic], 0)
+    for k in range(world.model.width):
+        prefetch_head(world.lexicon, nearby(world, agent, k))
+
+
+def _fetch_words(world: World, number: int, topic: int) -> None:
+    agent = at_node(world, number, world.model.bmus[number, topic], 0)
+    for k in range(world.model.width):
+        prefetch_first_words(world.lexicon, nearby(world, agent, k))
+        prefetch_later_words(world.lexicon, nearby(world, agent, k))

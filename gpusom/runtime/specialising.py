@@ -1,41 +1,67 @@
-"""Fit a lane function to a rule and to a batch's settings, so that it pays only for what they use."""
+"""Decide which of a batch's settings are compiled in.
 
-from dataclasses import replace
+There are three forms, so that a sweep is one compilation and a game still pays for nothing that it does not use:
+with all of gpusom's settings at their defaults, with only the options off, and with every setting read for each run.
+"""
+
 from functools import cache
+from typing import Any
 
-from gpusom.agents.lexicon.rows import lead
-from gpusom.games.rule import Rule
-from gpusom.games.world import Knob, fixed_setting, setting
-from gpusom.kernels.lattice import nearby
-from gpusom.kernels.link import Function, Program
+import numpy as np
+import torch
+
+from gpusom.errors import ModelError, describe
+from gpusom.games.declarations import DTYPES, Parameter, Table
+from gpusom.games.game import Game
+from gpusom.kernels.compiler.state import Fixed
+from gpusom.kernels.lattice import most_nearby
 from gpusom.maps.training import lattice_of
+from gpusom.runtime.declared import declared_by
 from gpusom.settings import Experiment
+from gpusom.settings.runs import Runs
+
+
+def settings_for(game: Game, runs: Runs, width: int, device: torch.device) -> tuple[dict[Parameter, Any], bool]:
+    """Each parameter's value, or its [run]; and whether all are at their defaults, as is the number of nearby nodes."""
+    defaults, usual_width = _defaults(game)
+    values = {parameter: list(map(parameter.read, runs.points)) for parameter in declared_by(game).parameters}
+    changed = [parameter for parameter, default in defaults.items() if set(values[parameter]) != {default}]
+    all_default = not changed and width == usual_width
+    options_off = not any(parameter.is_option for parameter in changed)
+
+    def given(parameter: Parameter) -> Any:
+        if parameter in defaults and (all_default or (options_off and parameter.is_option)):
+            return Fixed(parameter.kind(defaults[parameter]))
+        return torch.tensor(values[parameter], dtype=DTYPES[parameter.kind])[runs.point].to(device)
+
+    return {parameter: given(parameter) for parameter in values}, all_default
 
 
 @cache
-def knobs_of(rule: Rule, entry: Function) -> list[Knob]:
-    """Those that it reads, in the order of their columns."""
-    program = rule.program(entry)
-    used = (value for function in program.functions() for value in program.uses(function).values())
-    return list(dict.fromkeys(value for value in used if isinstance(value, Knob)))
+def _defaults(game: Game) -> tuple[dict[Parameter, Any], int]:
+    point = game.as_played(Experiment())
+    parameters = [parameter for parameter in declared_by(game).parameters if not parameter.own]
+    width = most_nearby(lattice_of(point.map), point.game.radius)
+    return {parameter: parameter.read(point) for parameter in parameters}, width
 
 
-def values_of(rule: Rule, entry: Function, point: Experiment) -> list[int]:
-    return [int(knob.read(point)) for knob in knobs_of(rule, entry)]
+def table_for(table: Table, runs: Runs, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """Its different versions [version, ...], and which of them each run has."""
+    versions: dict[bytes, int] = {}
+    made: list[np.ndarray] = []
 
+    def version_of(point: Experiment) -> int:
+        try:
+            values = np.atleast_1d(table.make(point))
+        except Exception as error:
+            raise ModelError(describe(error)) from error
+        if values.dtype.kind not in "biuf" or values.size == 0 or (made and values.shape != made[0].shape):
+            raise ModelError("an own_table must be an array of numbers, with the same shape in all points of a sweep")
+        if versions.setdefault(values.tobytes(), len(made)) == len(made):
+            made.append(values)
+        return versions[values.tobytes()]
 
-@cache
-def defaults_of(rule: Rule, entry: Function) -> tuple[list[int], int]:
-    """The knobs' values, and the number of nearby nodes."""
-    point = rule.resolve(Experiment())
-    return values_of(rule, entry, point), nearby(lattice_of(point.map), point.game.radius).shape[1]
-
-
-@cache
-def program_for(rule: Rule, entry: Function, options: bool, default: bool, far: bool) -> Program:
-    """Each knob is replaced by its column or, in a program for the `default` settings, by its value."""
-    program, knobs, (values, width) = rule.program(entry), knobs_of(rule, entry), defaults_of(rule, entry)
-    flags = ("OPTIONS", options), ("LEADS", lead in program.functions()), ("FORESIGHT", far)
-    fixed = (*zip(knobs, values, strict=True), (setting, fixed_setting), ("FIXED_WIDTH", width))
-    columns = ((knob, k) for k, knob in enumerate(knobs))
-    return replace(program, swaps=(*program.swaps, *flags, *(fixed if default else columns)))
+    version = runs.each(version_of)
+    stacked = np.stack(made)
+    kind = {"b": bool, "i": np.int64, "u": np.int64}.get(stacked.dtype.kind, np.promote_types(stacked.dtype, "f4"))
+    return torch.from_numpy(stacked.astype(kind, copy=False)).to(device), version.to(device)

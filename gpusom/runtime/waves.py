@@ -7,25 +7,27 @@ from typing import NamedTuple
 
 import torch
 
-from gpusom.agents.lexicon.rows import Rows, gained, has_room, in_pool
-from gpusom.games.naming import meet, pick, play
-from gpusom.games.world import KEY, Model, Society, of_run, with_dice, world_of
-from gpusom.kernels.channels import Mind
+from gpusom.agents.lexicon.rows import gained
+from gpusom.games.world import is_agent, is_topic
+from gpusom.kernels.compiler.primitives import require
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, store, where
-from gpusom.kernels.streams import mix
-from gpusom.runtime.prefetch import foresee
+from gpusom.runtime.loop import success_in
+from gpusom.runtime.prefetch import prefetch_for
+from gpusom.runtime.worlds import Batch, at_game, has_room, world_of
 from gpusom.settings import Experiment
 
 # For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.
-FEWEST_AGENTS, FEWEST_TIMES_THREADS = 2000, 400_000
+FEWEST_AGENTS = 2000
+FEWEST_TIMES_THREADS = 400_000
 WITH_HUBS = ("scale_free", "file", "given")  # a hub's games wait for each other, and a CPU is then quicker in order
 
 
 def lanes_for(point: Experiment, engine: Engine) -> int:
-    """How many lanes a run of this point has if it is alone in its batch."""
-    agents, threads = point.population.size, torch.get_num_threads()
-    if agents < FEWEST_AGENTS or point.game.plastic:
+    """How many lanes a run of this point has if it is alone in its batch, and its game allows waves."""
+    agents = point.population.size
+    threads = torch.get_num_threads()
+    if agents < FEWEST_AGENTS or engine.name == "python":
         return 1
     if engine.name == "numba":
         pays = agents * min(threads, 8) >= FEWEST_TIMES_THREADS and point.population.network not in WITH_HUBS
@@ -48,63 +50,47 @@ def next_game_of(pairs: torch.Tensor, first: int, agent: int) -> int:
     return len(pairs)
 
 
-class Casting(NamedTuple):
-    model: Model
-    society: Society
-    mind: Mind
-    lexicon: Rows
-    first: Buffer  # [1]: the number of the first game
-    pairs: Buffer  # [game, 2]
+class Pairs(NamedTuple):
+    batch: Batch
+    first: int  # the number of the first game
+    pairs: Array  # [game, 2]
 
 
-def cast(casting: Casting, lane: Lane, live: Mask) -> None:
+def draw_pairs(wanted: Pairs, lane: int) -> None:
     """Who plays each game."""
-    run, game = lane * 0, load(casting.first, lane * 0, live) + lane
-    dice = mix(of_run(casting.model, run, KEY, live), game)
-    world = world_of(casting.model, casting.society, casting.mind, in_pool(casting.lexicon, run), run, dice)
-    speaker, hearer, _ = pick(world, game, live)
-    store(casting.pairs, 2 * lane, speaker, live)
-    store(casting.pairs, 2 * lane + 1, hearer, live)
+    world = at_game(world_of(wanted.batch, 0, 0), wanted.first + lane)
+    meet = world.definition.meet
+    speaker, hearer, topic = meet(world)  # type: ignore[misc]
+    exist = is_agent(world, speaker) & is_agent(world, hearer) & is_topic(world, topic)
+    require(meet, exist, "must give two agents and a topic that exist")
+    wanted.pairs[lane, 0] = speaker
+    wanted.pairs[lane, 1] = hearer
 
 
 class Wave(NamedTuple):
-    model: Model
-    society: Society
-    mind: Mind
-    lexicon: Rows
-    first: Buffer  # [1]: the number of the game at place 0
-    places: Buffer  # of the wave's games
-    shares: Buffer  # [2, lane]: how far each has come in `places`, and where it ends
-    outcomes: Buffer  # [place]
-    gains: Buffer  # [place]: words stored less words forgotten
-    lanes: int
-    reserve: int
+    batch: Batch
+    first: int  # the number of the game at place 0
+    places: Array  # of the wave's games
+    shares: Array  # [2, lane]: how far each has come in `places`, and where it ends
+    successes: Array  # [place]
+    gains: Array  # [place]: words stored less words forgotten
 
 
-def play_wave(wave: Wave, lane: Lane, live: Mask) -> None:
-    rows, run = in_pool(wave.lexicon, lane), lane * 0
-    key, first = of_run(wave.model, run, KEY, live), load(wave.first, run, live)
-    at, end = load(wave.shares, lane, live), load(wave.shares, wave.lanes + lane, live)
-    going = has_room(rows, wave.reserve, at < end)
-    anywhere = world_of(wave.model, wave.society, wave.mind, rows, run, key)
-    while any_lane(going):
-        place, before = load(wave.places, at, going), gained(rows, going)
-        game, world = first + place, with_dice(anywhere, mix(key, first + place))
-        foresee(
-            world,
-            key,
-            _later(wave, first, at + 1, end),
-            _later(wave, first, at + 2, end),
-            _later(wave, first, at + 3, end),
-            going,
-        )
-        played = play(world, game, meet(world, game, going), going)
-        store(wave.outcomes, place, played.success, going)
-        store(wave.gains, place, gained(rows, going) - before, going)
-        at = where(going, at + 1, at)
-        going = has_room(rows, wave.reserve, going & (at < end))
-    store(wave.shares, lane, at, live)
+def play_wave(wave: Wave, lane: int) -> None:
+    world = world_of(wave.batch, 0, lane)
+    at = wave.shares[0, lane]
+    end = wave.shares[1, lane]
+    while at < end and has_room(wave.batch, world):
+        place = wave.places[at]
+        before = gained(world.lexicon)
+        if wave.batch.prefetches:
+            prefetch_for(world, _game(wave, at + 1, end), _game(wave, at + 2, end), _game(wave, at + 3, end))
+        outcome = world.definition.play(at_game(world, wave.first + place))  # type: ignore[misc]
+        wave.successes[place] = success_in(world, outcome)
+        wave.gains[place] = gained(world.lexicon) - before
+        at += 1
+    wave.shares[0, lane] = at
 
 
-def _later(wave: Wave, first: Lane, at: Lane, end: Lane) -> Lane:
-    return first + load(wave.places, at, at < end)
+def _game(wave: Wave, at: int, end: int) -> int:
+    return wave.first + wave.places[min(at, end - 1)]

@@ -12,11 +12,10 @@ from typing import Any, Self
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.settings.fields import Group, Own, choice, setting
+from gpusom.settings.registry import GAMES, RULES, TASKS
 
-RULES = ("likelihood", "posterior", "association", "inhibition", "minimal", "learning")
 DEFAULT_SIZE = 10
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
-MOST_LEARNING_NODES = 4096  # the neighbourhood is a table of node by node
 # Of all agents together. Random networks are drawn an edge at a time, which takes a minute or so at this limit.
 MOST_NEIGHBOURS = {"ring": 2_000_000_000, "small_world": 100_000_000, "scale_free": 100_000_000}
 GENERATED = ("corners", "uniform", "size")
@@ -93,6 +92,11 @@ class Population(Group):
     def free(self) -> int:
         """How many agents are not committed. They have the lowest numbers."""
         return self.size - round(self.committed * self.size)
+
+    @property
+    def separate_communities(self) -> int:
+        """How many there are that talk mostly among themselves."""
+        return self.communities if self.network == "communities" else 0
 
     @property
     def mean_degree(self) -> int:
@@ -205,6 +209,7 @@ class Map(Group):
 @dataclass(frozen=True, slots=True)
 class Game(Group):
     prefix = "game."
+    kind: str = setting("naming", f"Which game is played: {', '.join(GAMES)}, or a .py file.")
     rule: str = setting("likelihood", f"How agents choose and learn words: {', '.join(RULES)}, or a .py file.")
     likelihood: str = choice(
         "A word's score: its best share at one nearby node, or its sum over all.", "node", "pooled"
@@ -227,16 +232,17 @@ class Game(Group):
     perception_noise: float = setting(0.0, "Each agent sees each feature moved by up to this much.", 0, 1e6)
     transmission_noise: float = setting(0.0, "The chance that the hearer hears a new word instead.", 0, 1)
     stop_at_consensus: bool = setting(False, "A run ends as soon as it reaches consensus.")
-    own: Own = setting(Own(), "The settings of your own rule, as in +game.own.bonus=2.")
+    own: Own = setting(Own(), "The settings of your own rule or game, as in +game.own.bonus=2.")
 
     @property
-    def plastic(self) -> bool:
-        """Whether the maps go on learning during the games."""
-        return self.rule == "learning"
+    def files(self) -> list[str]:
+        """The user's own, which define the game or its rule."""
+        return [name for name in (self.kind, self.rule) if name.endswith(".py")]
 
     def check(self) -> None:
-        if self.rule not in RULES and not self.rule.endswith(".py"):
-            raise GpusomError(f"game.rule must be {', '.join(RULES)} or a .py file, not {self.rule!r}")
+        for name, built_in in (("kind", GAMES), ("rule", RULES)):
+            if self[name] not in built_in and not self[name].endswith(".py"):
+                raise GpusomError(f"game.{name} must be {', '.join(built_in)} or a .py file, not {self[name]!r}")
         if self.first_score > self.top_score:
             raise GpusomError(f"game.first_score must be at most game.top_score={self.top_score}")
 
@@ -281,14 +287,15 @@ class Measures(Group):
 
 @dataclass(frozen=True, slots=True)
 class Experiment(Group):
-    task: str = choice("The naming game, or a study's own procedure.", "game", "interval", "learners")
+    task: str = choice("The naming game, or a study's own procedure.", "game", *TASKS)
     seed: int = setting(0, "With the repetition's number, this fixes every random draw.", 0, 2**63 - 1)
     repetitions: int = setting(10, "Independent runs of each point.", 1, 100_000_000)
     first_repetition: int = setting(0, "The number of the first of them.", 0, 10**15)
     games: int = setting(10_000, "Games in each run.", 1, 10**15)
     device: str = setting("auto", "cpu, cuda, cuda:1 or another torch device. auto takes what should finish sooner.")
     engine: str = choice(
-        "auto takes numba on a CPU, triton on CUDA, torch elsewhere.", "auto", "torch", "numba", "triton"
+        "auto takes numba on a CPU, triton on CUDA, torch elsewhere. python is for print and pdb.",
+        *("auto", "torch", "numba", "triton", "python"),
     )
     out: str | None = setting(None, "The output folder. The command's default is a new one in results/.", kind=str)
     memory: str | None = setting(
@@ -321,19 +328,8 @@ class Experiment(Group):
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES // self.stimuli.domain_count:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
-        if self.game.plastic:
-            if self.game.success == "any" or self.population.starts_with_words:
-                raise GpusomError("game.rule=learning takes neither game.success=any nor words given at the start")
-            if self.game.stop_at_consensus:
-                raise GpusomError("game.stop_at_consensus needs frozen maps, not game.rule=learning")
-            if self.map.rows * self.map.cols > MOST_LEARNING_NODES:
-                raise GpusomError(
-                    f"with game.rule=learning, map.rows times map.cols is at most {MOST_LEARNING_NODES:,}"
-                )
-        if self.stimuli.domains and (
-            self.game.plastic or self.population.turnover or self.population.starts_with_words
-        ):
-            raise GpusomError("stimuli.domains takes neither game.rule=learning, turnover nor words given at the start")
+        if self.stimuli.domains and (self.population.turnover or self.population.starts_with_words):
+            raise GpusomError("stimuli.domains takes neither turnover nor words given at the start")
         if self.population.wcs_language and self.stimuli.kind != "wcs":
             raise GpusomError("population.wcs_language needs stimuli=wcs")
         if self.population.maps == "shared" and (self.blind or self.stimuli.split != "none"):

@@ -31,6 +31,9 @@ class Runs:
         used, point = self.point[which].unique(return_inverse=True)
         return Runs([self.points[k] for k in used.tolist()], point, self.repetition[which])
 
+    def with_points(self, change: Callable[[Experiment], Experiment]) -> "Runs":
+        return Runs(list(map(change, self.points)), self.point, self.repetition)
+
     def settings_of(self, run: int) -> Experiment:
         return self.points[int(self.point[Spec(int, 0, "", 0, len(self) - 1).check("run", run)])]
 

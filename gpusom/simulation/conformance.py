@@ -1,18 +1,26 @@
-"""The check that every rule must pass, gpusom's own and users' alike."""
+"""The check that every rule and game must pass, gpusom's own and users' alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import torch
 
-from gpusom.errors import GpusomError, describe
+from gpusom.errors import GpusomError
 from gpusom.io.files import AnyPath
+from gpusom.io.plugins import module_of
 from gpusom.kernels.devices import has_fast_gpu
+from gpusom.kernels.engine import choose_engine
 from gpusom.runtime.loop import CONSENSUS, PEAK
 from gpusom.settings import Experiment
+from gpusom.settings.registry import GAMES
 from gpusom.settings.runs import Runs
 from gpusom.simulation.simulation import Simulation
+from gpusom.simulation.snapshot import joined
+from gpusom.simulation.validation import check_inputs
 
 SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}
+SMALL |= {"channels.word_width": 8}
 VARIANTS: list[dict[str, object]] = [
     {},
     {"game.radius": 0, "game.success": "any"},
@@ -23,56 +31,62 @@ VARIANTS: list[dict[str, object]] = [
     {"population.network": "ring", "population.committed": 0.25},
     {"population.network": "communities", "population.mixing": 0.3, "population.languages": 2},
 ]
-LEARNING: list[dict[str, object]] = [
-    {"channels.tailor": True},
-    {"channels.autonomy": 1, "channels.allow": False, "game.perception_noise": 0.2},
-    {"channels.autonomy": 0.25, "channels.sigma": 1.5, "game.distractors": 1},
-    {"population.laymen": 0.5, "population.lay_side": 2, "channels.identity": 0},
+FURTHER: list[dict[str, object]] = [
+    {"channels.tailor": True, "channels.autonomy": 0.25, "channels.sigma": 1.5},
+    {"population.laymen": 0.5, "population.lay_side": 2, "channels.autonomy": 1, "channels.allow": False},
 ]
+TURNOVER = 45  # games
 
 
 def check_rule(rule: AnyPath, games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
-    """Raise GpusomError unless the rule, a name or a file, gives the same games however it is run.
+    """Raise GpusomError unless the rule or game, a name or a file, gives the same games however it is run.
 
-    It is played on each engine, alone and in a batch, and across a snapshot. Triton takes part if
-    there is a GPU. Returns the engines that were compared.
+    It is played on each engine, alone and in a batch, measured or not, and across a snapshot, with newcomers. Triton
+    takes part if there is a GPU. Returns the engines that were compared.
     """
     if engines is None:
-        engines = ["torch", "triton"] if has_fast_gpu() else ["torch"]
-    runs = variants(rule, games)
-    start = Simulation(runs).snapshot()
-    whole = Simulation.restore(start, "cpu", "numba").advance(games)
+        engines = ["python", "torch", "triton"] if has_fast_gpu() else ["python", "torch"]
+    runs = variants(rule, games, {"population.turnover": TURNOVER})
+    whole = Simulation(runs).advance()
 
     def compare(other: Simulation, which: slice, what: str) -> None:
         keep = torch.zeros(len(runs), dtype=torch.bool)
         keep[which] = True
-        ours = whole.snapshot().select(keep)
-        theirs = other.snapshot()
-        marks = (snapshot.per_run["status"][:, [PEAK, CONSENSUS]] for snapshot in (ours, theirs))
-        if not (
-            torch.equal(ours.entries, theirs.entries) and torch.equal(whole.cs[keep], other.cs) and torch.equal(*marks)
-        ):
-            raise GpusomError(f"game.rule={rule} plays other games {what}")
+        if not _same(whole, keep, other):
+            raise GpusomError(f"{rule} plays other games {what}")
 
     for run in range(len(runs)):
-        compare(Simulation(runs[run : run + 1]).advance(games), slice(run, run + 1), "alone than in a batch")
-    halfway = Simulation.restore(start, "cpu").advance(games // 2).snapshot()
-    resumed = Simulation.restore(halfway, "cpu").advance(games - games // 2)
-    compare(resumed, slice(None), "after a snapshot")
+        compare(Simulation(runs[run : run + 1]).advance(), slice(run, run + 1), "alone than in a batch")
+    halfway = Simulation(runs).advance(games // 2)
+    halfway.measure()
+    compare(Simulation.restore(halfway.snapshot(), "cpu").advance(), slice(None), "after a pause and a snapshot")
     for engine in engines:
-        device = "cuda" if engine == "triton" else "cpu"
-        try:
-            played = Simulation.restore(start, device, engine).advance(games)
-        except (RuntimeError, IndexError) as error:
-            advice = "A rule must not branch on a value, or read past the end of a row"
-            raise GpusomError(f"game.rule={rule} fails on {engine}: {describe(error)}. {advice}") from error
-        compare(played, slice(None), f"on {engine} than on numba")
+        runner = choose_engine("cuda" if engine == "triton" else "cpu", engine)
+        compare(Simulation(runs, engine=runner).advance(), slice(None), f"on {engine} than on numba")
     return ["numba", *engines]
 
 
-def variants(rule: AnyPath, games: int) -> Runs:
-    """Two small runs under each of VARIANTS."""
-    base = Experiment().replace(SMALL | {"game.rule": rule, "games": games, "channels.word_width": 8})
-    points = [base.replace(variant) for variant in (LEARNING if rule == "learning" else VARIANTS)]
+def variants(rule: AnyPath, games: int, changes: Mapping[str, object] | None = None) -> Runs:
+    """Two small runs under each variant that the rule or game can take."""
+    name = str(rule)
+    is_game = name in GAMES or (name.endswith(".py") and hasattr(module_of(name), "game"))
+    base = Experiment().replace(SMALL | {"game.kind" if is_game else "game.rule": name, "games": games})
+    base = base.replace(changes or {})
+    check_inputs([base])
+    points = []
+    for variant in (*VARIANTS, *FURTHER):
+        with suppress(GpusomError):
+            check_inputs([point := base.replace(variant)])
+            points.append(point)
     run = torch.arange(2 * len(points))
     return Runs(points, run // 2, run)
+
+
+def _same(whole: Simulation, keep: torch.Tensor, other: Simulation) -> bool:
+    ours = whole.snapshot().select(keep)
+    theirs = other.snapshot()
+    pairs: list[Any] = [(ours.entries, theirs.entries), (ours.per_run["weights"], theirs.per_run["weights"])]
+    pairs.append([snapshot.per_run["status"][:, [PEAK, CONSENSUS]] for snapshot in (ours, theirs)])
+    pairs += [joined([array, theirs.per_run[name]]).chunk(2) for name, array in ours.own_arrays.items()]
+    pairs += zip((values[keep] for values in whole.measure().values()), other.measure().values(), strict=True)
+    return all(a.shape == b.shape and bool(((a == b) | ((a != a) & (b != b))).all()) for a, b in pairs)

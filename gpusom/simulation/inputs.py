@@ -136,7 +136,7 @@ def with_paths(points: Sequence[Experiment], paths: Mapping[str, str]) -> Sequen
         return paths.get(file, file) + colon + function
 
     def changes(point: Experiment) -> dict[str, Any]:
-        keys = ("stimuli.path", "population.edges", "population.lexicon", "game.rule")
+        keys = ("stimuli.path", "population.edges", "population.lexicon", "game.rule", "game.kind")
         named = {key: paths[point[key]] for key in keys if point[key] in paths}
         return named | {key: list(map(measure, point[key])) for key in ("measures.curves", "measures.final")}
 
@@ -155,8 +155,8 @@ def _readings(point: Experiment) -> Iterator[Reading]:
         yield Reading("edges", str(population.edges))
     if population.lexicon:
         yield Reading("lexicon", population.lexicon)
-    if point.game.rule.endswith(".py"):
-        yield Reading("rule", point.game.rule)
+    for name in point.game.files:
+        yield Reading("rule", name)
     for name in measures:
         if ":" in name:
             yield Reading("measure", name.rpartition(":")[0])

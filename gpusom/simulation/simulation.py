@@ -14,7 +14,8 @@ from gpusom.agents.domains import form_domains
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.games.learning_maps import with_given_maps
+from gpusom.games.catalogue import game_of
+from gpusom.games.game import Game
 from gpusom.io import held_data
 from gpusom.io.files import AnyPath, Pieces, as_path, check_tensor, reading
 from gpusom.kernels import cap
@@ -22,9 +23,10 @@ from gpusom.kernels.engine import Engine, Progress
 from gpusom.maps.arrays import as_batch
 from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
-from gpusom.measures.catalogue import BUILT_IN, column_of, expand, users_measure
+from gpusom.measures.catalogue import check_names, column_of, expand, known_measures
 from gpusom.measures.naming_table import NamingTable
 from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
+from gpusom.measures.taking import take
 from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
@@ -35,15 +37,14 @@ from gpusom.settings.runs import Runs
 from gpusom.simulation.initial_lexicon import first_entries
 from gpusom.simulation.inputs import ROLES, Inputs, with_paths
 from gpusom.simulation.read_only import read_only
-from gpusom.simulation.snapshot import Snapshot
-from gpusom.simulation.snapshot import shape_key as shape_key
+from gpusom.simulation.snapshot import CURVE, Snapshot
 from gpusom.simulation.validation import check_inputs
 from gpusom.simulation.workload import engine_for
 from gpusom.stimuli import stimulus_set_of
 
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
-CHUNK = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20}
-LANE_CHUNK = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8}  # and for any one lane
+CHUNK = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20, "python": 1 << 16}
+LANE_CHUNK = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8, "python": 1 << 16}  # and for any one lane
 
 
 class Simulation:
@@ -62,30 +63,28 @@ class Simulation:
             runs = Runs.of(Plan([as_experiment(experiment)]).base)
             check_inputs(runs.points)
         engine = engine or engine_for(runs, runs.points[0].device, runs.points[0].engine)
-        if runs.points[0].task != "game":
-            raise GpusomError(f"task={runs.points[0].task} has no games to step through: use gpusom.run")
         self.inputs = Inputs.of(runs.points)
         self._revision = REVISION
         # A plan's batches are under their worker's cap.
         self._cap = None if isinstance(experiment, Runs) else cap_of(runs.points[0], engine.device.type == "cuda")
         with cap.capped(self._cap):
-            given = None if weights is None else _checked(weights, runs, engine)
-            several = runs.points[0].stimuli.domains
-            concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
-            self._begin(runs, with_given_maps(runs, concepts) if runs.points[0].game.plastic else concepts)
+            game = game_of(runs.points[0])
+            self._begin(runs, _concepts_for(game, runs, weights, engine, progress))
+            blank = torch.full((len(runs), len(self._times)), torch.nan, dtype=torch.float64)
+            names = expand(runs.points[0].measures.curves, game) if game.play else []
+            self._curves = {column_of(name): blank.clone() for name in names}
             if len(entries := first_entries(runs, self._concepts)):
                 self.lexicon.restore(entries)
+            self.games.start_agents()
 
-    def _begin(self, runs: Runs, concepts: Concepts) -> None:
+    def _begin(self, runs: Runs, concepts: Concepts, arrays: Mapping[str, torch.Tensor] | None = None) -> None:
         self.runs = runs
         self.engine = concepts.engine
         self._concepts = concepts
-        self._halted = False  # in the middle of a stretch of games
-        self.games = Games(runs, concepts)
+        self._halted = False  # in the middle of a chunk of games
+        self.games = Games(runs, concepts, arrays)
         self._times = torch.from_numpy(times_of(runs.points[0]))
         self._recent = torch.zeros(len(runs), WINDOW, dtype=torch.uint8, device=self.engine.device)
-        blank = torch.full((len(runs), len(self._times)), torch.nan, dtype=torch.float64)
-        self._curves = {column_of(name): blank.clone() for name in expand(runs.points[0].measures.curves)}
 
     @property
     def played(self) -> int:
@@ -134,9 +133,15 @@ class Simulation:
     @property
     def chunk(self) -> int:
         """How many games are played between two looks at the clock or the keyboard."""
-        lanes = self.lexicon.lanes
-        games = min(CHUNK[self.engine.name] // len(self.runs), LANE_CHUNK[self.engine.name] * lanes, 1 << 24)
-        return max(WINDOW, games // (32 if self.games.plasticity else 1))
+        cost = max(1, self._game.cost)
+        name = self.engine.name
+        games = min(CHUNK[name] // len(self.runs), LANE_CHUNK[name] * self.lexicon.lanes, 1 << 24)
+        return max(WINDOW, int(games / cost))
+
+    def array(self, name: str) -> torch.Tensor:
+        """[run, ...]: a read-only copy of an array that the game or its rule declares with `own_array`."""
+        self._load_game()
+        return read_only(self.games.arrays.in_use(name).clone())
 
     def advance(self, games: int | None = None) -> Self:
         """Play so many further games in every run; by default, the rest of the experiment's."""
@@ -144,7 +149,8 @@ class Simulation:
         end = self.played + (rest if games is None else Spec(int, 0, "", 0, 10**15).check("games", games))
         if change := change_since(self._revision, self.runs.points):
             raise GpusomError(f"this release cannot play these runs on, as it gives other results: {change}")
-        self._need_rule_and_network()
+        if self._game.play is None:
+            return self
         self._refuse_if_halted()
         try:
             with cap.capped(self._cap):
@@ -157,25 +163,14 @@ class Simulation:
 
     def names(self) -> torch.Tensor:
         """[run, agent, topic]: the word that each agent would say now, or -1."""
-        self._need_rule_and_network()
+        self._load_game()
         return NamingTable(self.games).names()
 
     def minds(self, run: int = 0) -> Minds:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
-        if not self.games.plasticity:
+        if (minds := self._game.concept_model.minds) is None:
             raise GpusomError("only game.rule=learning has maps that can be asked questions")
-        point = self.runs.settings_of(run)
-        entries = self.lexicon.as_stored()
-        _, agent, _, word, _ = entries[entries[:, 0] == run].unbind(1)
-        words, place = word.unique(return_inverse=True)
-        agents = point.population.size
-        minds = Minds.like(point, self.games.plasticity.context, agents, self.engine)
-        minds.weights = self.games.plasticity.maps[run, ..., : minds.lattice.nodes].mT.contiguous()
-        minds.lessons = 1
-        minds.words.add(list(map(speller(point), words.tolist())), words)
-        minds.agents.add(list(range(agents)))
-        minds.words.known[agent, place] = minds.agents.known[:] = True
-        return minds
+        return minds(self, run)
 
     def as_seen(self, stimuli: Any, run: int = 0) -> np.ndarray:
         """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
@@ -193,13 +188,13 @@ class Simulation:
 
     def take_survey(self, path: AnyPath) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
-        self._need_rule_and_network()
+        self._load_game()
         self.find_files("stimuli", "survey", "lexicon")
         return colour.take_survey(self.games, as_path(path, "path"))
 
     def gloss(self, run: int = 0) -> pd.DataFrame:
         """A row for each word in use: its share, the mean stimulus that it is said for, and a name for that."""
-        self._need_rule_and_network()
+        self._load_game()
         self.find_files("stimuli", "survey", "lexicon")
         return glossary.gloss(self.games, run)
 
@@ -209,25 +204,15 @@ class Simulation:
 
     def measure(self, names: Iterable[str] | None = None) -> dict[str, torch.Tensor]:
         """[run] for CS and for each of these measures, as they stand now; by default, the final ones."""
-        self._need_rule_and_network()
+        self._load_game()
         self._need_given_words()
         self.find_files("measure")
-        names = expand(self._measure_names(names))
+        names = expand(self._measure_names(names), self._game)
+        check_names(names, self._game)
         if set(names) & set(colour.WCS_MEASURES):
             self.find_files("stimuli", "survey")
-        survey = NamingTable(self.games)
-        found = {}
-        for name in names:
-            with cap.capped(self._cap):
-                if name in BUILT_IN:
-                    values = BUILT_IN[name](survey)
-                else:
-                    values = self.cs if name == "cs" else users_measure(name)(self)
-            values = torch.as_tensor(values).detach().cpu().double()
-            found[column_of(name)] = values
-            if values.shape != (len(self.runs),):
-                raise GpusomError(f"the measure {name} must give one number per run, not shape {tuple(values.shape)}")
-        return found
+        with cap.capped(self._cap):
+            return take(self, names)
 
     def find_files(self, *roles: str) -> None:
         """Make the settings lead to the files that the runs began with, or refuse. By default, to all of them."""
@@ -246,17 +231,23 @@ class Simulation:
             raise GpusomError(f"names must be those of measures, such as ['coherence'], not {names!r}")
         return listed
 
-    def _need_rule_and_network(self) -> None:
-        """These are read once, for the first game or question."""
-        if "_arena" not in vars(self.games):
+    @property
+    def _game(self) -> Game:
+        return self._load_game()
+
+    def _load_game(self) -> Game:
+        """Its file and the network are read once, for the first game or question."""
+        if "launcher" not in vars(self.games):
             self.find_files("rule", "edges")
             self._need_given_words()  # coined words are numbered after them
+        return self.games.game
 
     def _need_given_words(self) -> None:
         if any(point.population.starts_with_words for point in self.runs.points):
             self.find_files("stimuli", "survey", "lexicon")
 
     def _refuse_if_halted(self) -> None:
+        self.games.check_intact()
         if self._halted:
             raise GpusomError("this simulation ran out of memory in the middle of its games: load one that was saved")
 
@@ -289,9 +280,7 @@ class Simulation:
     def _replace_oldest(self, newcomer: int) -> None:
         self.find_files("stimuli")
         self._concepts.replace_agent(newcomer)
-        self.lexicon.forget(agent := newcomer % self.runs.each(lambda point: point.population.free))
-        if self.games.plasticity:
-            self.games.plasticity.replace_agent(agent)
+        self.games.start_agents(newcomer % self.runs.each(lambda point: point.population.free))
 
     def snapshot(self) -> Snapshot:
         state = self._state()
@@ -309,8 +298,8 @@ class Simulation:
             cap.require(size, self.engine.device, "a copy of the maps for each run")
             per_run = {name: tensor[concepts.map_set] for name, tensor in per_run.items()}
         per_run |= {"recent": self._recent, "status": self.games.status}
-        per_run |= {"minds": self.games.plasticity.maps} if self.games.plasticity else {}
-        per_run |= {f"curve.{name}": curve for name, curve in self._curves.items()}
+        per_run |= self.games.arrays.to_store()
+        per_run |= {CURVE + name: curve for name, curve in self._curves.items()}
         return Snapshot(self.runs, self.played, per_run, torch.empty(0), self.inputs, self._revision)
 
     @classmethod
@@ -322,13 +311,12 @@ class Simulation:
         self._revision = snapshot.revision
         self._cap = None  # the one that it was saved under was meant for another process
         tensors = (saved[name].to(runner.device, copy=True) for name in ("weights", "views", "categories"))
-        self._begin(snapshot.runs, Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors))
+        concepts = Concepts(runner, snapshot.runs, torch.arange(len(snapshot.runs)), *tensors)
+        self._begin(snapshot.runs, concepts, snapshot.own_arrays)
         self.games.status.copy_(saved["status"])
-        if self.games.plasticity:
-            self.games.plasticity.maps.copy_(saved["minds"])
         self.games.played = snapshot.played
         self._recent = saved["recent"].to(runner.device)
-        self._curves = {name: saved[f"curve.{name}"].clone() for name in self._curves}
+        self._curves = {name: curve.clone() for name, curve in snapshot.curves.items()}
         self.lexicon.restore(snapshot.entries)
         return self
 
@@ -349,6 +337,14 @@ class Simulation:
         return _restored, (type(self), snapshot, arrays, str(self.engine.device), self.engine.name)
 
 
+def _concepts_for(game: Game, runs: Runs, weights: Any, engine: Engine, progress: Progress) -> Concepts:
+    runs = runs if game.concepts else runs.with_points(game.as_played)
+    given = None if weights is None else _checked(weights, runs, engine)
+    several = runs.points[0].stimuli.domains
+    concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
+    return concepts if game.concept_model.frozen else concepts.for_each_run(runs)
+
+
 def cap_of(experiment: Experiment, on_gpu: bool) -> cap.Cap | None:
     return None if experiment.memory is None else cap.Cap(parse_bytes(experiment.memory), experiment.memory, on_gpu)
 
@@ -362,12 +358,16 @@ def load_state(path: Path) -> Snapshot:
     times = torch.from_numpy(times_of(point))
     with reading(path):
         check_tensor("recent", saved["recent"], torch.uint8, [runs, WINDOW], (0, 1))
-        for name in map(column_of, expand(point.measures.curves)):
+        for name in map(column_of, known_measures(point, point.measures.curves)):
             if name in colour.LATER_MEASURES and snapshot.revision == FIRST_REVISION:
-                saved[f"curve.{name}"] = torch.full((runs, len(times)), torch.nan, dtype=torch.float64)
-            check_tensor(f"curve.{name}", saved[f"curve.{name}"], torch.float64, [runs, len(times)])
-        so_far = saved["curve.cs"][:, times <= snapshot.played]
-        check_tensor("curve.cs", so_far, torch.float64, so_far.shape, (0, 1))
+                saved[CURVE + name] = torch.full((runs, len(times)), torch.nan, dtype=torch.float64)
+            if CURVE + name not in saved:
+                raise GpusomError(f"it lacks `{CURVE}{name}`")
+        for name, curve in snapshot.curves.items():
+            check_tensor(CURVE + name, curve, torch.float64, [runs, len(times)])
+            if name == "cs":
+                so_far = curve[:, times <= snapshot.played]
+                check_tensor("curve.cs", so_far, torch.float64, so_far.shape, (0, 1))
     return snapshot
 
 

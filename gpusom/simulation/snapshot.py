@@ -10,8 +10,11 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.catalogue import built_in_game_of
+from gpusom.games.declarations import TAKEN_NAMES
 from gpusom.io import files, held_data
 from gpusom.io.files import FINITE, check_tensor
+from gpusom.runtime.declared import declared_by
 from gpusom.runtime.loop import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.settings import Experiment, Stimuli
 from gpusom.settings.fields import Spec
@@ -19,17 +22,22 @@ from gpusom.settings.revisions import FIRST_REVISION, REVISION
 from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import Inputs, readings_of
 
+CURVE = "curve."  # starts the name of a tensor that holds a measure's curve
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
 MOST_GAMES = 2**53
 MOST_CATEGORIES = 2**15
 
 
 def shape_key(point: Experiment) -> Hashable:
-    """Equal for points whose runs can share a batch."""
+    """Equal for points whose runs can share a batch. `Order` adds the settings that size a user's arrays."""
+    game = built_in_game_of(point)
+    return _stated_shape(point), declared_by(game).sizes(point) if game else ()
+
+
+def _stated_shape(point: Experiment) -> Hashable:
     lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
-    widths = point.game.plastic and (point.channels.word_width, point.agent_width)
-    sizes = point.population.size, lattice, point.stimuli.topics, widths, _sight(point.stimuli)
-    return point.task, sizes, point.games, point.measures, point.game.rule, point.population.turnover
+    sizes = point.population.size, lattice, point.stimuli.topics, _sight(point.stimuli)
+    return point.task, point.game.kind, point.game.rule, sizes, point.games, point.measures, point.population.turnover
 
 
 def _sight(stimuli: Stimuli) -> Hashable:
@@ -46,6 +54,16 @@ class Snapshot:
     entries: torch.Tensor  # the lexicons, as `Lexicon.as_stored` gives them
     inputs: Inputs = field(default_factory=Inputs)
     revision: int = REVISION  # of the release that played the games
+
+    @property
+    def curves(self) -> dict[str, torch.Tensor]:
+        return {name.removeprefix(CURVE): tensor for name, tensor in self.per_run.items() if name.startswith(CURVE)}
+
+    @property
+    def own_arrays(self) -> dict[str, torch.Tensor]:
+        """Those that the game declares."""
+        names = [name for name in self.per_run if name not in TAKEN_NAMES and not name.startswith(CURVE)]
+        return {name: self.per_run[name] for name in names}
 
     def select(self, keep: torch.Tensor) -> "Snapshot":
         """The runs where keep [run] is true."""
@@ -64,7 +82,7 @@ class Snapshot:
             before += len(part.runs)
         repetition = torch.cat([part.runs.repetition for part in parts])
         runs = Runs(parts[0].runs.points, torch.zeros_like(repetition), repetition)
-        per_run = {name: torch.cat([part.per_run[name] for part in parts]) for name in parts[0].per_run}
+        per_run = {name: joined([part.per_run[name] for part in parts]) for name in parts[0].per_run}
         return replace(parts[0], runs=runs, per_run=per_run, entries=torch.cat(entries))
 
     def arrays(self) -> dict[str, pd.DataFrame]:
@@ -107,6 +125,15 @@ class Snapshot:
             return cls(runs, played, tensors, entries, inputs, revision)
 
 
+def joined(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Along the runs. A growing axis may be longer in some parts than in others, and is padded with zeros."""
+    longest = [max(sizes) for sizes in zip(*(tensor.shape[1:] for tensor in tensors), strict=True)]
+    whole = tensors[0].new_zeros(sum(map(len, tensors)), *longest)
+    for tensor, place in zip(tensors, whole.split([len(tensor) for tensor in tensors]), strict=True):
+        place[*map(slice, tensor.shape)] = tensor
+    return whole
+
+
 def _arrays_beside(path: Path) -> Path:
     """An output folder keeps its arrays once, for all of its states and checkpoints."""
     in_output_folder = path.parent.name in ("states", "unfinished")
@@ -114,8 +141,8 @@ def _arrays_beside(path: Path) -> Path:
 
 
 def _check_runs(runs: Runs) -> None:
-    if len(runs) == 0 or len(set(map(shape_key, runs.points))) != 1 or runs.points[0].task != "game":
-        raise GpusomError("it must hold runs of a naming game, all of one shape")
+    if len(runs) == 0 or len(set(map(shape_key, runs.points))) != 1:
+        raise GpusomError("it must hold runs that are all of one shape")
     check_tensor("point", runs.point, torch.int64, [len(runs)], (0, len(runs.points) - 1))
     check_tensor("repetition", runs.repetition, torch.int64, [len(runs)], (0, 2**62))
 
@@ -123,7 +150,9 @@ def _check_runs(runs: Runs) -> None:
 def _check_maps(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: int) -> None:
     stimuli = point.stimuli
     agents = point.population.size
-    nodes = point.map.rows * point.map.cols * stimuli.domain_count
+    game = built_in_game_of(point)
+    without_maps = game.concepts is None if game else tensors["weights"].shape[2:3] == (stimuli.domain_count,)
+    nodes = (1 if without_maps else point.map.rows * point.map.cols) * stimuli.domain_count
     topics = stimuli.topics * stimuli.domain_count
     views = 2 if stimuli.colour_blind else 1
     features = max(1, tensors["views"].shape[-1])
@@ -133,10 +162,9 @@ def _check_maps(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: in
     check_tensor("weights", tensors["weights"], torch.float32, [runs, agents, nodes, features], FINITE)
     check_tensor("views", tensors["views"], torch.float32, [runs, views, topics, features], FINITE)
     check_tensor("categories", tensors["categories"], torch.int64, [runs, topics], (0, MOST_CATEGORIES))
-    if point.game.plastic:
-        channels = features + point.channels.word_width + point.agent_width
-        padded = -(-nodes // 8) * 8
-        check_tensor("minds", tensors["minds"], torch.float32, [runs, agents, channels, padded], FINITE)
+    for name, tensor in tensors.items():  # the game checks its arrays' shapes, once it is loaded
+        if name not in TAKEN_NAMES and tensor.dtype == torch.float32:
+            check_tensor(name, tensor, torch.float32, tensor.shape, FINITE)
 
 
 def _check_games(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: int, played: int) -> None:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.errors import GpusomError
-from gpusom.games.rules import RULES, rule_of
+from gpusom.games.catalogue import game_of
 from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
-from gpusom.measures.catalogue import BUILT_IN, expand, users_measure
+from gpusom.measures.catalogue import check_names, expand
 from gpusom.measures.colour import WCS_MEASURES
-from gpusom.runtime.loop import play_stretch
-from gpusom.runtime.specialising import knobs_of
+from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
@@ -23,9 +22,7 @@ def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
     """Settings that are allowed, but are probably not what was meant."""
     if points[0].population.degree and not any(p.population.network in WITH_DEGREE for p in points):
         yield f"population.degree is read only with population.network={' or '.join(WITH_DEGREE)}."
-    if all(
-        p.task == "game" and p.games == Experiment.specs()["games"].default < 40 * p.population.size for p in points
-    ):
+    if all(game_of(p).games_of(p) == Experiment.specs()["games"].default < 40 * p.population.size for p in points):
         yield "The default number of games is few for so many agents. Try 1,000 for each agent."
 
 
@@ -49,16 +46,35 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
             if stimuli.kind != "wcs" or stimuli.domains:
                 raise GpusomError("the wcs_* measures need stimuli=wcs; for other agents, use Simulation.take_survey")
             read_languages(str(stimuli.path))
-    for measures in {point.measures for point in points}:
-        for name in set(expand((*measures.final, *measures.curves))) - {"cs", *BUILT_IN}:
-            users_measure(name)
-            files |= {name.rpartition(":")[0]} - {""}
-    games = {(point.game.rule, point.game.own): point for point in points}
-    read = set[str]()
-    for (rule, _), point in games.items():
-        own = [knob for knob in knobs_of(rule_of(rule), play_stretch) if knob.own]
-        read |= {knob.own for knob in own if knob.read(point) is not None}
-        files |= {rule} - set(RULES)
-    if unread := {name for _, own in games for name in own} - read:
-        raise GpusomError(f"game.own.{unread.pop()} is read by no rule here")
+    for point in {(point.task, point.game.kind, point.game.rule, point.measures): point for point in points}.values():
+        names = (*point.measures.final, *point.measures.curves)
+        check_names(names, game_of(point))
+        files |= {name.rpartition(":")[0] for name in names} - {""}
+        files |= set(point.game.files)
+    _check_games(points)
     return sorted((digests | set(map(digest_of, files))) - {""})
+
+
+def own_shaping(points: Iterable[Experiment]) -> list[str]:
+    """The names under `game.own` that size an array of a user's game."""
+    games = {game_of(point) for point in points if point.game.files}
+    return sorted({axis.own for game in games for axis in declared_by(game).sizing} - {""})
+
+
+def _check_games(points: Sequence[Experiment]) -> None:
+    read = set()
+    for point in points:
+        game = game_of(point)
+        game.check(point)
+        if point.game.stop_at_consensus and game.play and not game.has_consensus:
+            raise GpusomError("game.stop_at_consensus needs frozen maps, or a game that declares `consensus`")
+        if point.population.starts_with_words and game.play and game.choose is None:
+            raise GpusomError("given words and committed agents need a game with `concepts` and `choose`")
+        if point.game.rule != Experiment.specs()["game.rule"].default and game.play and game.rule is None:
+            raise GpusomError(f"game.rule is read only by the naming game, not by game.kind={point.game.kind}")
+        declared = declared_by(game)
+        read |= {parameter.own for parameter in declared.own_settings if parameter.read(point) is not None}
+        for axis in declared.sizing:
+            size_of(axis, point)
+    if unread := {name for point in points for name in point.game.own} - read:
+        raise GpusomError(f"game.own.{unread.pop()} is read by no rule or game here")

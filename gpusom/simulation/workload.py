@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gpusom.games.catalogue import built_in_game_of
 from gpusom.kernels.devices import Workload
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.maps.training import training_workload
@@ -13,11 +14,14 @@ AGENTS_PER_WAVE_GAME = 1000  # about, with the launches that a wave takes
 
 
 def training_work(point: Experiment) -> float:
-    return training_workload(point.map, point.population.size).total
+    game = built_in_game_of(point)
+    return 0 if game and game.concepts is None else training_workload(point.map, point.population.size).total
 
 
 def game_work(point: Experiment) -> float:
-    return 40 if point.game.plastic else 1
+    """Of one game. A user's file is not run to find out."""
+    game = built_in_game_of(point)
+    return game.cost if game else 1
 
 
 def work(point: Experiment) -> float:
@@ -36,6 +40,7 @@ def engine_for(runs: Runs, device: str, engine: str) -> Engine:
 
 
 def _serial_work(point: Experiment) -> float:
-    in_waves = point.population.size >= FEWEST_AGENTS and not point.game.plastic
+    game = built_in_game_of(point)
+    in_waves = point.population.size >= FEWEST_AGENTS and (game is None or game.meet is not None)
     at_once = point.population.size / AGENTS_PER_WAVE_GAME if in_waves else 1
     return training_workload(point.map, 1).serial + point.games * game_work(point) / at_once

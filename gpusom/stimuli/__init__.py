@@ -11,3 +11,10 @@ SOURCES = {"corners": "cube", "uniform": "cube", "size": "cube", "image": "pictu
 
 def stimulus_set_of(settings: Stimuli) -> StimulusSet:
     return getattr(importlib.import_module(f"gpusom.stimuli.{SOURCES[settings.kind]}"), settings.kind)(settings)
+
+
+def feature_count(settings: Stimuli) -> int:
+    """That maps have. Several domains are padded to the widest, and a further feature tells them apart."""
+    own = stimulus_set_of(settings).table.shape[1]
+    others = [stimulus_set_of(Stimuli(kind=kind)).table.shape[1] for kind in settings.domains]
+    return max(own, *others) + 1 if others else own

@@ -16,7 +16,8 @@ from PIL import Image, ImageCms
 from PIL.PngImagePlugin import PngImageFile
 
 from gpusom.errors import GpusomError
-from gpusom.kernels.streams import Purpose, below, stream
+from gpusom.kernels.compiler.primitives import scaled
+from gpusom.kernels.streams import Purpose, stream
 from gpusom.settings import Stimuli
 from gpusom.stimuli.stimulus_set import StimulusSet, digest_of_rows, of_colours, shuffled
 
@@ -89,7 +90,7 @@ def _sample(file: Path, number: int, share: float) -> torch.Tensor:
         area = picture.width * picture.height
         count = max(min(area, FEWEST_PIXELS), int(area * share))
         edges = torch.arange(count + 1) * area // count
-        chosen = (edges[:-1] + below(stream(0, Purpose.PIXELS, number, edges[:-1]), edges.diff())).numpy()
+        chosen = (edges[:-1] + scaled(stream(0, Purpose.PIXELS, number, edges[:-1]), edges.diff())).numpy()
         if picture.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip
             return _deep_grey(picture, chosen)
         if isinstance(picture, PngImageFile) and "transparency" in picture.info and "RGB;16B" in str(picture.tile):

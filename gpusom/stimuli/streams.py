@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 
 from gpusom.kernels import samples
+from gpusom.kernels.compiler.primitives import scaled
 from gpusom.kernels.engine import Engine
-from gpusom.kernels.streams import Purpose, below, mix
+from gpusom.kernels.streams import Purpose, mix
 from gpusom.settings import Stimuli
 from gpusom.settings.runs import Runs
 from gpusom.stimuli.stimulus_set import StimulusSet
@@ -78,7 +79,7 @@ def _window(runs: Runs, stimulus_set: StimulusSet) -> Window:
     holds_out = stimuli.holdout > 0 and stimuli.kind != "wcs"
     count = (distinct.double() * stimuli.holdout).long().clamp(min=1) if holds_out else distinct
     count = count.clamp(max=-(-stimuli.topics // len(base)))
-    first = below(mix(runs.keys(Purpose.HOLDOUT)[:, None], torch.arange(len(base))), distinct)
+    first = scaled(mix(runs.keys(Purpose.HOLDOUT)[:, None], torch.arange(len(base))), distinct)
     last = first + count
     if stimulus_set.copies is not None:
         first = stimulus_set.copies[first]

@@ -11,7 +11,7 @@ import torch
 from gpusom.errors import GpusomError
 from gpusom.io import files
 from gpusom.io.files import FINITE, check_tensor
-from gpusom.measures.catalogue import column_of, expand
+from gpusom.measures.catalogue import column_of, known_measures
 from gpusom.measures.colour import LATER_MEASURES
 from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
@@ -33,10 +33,11 @@ def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
         if part.span != span or bool(part.failures) != (kind == "failed") or set(part.failures) - {*point.tolist()}:
             raise GpusomError("it holds other runs than its name says")
         settings = order.plan.points[int(point[0])]
-        if settings.task == "game" and not part.failures:
-            _check_names(part.curves, settings.measures.curves)
-            _check_names(part.finals, (*settings.measures.curves, *settings.measures.final))
-            check_tensor("cs", part.finals["cs"], torch.float64, [len(span)], (0, 1))
+        if not part.failures:
+            _check_names(part.curves, known_measures(settings, settings.measures.curves))
+            _check_names(part.finals, known_measures(settings, (*settings.measures.curves, *settings.measures.final)))
+            if "cs" in part.finals:
+                check_tensor("cs", part.finals["cs"], torch.float64, [len(span)], (0, 1))
         for name, values in part.finals.items():
             check_tensor(name, values, torch.float64, [len(span)])
         for name, values in part.curves.items():
@@ -130,7 +131,7 @@ def _features(weights: torch.Tensor, settings: Experiment) -> int:
 
 
 def _check_names(found: Mapping[str, torch.Tensor], names: Sequence[str]) -> None:
-    if missing := [name for name in map(column_of, expand(names)) if name not in (*found, *LATER_MEASURES)]:
+    if missing := [name for name in map(column_of, names) if name not in (*found, *LATER_MEASURES)]:
         raise GpusomError(f"it lacks the measure {missing[0]}")
 
 

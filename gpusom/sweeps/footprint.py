@@ -1,5 +1,6 @@
 """The memory that runs need whatever happens in their games. The words that they come to hold are not foreseen."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,17 +9,19 @@ import torch
 
 from gpusom.agents.lexicon.rows import EXTRA_ROWS
 from gpusom.agents.population.networks import RANDOM, edge_count
-from gpusom.games.rules import rule_of
+from gpusom.games.catalogue import game_of
+from gpusom.games.game import BatchMeasures, Game
 from gpusom.kernels.engine import Engine
-from gpusom.kernels.lattice import most_nearby
+from gpusom.kernels.lattice import Lattice, most_nearby
 from gpusom.maps.training import lattice_of, sample_bytes
 from gpusom.measures.catalogue import expand
 from gpusom.measures.colour import WCS_MEASURES
+from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli import feature_count
 from gpusom.stimuli.wcs.archive import CHIPS
 
 LONGEST_CHUNK = 1 << 24  # games whose outcomes are in memory at once
@@ -32,9 +35,12 @@ class Need(NamedTuple):
 
 def needs_of(point: Experiment, engine: Engine) -> list[Need]:
     """Of one run."""
-    if point.task != "game":
-        return [Need(_task_bytes(point), f"task={point.task} with map.steps={point.map.steps}")]
-    return [_agents(point), _curves(point), *_network(point), *_tables(point, engine), _chunk(point, engine)]
+    game = game_of(point)
+    procedures = sum(each.memory(point) for each in game.measures if isinstance(each, BatchMeasures))
+    needs = [Need(procedures, f"task={point.task} with map.steps={point.map.steps}")]
+    point = point if game.concepts else game.as_played(point)
+    needs += [_agents(point), _curves(point), *_declared(point, game), *_network(point), *_tables(point, engine)]
+    return [*needs, _chunk(point, engine)] if game.play else needs
 
 
 def total(needs: Sequence[Need]) -> Need:
@@ -51,10 +57,9 @@ def batch_need(runs: Runs, engine: Engine) -> Need:
                 shared[need.what] = need
             else:
                 needs.append(Need(count * need.size, need.what))
-    if runs.points[0].task == "game":
-        # The table of each radius is as wide as the widest.
-        tables = {_near_table(point) for point in runs.points}
-        shared |= {table.what: max(tables) for table in tables}
+    # The table of each radius is as wide as the widest.
+    tables = {_near_table(point) for point in runs.points}
+    shared |= {table.what: max(tables) for table in tables}
     return total([*needs, *shared.values()])
 
 
@@ -83,31 +88,27 @@ def loading_bytes(path: Path) -> int:
     return 2 * path.stat().st_size
 
 
-def _features(point: Experiment) -> int:
-    own = stimulus_set_of(point.stimuli).table.shape[1]
-    return max(own, 3) + 1 if point.stimuli.domains else own
-
-
-def _channels(point: Experiment) -> int:
-    return _features(point) + point.channels.word_width + point.agent_width
-
-
-def _task_bytes(point: Experiment) -> int:
-    return 4 * max(point.population.size * point.map.rows * point.map.cols, point.map.steps) * _channels(point)
+def _declared(point: Experiment, game: Game) -> Iterator[Need]:
+    """A checkpoint takes a copy of the arrays. What a growing axis will come to is not foreseen."""
+    declared = declared_by(game)
+    settings = f"population.size={point.population.size}, map.rows={point.map.rows}, map.cols={point.map.cols}"
+    for array in declared.arrays:
+        shape = [size_of(axis, point) for axis in array.axes]
+        yield Need(2 * math.prod(shape) * array.dtype.itemsize, f"a run's array {array.name} {shape}, with {settings}")
+    if size := sum(table.memory(point) for table in declared.tables):
+        yield Need(size, f"the tables of game.rule={point.game.rule}, with {settings}", shared=True)
 
 
 def _agents(point: Experiment) -> Need:
     agents = point.population.size
     nodes = point.map.rows * point.map.cols * point.stimuli.domain_count
     topics = point.stimuli.topics * point.stimuli.domain_count
-    features = _features(point)
+    features = feature_count(point.stimuli)
     measured = set(expand((*point.measures.curves, *point.measures.final)))
     # Training and loading take a copy of the weights. Joining domains takes two more.
     each = (4 if point.stimuli.domains else 2) * 4 * nodes * features
     each += 2 * topics * (3 if point.blind else 1)  # BMUs
     each += 24 * (nodes + EXTRA_ROWS) + 100  # the heads of lexicon rows, and what training needs
-    if point.game.plastic:
-        each += 2 * 4 * nodes * _channels(point)
     if measured != {"cs"}:
         each += 4 * nodes + 12 * min(topics, nodes)
     if point.population.languages or point.population.committed:
@@ -137,9 +138,9 @@ def _network(point: Experiment) -> Iterator[Need]:
 
 
 def _near_table(point: Experiment) -> Need:
-    lattice = lattice_of(point.map)
-    radius = rule_of(point.game.rule).radius
-    radius = point.game.radius if radius is None else radius
+    game = game_of(point)
+    lattice = lattice_of(point.map) if game.concepts else Lattice(1, 1, False)
+    radius = game.rule.radius if game.rule and game.rule.radius is not None else point.game.radius
     size = 2 * lattice.nodes * point.stimuli.domain_count * most_nearby(lattice, radius)
     what = (
         f"the nodes within game.radius={radius:g} of each node, with map.rows={lattice.rows}, map.cols={lattice.cols}"
@@ -149,13 +150,8 @@ def _near_table(point: Experiment) -> Need:
 
 def _tables(point: Experiment, engine: Engine) -> Iterator[Need]:
     yield _near_table(point)
-    if size := sample_bytes(point.map, _features(point), engine):
+    if size := sample_bytes(point.map, feature_count(point.stimuli), engine):
         yield Need(size, f"a map's samples, with map.steps={point.map.steps}", shared=True)
-    if point.game.plastic:
-        nodes = point.map.rows * point.map.cols
-        what = f"the pulls of game.rule=learning, with map.rows={point.map.rows}, map.cols={point.map.cols}"
-        yield Need(48 * nodes**2, f"working out {what}", shared=True)
-        yield Need(8 * nodes**2, f"{what} and channels.sigma={point.channels.sigma:g}", shared=True)
 
 
 def _chunk(point: Experiment, engine: Engine) -> Need:

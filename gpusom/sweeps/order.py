@@ -3,24 +3,26 @@
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import torch
 
 from gpusom.agents.concepts import map_key
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
-from gpusom.simulation.simulation import shape_key
+from gpusom.simulation.snapshot import shape_key
 
 
 class Order:
     """Runs of one shape lie together, and within those, runs that share their maps."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, shaping: Sequence[str] = ()) -> None:
+        """`shaping` names the settings under `game.own` that size arrays."""
         self.plan = plan
         shapes: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, point in enumerate(plan.points):
-            shapes[shape_key(point)][map_key(point), point.first_repetition, point.repetitions].append(number)
+            shape = shape_key(point), tuple(map(point.game.own.get, shaping))
+            shapes[shape][map_key(point), point.first_repetition, point.repetitions].append(number)
         # A block is some points that share maps, with all of their repetitions.
         self._blocks = [points for blocks in shapes.values() for points in blocks.values()]
         sizes = (len(points) * plan.points[points[0]].repetitions for points in self._blocks)

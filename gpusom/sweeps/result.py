@@ -129,7 +129,7 @@ class Result:
     @classmethod
     def _of_parts(cls, folder: Folder, plan: Plan, record: Mapping[str, Any]) -> Self:
         """The points that are complete, in a folder that this release cannot finish."""
-        order = Order(plan)
+        order = Order(plan, record.get("shaping", ()))
         collector = Collector(order)
         if not folder.spans("part"):
             raise GpusomError(f"{folder.path} was begun by another release, and has no finished runs")

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import torch
 
-from gpusom.errors import describe
-from gpusom.games.tasks import TASKS, perform
+from gpusom.errors import ModelError, describe
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.settings.runs import Runs
@@ -124,9 +123,10 @@ class Worker:
         except Exception as error:
             log.debug("A batch failed.", exc_info=True)
             cause = describe(error)
+            of_all = isinstance(error, ModelError)
         points = point[places].unique()
-        if len(points) == 1:
-            part.failures[int(points)] = cause
+        if of_all or len(points) == 1:
+            part.failures |= dict.fromkeys(points.tolist(), cause)
             return
         for half in points.chunk(2):
             self._attempt(part, places[torch.isin(point[places], half)], point, repetition)
@@ -135,10 +135,6 @@ class Worker:
         settings = runs.points[0]
         need = batch_need(runs, self.engine)
         cap.require(need.size, self.engine.device, need.what)
-        if settings.task in TASKS:
-            part.record(places, perform(runs, self.engine), {})
-            self.progress(float(runs.each(workload.work, torch.float64).sum()))
-            return
         whole = self.folder if len(places) == len(part.span) else None
         path = whole.file("checkpoint", part.span) if whole else None
         checkpoints = Checkpoints(path, settings.checkpoint_seconds)
@@ -146,7 +142,7 @@ class Worker:
         self._play_games(simulation, checkpoints)
         try:
             part.record(places, simulation.measure(), simulation.curves)
-            if part.span[int(places[0])] == 0:
+            if part.span[int(places[0])] == 0 and simulation.games.game.concepts:
                 part.map_snapshot = map_snapshot(simulation)
         except TOO_LARGE as error:
             if len(runs) == 1:
@@ -162,7 +158,9 @@ class Worker:
         settings = simulation.runs.points[0]
         lexicon = simulation.lexicon
         growth = PLACES_PER_GAME * min(simulation.chunk, settings.games) // lexicon.lanes
-        while simulation.played < settings.games:
+        if simulation.games.game.play is None:
+            self.progress(settings.games * lexicon.runs * workload.game_work(settings))
+        while simulation.played < simulation.games.game.games_of(settings):
             if checkpoints.due or (lexicon.runs == 1 and lexicon.might_outgrow(growth)):
                 checkpoints.save(simulation)
             rest = settings.games - simulation.played

@@ -10,6 +10,8 @@ from gpusom.agents.lexicon.packing import NARROW, SCRATCH, WORDS_HELD, Entries, 
 from gpusom.agents.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
 from gpusom.errors import GpusomError
 from gpusom.kernels import cap, memory
+from gpusom.kernels.compiler.state import Array, Fixed
+from gpusom.kernels.devices import widen
 from gpusom.kernels.group_by import agent_blocks, members, ranked_pairs, unravel
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
@@ -35,11 +37,26 @@ class Lexicon:
         self._largest = 0  # of the words and totals that were filled in
         self._lay_out([])
 
-    @property
-    def rows(self) -> rows.Rows:
+    def rows(self, has_leads: bool, writable: bool) -> rows.Rows:
         """What kernels are given."""
-        shape = self.agents, self.nodes, self._entries.shape[1]
-        return rows.Rows(self._heads, self._leads, self._entries, self._ledger, *shape, int(self.totals), 0)
+        return rows.Rows(
+            heads=Array(self._heads.flatten(1, 2), 1),
+            leads=Array(self._leads.flatten(1, 2)),
+            ledger=Array(self._ledger, 1),
+            entries=Array(self._entries.flatten(0, 1), 1),
+            nodes=self.nodes,
+            capacity=self.capacity,
+            first=0,
+            largest=Fixed(NARROW if self._entries.dtype == torch.int32 else 2**62),  # type: ignore[arg-type]
+            has_totals=self.totals,
+            has_leads=has_leads,
+            writable=writable,
+        )
+
+    @property
+    def capacity(self) -> int:
+        """The places in each pool."""
+        return self._entries.shape[1]
 
     @property
     def held(self) -> torch.Tensor:
@@ -110,10 +127,12 @@ class Lexicon:
         table = packing.checked(entries, self.runs, self.agents, self.nodes)
         self._lay_out(packing.in_blocks(table, self._blocks, self.agents, self.nodes, self.device))
 
-    def keep_totals(self) -> None:
-        """From now on, keep each agent's total per word."""
-        if not self.totals:
-            self.totals = True
+    def rearrange(self, totals: bool, lanes: int) -> None:
+        """From now on, keep each agent's total per word or not, and have so many pools for a run."""
+        if (totals, lanes) != (self.totals, self.lanes):
+            self.totals = totals
+            self.lanes = lanes
+            self.pools = self.runs * lanes
             self._lay_out(map(self.by_row, self._blocks))
 
     def forget(self, agent: torch.Tensor) -> None:
@@ -219,7 +238,10 @@ class Lexicon:
         entries[start[which] + within] = part.pairs.to(entries.dtype)
         self._heads.view(-1, 4)[part.row] = torch.stack([start, part.size, total, room], 1).to(entries.dtype)
         top_word, top_count = entries[start].long().unbind(1)
-        self._leads.view(-1)[part.row] = rows.lead_for(top_word, top_count, entries[start + 1, 1].long(), total)
+        # As `rows._note_lead` does for one row.
+        rough_share = (widen(top_count) / widen(total)).view(torch.int64).to(self.device) >> 32
+        unclear = (top_count == entries[start + 1, 1]) | (top_word > rows.UNCLEAR)
+        self._leads.view(-1)[part.row] = (rough_share << 32) + top_word.masked_fill(unclear, rows.UNCLEAR)
 
     def _table(self, found: Entries) -> torch.Tensor:
         return torch.stack([*unravel(found.row, (self.runs, self.agents, self.nodes)), found.word, found.counts], 1)

@@ -1,274 +1,336 @@
-"""Lane functions that read and change lexicons. No other kernel code knows the layout.
+"""How models read and change lexicons. No other part of a model knows their layout.
 
-A *row* is the words of one node of one agent, as (word, count) entries, highest count first. It is
-a stretch of its run's pool, and moves to one twice as long when it is full. Each agent has two
-further rows: one that stays empty, which pads lists of nodes, and one with its total per word.
+A *row* is the words of one node of one agent, as (word, count) entries, highest count first. It is a stretch of its
+run's pool, and moves to one twice as long when it is full. Each agent has two further rows: one that stays empty,
+which pads lists of nodes, and one with its total per word.
+
+The assertions guard against slips in a user's code, and are compiled only where that calls.
 """
 
 from typing import NamedTuple
 
-from gpusom.kernels.lanes import Buffer, Lane, Mask, any_lane, load, prefetch, ratio, store, where
-from gpusom.kernels.streams import GOLDEN, below
+from gpusom.kernels.compiler.primitives import bits_of, prefetch, scaled, wrapped
+from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.streams import GOLDEN
 
 START, SIZE, TOTAL, ROOM = range(4)  # a row's head
+WORD, COUNT = range(2)  # an entry
 USED, WIDEST, GAINED, EDITS, OVERFLOW = range(5)  # a pool's ledger
 EXTRA_ROWS = 2
 FIRST_ROOM = 2  # also the number of zeros that open each pool, where rows with no room point
 UNCLEAR = (1 << 32) - 1
 PER_LINE = 8  # entries in a line of a CPU's cache
 
-# Swapped when a program is compiled, so that a rule pays only for what it reads.
-LEADS = True
+NO_SUCH_ROW = "there is no such row: take one from agent.bmu, nearby, row_of or totals_of"
+NO_SUCH_PLACE = "the row has no word at this place: it must be below the row's size"
+NOT_A_NODE = "only a node's row can be changed, not the padding that `nearby` gives, nor an agent's totals"
+BEING_MEASURED = "a lexicon cannot be changed while it is measured, as in `choose`"
 
 
 class Rows(NamedTuple):
-    heads: Buffer  # [run, agent, node + EXTRA_ROWS, 4]
-    leads: Buffer  # [run, agent, node + EXTRA_ROWS] int64, each as `lead_for` gives it
-    entries: Buffer  # [pool, capacity, 2]
-    ledger: Buffer  # [pool, 8], a cache line each
-    agents: int
+    """One run's lexicons. A kernel is given those of the whole batch, with a further first axis: see `of_run`."""
+
+    heads: Array  # [row, 4]
+    leads: Array  # [row], each as `_note_lead` gives it
+    ledger: Array  # [8], a cache line
+    entries: Array  # [entry, 2]: all pools, end to end
     nodes: int
-    capacity: int
-    totals: int  # whether each agent's total per word is kept
-    pool: Lane  # the one that this lane allocates from
+    capacity: int  # of a pool
+    first: int  # the first entry of this lane's pool
+    # Fixed at compile time, so that a rule pays only for what it reads.
+    largest: int  # word or count
+    has_totals: bool
+    has_leads: bool
+    writable: bool
 
 
-class Tally(NamedTuple):
+class Sums(NamedTuple):
     """A hash table of words."""
 
-    start: Lane
-    length: Lane
+    start: int
+    length: int
 
 
-def in_pool(rows: Rows, pool: Lane) -> Rows:
-    return Rows(
-        rows.heads, rows.leads, rows.entries, rows.ledger, rows.agents, rows.nodes, rows.capacity, rows.totals, pool
-    )
+def of_run(batch: Rows, run: int, pool: int) -> Rows:
+    first = pool * batch.capacity
+    return batch._replace(heads=batch.heads[run], leads=batch.leads[run], ledger=batch.ledger[pool], first=first)
 
 
-def gained(rows: Rows, live: Mask) -> Lane:
-    """Words stored less words forgotten, so far."""
-    return load(rows.ledger, 8 * rows.pool + GAINED, live)
+# Finding rows
 
 
-def edits(rows: Rows, live: Mask) -> Lane:
-    """A number that rises whenever a word is stored or forgotten."""
-    return load(rows.ledger, 8 * rows.pool + EDITS, live)
-
-
-def row_of(rows: Rows, agent: Lane, node: Lane) -> Lane:
-    """`agent` counts through all runs. Node number `rows.nodes` is the empty row."""
+def row_of(rows: Rows, agent: int, node: int) -> int:
+    """The row of a node of any agent. Node number `rows.nodes` is the padding."""
+    assert (node >= 0) & (node <= rows.nodes), "there is no such node"
     return agent * (rows.nodes + EXTRA_ROWS) + node
 
 
-def totals_of(rows: Rows, agent: Lane) -> Lane:
-    return row_of(rows, agent, rows.nodes + 1)
+def totals_of(rows: Rows, agent: int) -> int:
+    """The row with the agent's total count of each word."""
+    assert rows.has_totals, "totals_of needs totals=True in the Rule or Game"
+    return agent * (rows.nodes + EXTRA_ROWS) + rows.nodes + 1
 
 
-def size(rows: Rows, row: Lane, live: Mask) -> Lane:
+# Reading
+
+
+def size(rows: Rows, row: int) -> int:
     """How many words the row holds."""
-    return load(rows.heads, 4 * row + SIZE, live)
+    return _head(rows, row)[SIZE]
 
 
-def total(rows: Rows, row: Lane, live: Mask) -> Lane:
+def total(rows: Rows, row: int) -> int:
     """The sum of the row's counts."""
-    return load(rows.heads, 4 * row + TOTAL, live)
+    return _head(rows, row)[TOTAL]
 
 
-def word_at(rows: Rows, row: Lane, place: Lane, live: Mask) -> Lane:
-    return load(rows.entries, 2 * (load(rows.heads, 4 * row + START, live) + place), live)
+def word_at(rows: Rows, row: int, place: int) -> int:
+    assert (place >= 0) & (place < size(rows, row)), NO_SUCH_PLACE
+    return rows.entries[rows.heads[row, START] + place, WORD]
 
 
-def count_at(rows: Rows, row: Lane, place: Lane, live: Mask) -> Lane:
-    """Places 0 and 1 can always be read. Where the row has no word, the count is 0."""
-    return load(rows.entries, 2 * (load(rows.heads, 4 * row + START, live) + place) + 1, live)
+def count_at(rows: Rows, row: int, place: int) -> int:
+    """Place 0 can be read in an empty row too, and has a count of 0."""
+    assert (place == 0) | ((place > 0) & (place < size(rows, row))), NO_SUCH_PLACE
+    return rows.entries[rows.heads[row, START] + place, COUNT]
 
 
-def lead_for(word: Lane, count: Lane, second: Lane, counts: Lane) -> Lane:
-    """A row's summary: roughly its top word's share, and in the low half that word, or UNCLEAR on a tie."""
-    rough = ratio(count, where(counts > 0, counts, 1)) >> 32
-    return (rough << 32) + where((count == second) | (word > UNCLEAR), UNCLEAR, word)
-
-
-def lead(rows: Rows, row: Lane, live: Mask) -> Lane:
-    return load(rows.leads, row, live)
-
-
-def prefetch_head(rows: Rows, row: Lane) -> None:
-    prefetch(rows.heads, 4 * row)
-    if LEADS:
-        prefetch(rows.leads, row)
-
-
-def prefetch_words(rows: Rows, row: Lane, live: Mask) -> None:
-    prefetch(rows.entries, 2 * load(rows.heads, 4 * row + START, live))
-
-
-def prefetch_later_words(rows: Rows, row: Lane, live: Mask) -> None:
-    start, place = load(rows.heads, 4 * row + START, live), size(rows, row, live) - 1
-    while any_lane(place >= PER_LINE // 2):  # those before it mostly share the first word's line
-        prefetch(rows.entries, 2 * (start + place))
-        place = place - PER_LINE
-
-
-def place_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
+def place_of(rows: Rows, row: int, word: int) -> int:
     """Where the row holds the word, or the row's size if it does not."""
-    start, end, place = load(rows.heads, 4 * row + START, live), size(rows, row, live), row * 0
-    seeking = place < end
-    while any_lane(seeking):
-        seeking = seeking & (load(rows.entries, 2 * (start + place), seeking) != word)
-        place = where(seeking, place + 1, place)
-        seeking = seeking & (place < end)
+    end = size(rows, row)
+    start = rows.heads[row, START]
+    place = 0
+    while place < end and rows.entries[start + place, WORD] != word:
+        place += 1
     return place
 
 
-def count_of(rows: Rows, row: Lane, word: Lane, live: Mask) -> Lane:
-    place = place_of(rows, row, word, live)
-    return count_at(rows, row, place, place < size(rows, row, live))
+def count_of(rows: Rows, row: int, word: int) -> int:
+    """0 if the row lacks the word."""
+    return _count_or_zero(rows, row, place_of(rows, row, word))
 
 
-def add(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
-    """Change a word's count, storing the word if it is new and forgetting it at 0."""
-    add_at(rows, row, place_of(rows, row, word, live), word, amount, live)
+def lead(rows: Rows, row: int) -> int:
+    assert _exists(rows, row), NO_SUCH_ROW
+    return rows.leads[row]
 
 
-def add_at(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> None:
-    """As `add`, where the word's place is already known."""
-    before, change = size(rows, row, live), row * 0 + amount
-    leader = (place == 0) & (before > 0) & (amount > 0)  # the commonest case, in which no word moves
-    if any_lane(leader):
-        _put(rows, load(rows.heads, 4 * row + START, leader), word, count_at(rows, row, 0, leader) + amount, leader)
-        store(rows.heads, 4 * row + TOTAL, total(rows, row, leader) + amount, leader)
-    if any_lane(live & ~leader):
-        change = where(leader, change, _change(rows, row, place, word, amount, live & ~leader))
-        _note_edits(rows, size(rows, row, live) - before, live & ~leader)
-    _note_lead(rows, row, live)
-    if rows.totals != 0:
-        sums = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
-        _change(rows, sums, place_of(rows, sums, word, live & (change != 0)), word, change, live & (change != 0))
+def gained(rows: Rows) -> int:
+    """Words stored less words forgotten, so far."""
+    return rows.ledger[GAINED]
 
 
-def store_if_new(rows: Rows, row: Lane, word: Lane, count: Lane, live: Mask) -> None:
-    place = place_of(rows, row, word, live)
-    new = live & (place == size(rows, row, live))
-    if any_lane(new):
-        add_at(rows, row, place, word, count, new)
+def edits(rows: Rows) -> int:
+    """A number that rises whenever a word is stored or forgotten."""
+    return rows.ledger[EDITS]
 
 
-def weaken_others(rows: Rows, row: Lane, word: Lane, amount: Lane, live: Mask) -> None:
-    """Take an amount from every other word in the row."""
-    place = size(rows, row, live) - 1
-    while any_lane(place >= 0):  # from the end, so that a sinking word passes only those already met
-        other = word_at(rows, row, place, place >= 0)
-        if any_lane((place >= 0) & (other != word)):
-            add_at(rows, row, place, other, -amount, (place >= 0) & (other != word))
-        place = place - 1
-
-
-def keep_only(rows: Rows, row: Lane, word: Lane, live: Mask) -> None:
-    """Forget every other word in the row."""
-    if rows.totals != 0:
-        weaken_others(rows, row, word, total(rows, row, live), live)
-    else:
-        count, start = count_of(rows, row, word, live), load(rows.heads, 4 * row + START, live)
-        kept, live = where(count > 0, 1, 0), size(rows, row, live) > 0
-        _note_edits(rows, kept - size(rows, row, live), live)
-        _put(rows, start, word, count, live)
-        _put(rows, start + 1, word, count * 0, live)
-        store(rows.heads, 4 * row + SIZE, kept, live)
-        store(rows.heads, 4 * row + TOTAL, count, live)
-        _note_lead(rows, row, live)
-
-
-def has_room(rows: Rows, reserve: int, live: Mask) -> Mask:
+def has_room(rows: Rows, reserve: int) -> bool:
     """Whether the pool could take `reserve` more rows as long as its longest."""
-    wanted = load(rows.ledger, 8 * rows.pool + USED, live) + reserve * load(rows.ledger, 8 * rows.pool + WIDEST, live)
-    return live & (wanted <= rows.capacity)
+    return rows.ledger[USED] + reserve * rows.ledger[WIDEST] <= rows.capacity
 
 
-def new_tally(rows: Rows, words: Lane, live: Mask) -> Tally:
+# Changing
+
+
+def add(rows: Rows, row: int, word: int, amount: int) -> None:
+    """Change a word's count, storing the word if it is new and forgetting it at 0."""
+    add_at(rows, row, place_of(rows, row, word), word, amount)
+
+
+def add_at(rows: Rows, row: int, place: int, word: int, amount: int) -> None:
+    """As `add`, where `place_of` has been asked already."""
+    head = _head(rows, row)
+    before = head[SIZE]
+    assert rows.writable, BEING_MEASURED
+    assert (before > 0 and not rows.has_totals) or _is_node(rows, row), NOT_A_NODE
+    if place == 0 and before > 0 and amount > 0:  # the commonest case, in which no word moves
+        _check_total(rows, row, amount)
+        rows.entries[head[START], COUNT] += amount
+        head[TOTAL] += amount
+        change = amount
+    else:
+        change = _change(rows, row, place, word, amount)
+        _note_edits(rows, head[SIZE] - before)
+    _note_lead(rows, row)
+    if rows.has_totals and change != 0:
+        totals = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
+        _change(rows, totals, place_of(rows, totals, word), word, change)
+
+
+def store_if_new(rows: Rows, row: int, word: int, count: int) -> None:
+    place = place_of(rows, row, word)
+    if place == size(rows, row):
+        add_at(rows, row, place, word, count)
+
+
+def weaken_others(rows: Rows, row: int, word: int, amount: int) -> None:
+    """Take an amount from every other word in the row."""
+    assert amount >= 0, "weaken_others needs an amount of 0 or more"
+    place = size(rows, row) - 1
+    while place >= 0:  # from the end, so that a sinking word passes only those already met
+        other = word_at(rows, row, place)
+        if other != word:
+            add_at(rows, row, place, other, -amount)
+        place -= 1
+
+
+def keep_only(rows: Rows, row: int, word: int) -> None:
+    """Forget every other word in the row."""
+    head = _head(rows, row)
+    assert rows.writable, BEING_MEASURED
+    if rows.has_totals:
+        weaken_others(rows, row, word, head[TOTAL])
+    elif head[SIZE] > 0:
+        count = count_of(rows, row, word)
+        kept = int(count > 0)
+        _note_edits(rows, kept - head[SIZE])
+        _put(rows, head[START], word, count)
+        rows.entries[head[START] + 1, COUNT] = 0
+        head[SIZE] = kept
+        head[TOTAL] = count
+        _note_lead(rows, row)
+
+
+# Summing over several rows
+
+
+def new_sums(rows: Rows, words: int) -> Sums:
     """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
-    start, length = rows.pool * rows.capacity + load(rows.ledger, 8 * rows.pool + USED, live), 2 * words
-    slot = words * 0
-    while any_lane(live & (slot < length)):
-        store(rows.entries, 2 * (start + slot) + 1, slot * 0, live & (slot < length))
-        slot = slot + 1
-    return Tally(start, length)
+    sums = Sums(rows.first + rows.ledger[USED], 2 * words)
+    assert rows.ledger[USED] + sums.length <= rows.capacity, "a game stored more words than `stores` declares"
+    for slot in range(sums.length):
+        rows.entries[sums.start + slot, COUNT] = 0
+    return sums
 
 
-def tally(rows: Rows, table: Tally, word: Lane, amount: Lane, live: Mask) -> Lane:
-    """Add an amount of 0 or more to the word's sum, and return that sum."""
-    start, length = table.start, table.length
-    slot, seeking = below(word * GOLDEN, length), live
-    while any_lane(seeking):
-        at = 2 * (start + slot)
-        seeking = (load(rows.entries, at + 1, seeking) > 0) & (load(rows.entries, at, seeking) != word)
-        slot = where(seeking, where(slot + 1 < length, slot + 1, 0), slot)
-    count = load(rows.entries, 2 * (start + slot) + 1, live) + amount
-    _put(rows, start + slot, word, count, live)
+def add_to_sum(rows: Rows, sums: Sums, word: int, amount: int) -> int:
+    """Gives the word's sum so far."""
+    entry = _entry_for(rows, sums, word)
+    count = rows.entries[entry, COUNT] + amount
+    _put(rows, entry, word, count)
     return count
 
 
-def _note_edits(rows: Rows, step: Lane, live: Mask) -> None:
-    store(rows.ledger, 8 * rows.pool + GAINED, gained(rows, live) + step, live)
-    store(rows.ledger, 8 * rows.pool + EDITS, edits(rows, live) + step * step, live)
+def sum_of(rows: Rows, sums: Sums, word: int) -> int:
+    return rows.entries[_entry_for(rows, sums, word), COUNT]
 
 
-def _note_lead(rows: Rows, row: Lane, live: Mask) -> None:
-    if LEADS:
-        top, second = count_at(rows, row, 0, live), count_at(rows, row, 1, live)
-        store(rows.leads, row, lead_for(word_at(rows, row, 0, live), top, second, total(rows, row, live)), live)
+def _entry_for(rows: Rows, sums: Sums, word: int) -> int:
+    slot = scaled(wrapped(word * GOLDEN), sums.length)
+    while rows.entries[sums.start + slot, COUNT] > 0 and rows.entries[sums.start + slot, WORD] != word:
+        slot = slot + 1 if slot + 1 < sums.length else 0
+    return sums.start + slot
 
 
-def _put(rows: Rows, entry: Lane, word: Lane, count: Lane, live: Mask) -> None:
-    store(rows.entries, 2 * entry, word, live)
-    store(rows.entries, 2 * entry + 1, count, live)
+# Hints to a CPU
 
 
-def _move(rows: Rows, entry: Lane, to: Lane, live: Mask) -> None:
-    _put(rows, to, load(rows.entries, 2 * entry, live), load(rows.entries, 2 * entry + 1, live), live)
+def prefetch_head(rows: Rows, row: int) -> None:
+    prefetch(rows.heads, row, START)
+    if rows.has_leads:
+        prefetch(rows.leads, row)
 
 
-def _change(rows: Rows, row: Lane, place: Lane, word: Lane, amount: Lane, live: Mask) -> Lane:
-    """Returns the change made, which stops short of a negative count."""
-    end = size(rows, row, live)
-    old = count_at(rows, row, place, live & (place < end))
-    count = where(live & (old + amount > 0), old + amount, 0)
-    new = (old == 0) & (count > 0)
-    full = new & (end == load(rows.heads, 4 * row + ROOM, live))
-    if any_lane(full):
-        count = where(_enlarge(rows, row, full), old, count)
-    changed = count != old
-    start = load(rows.heads, 4 * row + START, changed)
+def prefetch_first_words(rows: Rows, row: int) -> None:
+    prefetch(rows.entries, rows.heads[row, START], WORD)
+
+
+def prefetch_later_words(rows: Rows, row: int) -> None:
+    place = size(rows, row) - 1
+    while place >= PER_LINE // 2:  # those before it mostly share the first word's line
+        prefetch(rows.entries, rows.heads[row, START] + place, WORD)
+        place -= PER_LINE
+
+
+# The layout
+
+
+def _exists(rows: Rows, row: int) -> bool:
+    return (row >= 0) & (row < len(rows.heads))
+
+
+def _is_node(rows: Rows, row: int) -> bool:
+    return row % (rows.nodes + EXTRA_ROWS) < rows.nodes
+
+
+def _head(rows: Rows, row: int) -> Array:
+    assert _exists(rows, row), NO_SUCH_ROW
+    return rows.heads[row]
+
+
+def _count_or_zero(rows: Rows, row: int, place: int) -> int:
+    head = rows.heads[row]
+    return rows.entries[head[START] + place, COUNT] if place < head[SIZE] else 0
+
+
+def _check_total(rows: Rows, row: int, amount: int) -> None:
+    assert amount <= rows.largest - rows.heads[row, TOTAL], "counts rise faster than `step` declares"
+
+
+def _note_edits(rows: Rows, step: int) -> None:
+    rows.ledger[GAINED] += step
+    rows.ledger[EDITS] += step * step
+
+
+def _note_lead(rows: Rows, row: int) -> None:
+    """A row's summary: roughly its top word's share, and in the low half that word, or UNCLEAR on a tie."""
+    if rows.has_leads:
+        start = rows.heads[row, START]
+        word = rows.entries[start, WORD]
+        count = rows.entries[start, COUNT]
+        unclear = (count == rows.entries[start + 1, COUNT]) | (word > UNCLEAR)
+        rough_share = bits_of(count / max(rows.heads[row, TOTAL], 1)) >> 32
+        rows.leads[row] = (rough_share << 32) + (UNCLEAR if unclear else word)
+
+
+def _put(rows: Rows, entry: int, word: int, count: int) -> None:
+    rows.entries[entry, WORD] = word
+    rows.entries[entry, COUNT] = count
+
+
+def _move(rows: Rows, entry: int, to: int) -> None:
+    _put(rows, to, rows.entries[entry, WORD], rows.entries[entry, COUNT])
+
+
+def _change(rows: Rows, row: int, place: int, word: int, amount: int) -> int:
+    """Gives the change made, which stops short of a negative count."""
+    assert (word >= 0) & (word <= rows.largest), "that is no word: use one that was coined, or `new_word`"
+    _check_total(rows, row, amount)
+    head = rows.heads[row]
+    end = head[SIZE]
+    old = _count_or_zero(rows, row, place)
+    count = max(old + amount, 0)
+    if count == old:
+        return 0
+    if old == 0 and end == head[ROOM] and not _enlarge(rows, row):
+        return 0
     # Slide the word up or down to its place in the order.
-    step = where(count > old, -1, 1)
-    sliding = changed & (place + step >= 0) & (place + step < where(new, end + 1, end))
-    while any_lane(sliding):
-        other = load(rows.entries, 2 * (start + place + step) + 1, sliding)
-        sliding = sliding & ((other - count) * step > 0)
-        _move(rows, start + place + step, start + place, sliding)
-        place = where(sliding, place + step, place)
-        sliding = sliding & (place + step >= 0) & (place + step < end)
-    _put(rows, start + place, word, count, changed)
-    store(rows.heads, 4 * row + SIZE, end + where(new, 1, 0) - where(count == 0, 1, 0), changed)
-    store(rows.heads, 4 * row + TOTAL, total(rows, row, changed) + count - old, changed)
+    start = head[START]
+    step = -1 if count > old else 1
+    while 0 <= place + step < end and (rows.entries[start + place + step, COUNT] - count) * step > 0:
+        _move(rows, start + place + step, start + place)
+        place += step
+    _put(rows, start + place, word, count)
+    head[SIZE] = end + (old == 0) - (count == 0)
+    head[TOTAL] += count - old
     return count - old
 
 
-def _enlarge(rows: Rows, row: Lane, live: Mask) -> Mask:
-    """Move a full row. Where the pool is too small, flags an overflow and returns true."""
-    pool, start, end = rows.pool, load(rows.heads, 4 * row + START, live), size(rows, row, live)
-    used, room = load(rows.ledger, 8 * pool + USED, live), where(end == 0, FIRST_ROOM, 2 * end)
-    overflow = live & (used + room > rows.capacity)
-    store(rows.ledger, 8 * pool + OVERFLOW, pool * 0 + 1, overflow)
-    live = live & ~overflow
-    to, place = pool * rows.capacity + used, row * 0
-    store(rows.entries, 2 * to + 3, place, live)  # place 1 must read as empty
-    while any_lane(live & (place < end)):
-        _move(rows, start + place, to + place, live & (place < end))
-        place = place + 1
-    store(rows.heads, 4 * row + START, to, live)
-    store(rows.heads, 4 * row + ROOM, room, live)
-    store(rows.ledger, 8 * pool + USED, used + room, live)
-    store(rows.ledger, 8 * pool + WIDEST, room, live & (room > load(rows.ledger, 8 * pool + WIDEST, live)))
-    return overflow
+def _enlarge(rows: Rows, row: int) -> bool:
+    """Move a full row. If the pool is too small, flag that and give false."""
+    head = rows.heads[row]
+    used = rows.ledger[USED]
+    room = max(FIRST_ROOM, 2 * head[SIZE])
+    if used + room > rows.capacity:
+        rows.ledger[OVERFLOW] = 1
+        return False
+    start = rows.first + used
+    rows.entries[start + 1, COUNT] = 0  # the second place must read as empty
+    for place in range(head[SIZE]):
+        _move(rows, head[START] + place, start + place)
+    head[START] = start
+    head[ROOM] = room
+    rows.ledger[USED] = used + room
+    rows.ledger[WIDEST] = max(rows.ledger[WIDEST], room)
+    return True

@@ -1,52 +1,62 @@
 """The rule of Lindh-Knuutila, Raitio and Honkela: say the likeliest word, and count its successes."""
 
 from gpusom.agents.lexicon.rows import add, add_at, count_of, place_of, size, totals_of
-from gpusom.games.choice import highest_pooled, highest_score, highest_share
+from gpusom.games.choice import highest_nearby_share, highest_pooled, highest_share, share
+from gpusom.games.declarations import is_chosen
 from gpusom.games.rule import Rule
-from gpusom.games.world import Agent, Knob, World, nearby, setting
-from gpusom.kernels.lanes import Lane, Mask, any_lane, where
+from gpusom.games.world import Agent, World, nearby, setting
 
-POOLED = Knob(lambda experiment: experiment.game.likelihood == "pooled")
-AT_SOURCE = Knob(lambda experiment: experiment.game.credit == "source")
-ANYWHERE = Knob(lambda experiment: experiment.game.unknown == "lexicon")
-
-
-def choose(world: World, agent: Agent, live: Mask) -> Lane:
-    word, pooled = agent.bmu * 0 - 1, setting(world, POOLED, live) != 0
-    if any_lane(live & ~pooled):
-        word = highest_share(world, agent, live & ~pooled)
-    if any_lane(pooled):
-        word = where(pooled, highest_pooled(world, agent, pooled), word)
-    return word
+POOLED = is_chosen("game.likelihood", "pooled")
+CREDIT_AT_SOURCE = is_chosen("game.credit", "source")
+KNOWN_ANYWHERE = is_chosen("game.unknown", "lexicon")
 
 
-def coin(world: World, speaker: Agent, word: Lane, live: Mask) -> None:
-    add(world.lexicon, speaker.bmu, word, 1, live)
+def choose(world: World, agent: Agent) -> int:
+    if setting(world, POOLED):
+        return highest_pooled(world, agent)
+    return highest_share(world, agent)
 
 
-def succeed(world: World, agent: Agent, word: Lane, live: Mask) -> None:
-    row, at_source = agent.bmu, setting(world, AT_SOURCE, live) != 0
-    if any_lane(at_source):
-        source = highest_score(world, agent, word, setting(world, POOLED, live) == 0, 1, at_source).row
-        row = where(source >= 0, source, row)
-    add(world.lexicon, row, word, 1, live)
+def coin(world: World, speaker: Agent, word: int) -> None:
+    add(world.lexicon, speaker.bmu, word, 1)
 
 
-def hearer_fails(world: World, hearer: Agent, word: Lane, live: Mask) -> None:
-    place = place_of(world.lexicon, hearer.bmu, word, live)
-    unknown = live & (place == size(world.lexicon, hearer.bmu, live))
-    elsewhere = setting(world, ANYWHERE, unknown) != 0
-    unknown = unknown & (count_of(world.lexicon, totals_of(world.lexicon, hearer.number), word, elsewhere) == 0)
-    if any_lane(unknown):
-        add_at(world.lexicon, hearer.bmu, place, word, 1, unknown)
+def succeed(world: World, agent: Agent, word: int) -> None:
+    row = source_of(world, agent, word) if setting(world, CREDIT_AT_SOURCE) else agent.bmu
+    add(world.lexicon, row, word, 1)
 
 
-def score(world: World, agent: Agent, word: Lane, live: Mask) -> Lane:
-    pooled = setting(world, POOLED, live) != 0
-    value = highest_score(world, agent, word, live, 1, live & ~pooled).score
+def hearer_fails(world: World, hearer: Agent, word: int) -> None:
+    rows = world.lexicon
+    place = place_of(rows, hearer.bmu, word)
+    known = place < size(rows, hearer.bmu)
+    if rows.has_totals and setting(world, KNOWN_ANYWHERE):
+        known = known or count_of(rows, totals_of(rows, hearer.number), word) > 0
+    if not known:
+        add_at(rows, hearer.bmu, place, word, 1)
+
+
+def score(world: World, agent: Agent, word: int) -> float:
+    if not setting(world, POOLED):
+        return highest_nearby_share(world, agent, word)
+    pooled = 0
     for k in range(world.model.width):
-        value = value + count_of(world.lexicon, nearby(world, agent, k, pooled), word, pooled)
-    return value
+        pooled += count_of(world.lexicon, nearby(world, agent, k), word)
+    return pooled
 
 
-rule = Rule(choose, coin, succeed, hearer_fails, score=score, step=1)
+def source_of(world: World, agent: Agent, word: int) -> int:
+    """The nearby row where the word's share is highest, or when pooled, its count. Nearer nodes win ties."""
+    source = agent.bmu
+    top = 0.0
+    for k in range(world.model.width):
+        row = nearby(world, agent, k)
+        count = count_of(world.lexicon, row, word)
+        merit = count if setting(world, POOLED) else share(world, row, count)
+        if merit > top:
+            source = row
+            top = merit
+    return source
+
+
+rule = Rule(choose, coin, succeed, hearer_fails, score=score, step=1, totals=KNOWN_ANYWHERE.read)

@@ -2,20 +2,20 @@
 
 from gpusom.agents.lexicon.rows import keep_only, store_if_new
 from gpusom.games.choice import any_at_bmu
+from gpusom.games.declarations import parameter
 from gpusom.games.rule import Rule
-from gpusom.games.world import CERTAIN, FREE_DRAWS, Agent, Knob, World, happens
-from gpusom.kernels.lanes import Lane, Mask
+from gpusom.games.world import FREE_DRAWS, Agent, World, happens
 
-BETA = Knob(lambda experiment: experiment.game.beta * CERTAIN)
-
-
-def learn(world: World, agent: Agent, word: Lane, live: Mask) -> None:
-    store_if_new(world.lexicon, agent.bmu, word, 1, live)
+BETA = parameter("game.beta")
 
 
-def drop_the_others(world: World, agent: Agent, word: Lane, live: Mask) -> None:
-    """Both agents make the same draw."""
-    keep_only(world.lexicon, agent.bmu, word, happens(world, FREE_DRAWS, BETA, live))
+def learn(world: World, agent: Agent, word: int) -> None:
+    store_if_new(world.lexicon, agent.bmu, word, 1)
+
+
+def drop_the_others(world: World, agent: Agent, word: int) -> None:
+    if happens(world, FREE_DRAWS, BETA):  # both agents make the same draw
+        keep_only(world.lexicon, agent.bmu, word)
 
 
 rule = Rule(any_at_bmu, coin=learn, succeed=drop_the_others, hearer_fails=learn, success="any", radius=0, step=1)

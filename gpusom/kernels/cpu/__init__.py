@@ -1,10 +1,11 @@
 """The Numba engine."""
 
+from gpusom.kernels.cpu.drawing import draw
 from gpusom.kernels.cpu.mixture import expect
-from gpusom.kernels.cpu.scalar import launch
+from gpusom.kernels.cpu.models import TARGET
 from gpusom.kernels.cpu.scheduling import schedule
 from gpusom.kernels.cpu.searching import search
 from gpusom.kernels.cpu.training import train
 from gpusom.kernels.reference.maps import add_by_node
 
-__all__ = ["add_by_node", "expect", "launch", "schedule", "search", "train"]
+__all__ = ["TARGET", "add_by_node", "draw", "expect", "schedule", "search", "train"]

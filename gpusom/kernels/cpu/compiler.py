@@ -8,6 +8,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numba
 import numpy as np
@@ -15,9 +16,8 @@ import platformdirs
 import torch
 from numba.core.caching import FunctionCache
 
-from gpusom.kernels.cpu.simd import high_product, prefetch
+from gpusom.kernels.cpu.simd import high_product
 from gpusom.kernels.link import Function, Program, link
-from gpusom.kernels.streams import below
 
 log = logging.getLogger("gpusom")
 inline = numba.njit(_nrt=False, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -28,21 +28,15 @@ def _store(buffer: Any, index: int, value: float, live: bool) -> None:
         buffer[np.uint64(index)] = value
 
 
-def _below(bits: int, n: int) -> int:
-    return high_product(bits, n)
-
-
 SCALAR = {
     "where": lambda mask, then, otherwise: then if mask else otherwise,
-    "any_lane": lambda mask: mask,
+    "wrapped": lambda x: x,
+    "scaled": lambda bits, n: high_product(bits, n),
     "shift_right": lambda x, bits: np.int64(np.uint64(x) >> np.uint64(bits)),
     "load": lambda buffer, index, live: np.int64(buffer[np.uint64(index)]) if live else 0,
     "load_real": lambda buffer, index, live: buffer[np.uint64(index)] if live else np.float32(0),
     "store": _store,
-    "prefetch": lambda buffer, index: prefetch(buffer, index),
     "real": lambda x: np.float32(x),
-    "whole": lambda x: np.int64(x),
-    "ratio": lambda above, below: np.float64(np.float64(above) / np.float64(below)).view(np.int64),
 }
 OPERATIONS = {name: inline(operation) for name, operation in SCALAR.items()}
 
@@ -79,17 +73,19 @@ def compiled(program: Program) -> Function:
     def jit(function: Function) -> Any:
         if function.__code__ is not program.entry.__code__:
             return inline(function)
-        # Numba names cache files after the function, and sees no change in what it calls.
-        function.__qualname__ = f"{function.__name__}_{program.fingerprint()}"
-        kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-        if folder := _cache_folder():
-            before = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(folder)
-            kernel._cache = _Cache(function)
-            numba.config.CACHE_DIR = before
-        return kernel
+        return cached_kernel(function, f"{function.__name__}_{program.fingerprint()}")
 
-    return link(Program(program.entry, (*program.swaps, (below, _below))), OPERATIONS, jit)
+    return link(program, OPERATIONS, jit)
+
+
+def cached_kernel(function: Function, name: str) -> Function:
+    """Numba sees no change in what a function calls, so `name`, which its cache files take, must cover that."""
+    function.__qualname__ = name
+    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if folder := _cache_folder():
+        with mock.patch.object(numba.config, "CACHE_DIR", str(folder)):
+            kernel._cache = _Cache(function)
+    return kernel
 
 
 @cache

@@ -79,7 +79,7 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return define
 
 
-def _tagged(builder: Any, access: Any, kind: str) -> Any:
+def tagged(builder: Any, access: Any, kind: str) -> Any:
     """Accesses of different kinds never overlap, which lets LLVM keep a sample in registers."""
     add = builder.module.add_metadata
     zero = ir.IntType(64)(0)
@@ -133,13 +133,13 @@ def iota(builder: Any, floats: Any) -> Any:
 @_operation(vector(_array, types.intp))
 def broadcast(builder: Any, floats: Any, data: Any, index: Any) -> Any:
     """One value in every lane, from an array that `write` does not touch."""
-    return _splat(builder, floats, _tagged(builder, builder.load(builder.gep(data, [index])), "input"))
+    return _splat(builder, floats, tagged(builder, builder.load(builder.gep(data, [index])), "input"))
 
 
 @_operation(vector(_array, types.intp))
 def read_input(builder: Any, floats: Any, data: Any, index: Any) -> Any:
     """From an array that `write` does not touch."""
-    return _tagged(builder, _read(builder, floats, data, index), "input")
+    return tagged(builder, _read(builder, floats, data, index), "input")
 
 
 @_operation(vector(_array, *[types.intp] * 4))
@@ -167,18 +167,21 @@ weave_high = _weave(2)
 
 @_operation(types.none(_array, types.intp, vector))
 def write(builder: Any, data: Any, index: Any, value: Any) -> Any:
-    _tagged(builder, builder.store(value, _address(builder, value.type, data, index), align=4), "output")
+    tagged(builder, builder.store(value, _address(builder, value.type, data, index), align=4), "output")
     return cgutils.voidptr_t(None)
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
+        emit_prefetch(builder, builder.gep(data, [values[1]]))
         return cgutils.voidptr_t(None)
 
     return types.none(array, types.intp), generate
@@ -241,11 +244,13 @@ def at_most(builder: Any, a: Any, b: Any) -> Any:
     return builder.zext(builder.bitcast(holds, ir.IntType(a.type.count)), ir.IntType(64))
 
 
-@_operation(types.int64(types.int64, types.int64))
-def high_product(builder: Any, a: Any, b: Any) -> Any:
+def emit_high_product(builder: Any, a: Any, b: Any) -> Any:
     """The upper 64 bits, without signs."""
     wide = ir.IntType(128)
     return builder.trunc(builder.lshr(builder.mul(builder.zext(a, wide), builder.zext(b, wide)), wide(64)), a.type)
+
+
+high_product = _operation(types.int64(types.int64, types.int64))(emit_high_product)
 
 
 @_operation(types.int64(types.int64))

@@ -18,8 +18,13 @@ def where(mask: tl.tensor, then: tl.tensor, otherwise: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def any_lane(mask: tl.tensor) -> tl.tensor:
-    return tl.max(mask.to(tl.int32), 0) > 0
+def wrapped(x: tl.tensor) -> tl.tensor:
+    return x
+
+
+@triton.jit
+def scaled(bits: tl.tensor, n: tl.tensor) -> tl.tensor:
+    return tl.umulhi(bits.to(tl.uint64), n.to(tl.uint64)).to(tl.int64)
 
 
 @triton.jit
@@ -43,23 +48,8 @@ def store(buffer: tl.tensor, index: tl.tensor, value: tl.tensor, live: tl.tensor
 
 
 @triton.jit
-def prefetch(buffer: tl.tensor, index: tl.tensor) -> None:
-    pass
-
-
-@triton.jit
 def real(x: tl.tensor) -> tl.tensor:
     return x.to(tl.float32)
-
-
-@triton.jit
-def whole(x: tl.tensor) -> tl.tensor:
-    return x.to(tl.int64)
-
-
-@triton.jit
-def ratio(above: tl.tensor, below: tl.tensor) -> tl.tensor:
-    return (above.to(tl.float64) / below.to(tl.float64)).to(tl.int64, bitcast=True)
 
 
 @cache

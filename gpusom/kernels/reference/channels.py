@@ -1,49 +1,77 @@
-"""The operations of `channels` as batched torch."""
+"""The functions of `kernels/channels.py` as batched torch, which the torch engine calls in their place.
+
+Each number is [lane], or has no axes if it is the same in all lanes. The last argument says which lanes take part.
+"""
+
+from collections.abc import Iterator
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from gpusom.kernels import channels
-from gpusom.kernels.channels import FIXED, Channels, Mind, Nearest, signs
-
-T = torch.Tensor
+from gpusom.kernels.channels import UNIT, Channels, Nearest, signs
 
 
-def encode(mind: Mind, at: T, symbol: T, width: int, size: T, live: T) -> None:
-    places = at[live, None] + torch.arange(width, device=at.device)
-    mind.scratch.view(-1)[places] = size[live, None] * signs(mind.hadamard, symbol[live], width)
+def encode(x: Any, first: Tensor, width: Tensor, symbol: Tensor, hadamard: Any, on: Tensor) -> None:
+    inputs, own = _parts(x, on)
+    code = signs(_taken(symbol, on), int(width)) * (1 / width.double().sqrt()).float()
+    inputs[own, int(first) : int(first + width)] = code
 
 
-def recall(mind: Mind, lane: T, which: T, node: T, live: T) -> None:
-    part = slice(mind.context, mind.context + mind.word)
-    mind.scratch[lane[live], part] = (mind.maps[which[live], part, node[live]] * FIXED).trunc()
+def recall(weights: Any, first: Tensor, node: Tensor, recalled: Any, on: Tensor) -> None:
+    maps, which = _parts(weights, on)
+    rows, own = _parts(recalled, on)
+    rows[own] = (maps[which, int(first) : int(first) + rows.shape[1], _taken(node, on)] * UNIT).int()
 
 
-def strength(mind: Mind, lane: T, word: T, live: T) -> T:
-    held = mind.scratch[lane, mind.context : mind.context + mind.word]
-    return (held.long() * signs(mind.hadamard, word * live, mind.word)).sum(1)
+def strength(recalled: Any, symbol: Tensor, hadamard: Any, on: Tensor) -> Tensor:
+    rows, own = _parts(recalled, on)
+    return _spread((rows[own] * signs(_taken(symbol, on), rows.shape[1])).sum(1), on)
 
 
-def nearest(mind: Mind, lane: T, which: T, weights: Channels, live: T) -> Nearest:
-    distance = mind.maps.new_zeros(len(lane), mind.nodes)
-    for part, weight in _in_use(mind, weights, live):
-        gap = mind.scratch[lane, part, None] - mind.maps[which * live, part]
-        for term in gap.mul_(gap).mul_(weight[:, None, None]).unbind(1):
+def nearest(weights: Any, x: Any, widths: Channels, importance: Channels, distances: Any, on: Tensor) -> Nearest:
+    maps, which = _parts(weights, on)
+    inputs, own = _parts(x, on)
+    distance = maps.new_zeros(len(which), maps.shape[2])
+    for part, factor in _in_use(widths, importance, on):
+        gap = inputs[own, part, None] - maps[which, part]
+        for term in gap.mul_(gap).mul_(factor[:, None, None]).unbind(1):
             distance += term
     least, node = distance.min(1)
-    return Nearest(node, least)
+    return Nearest(_spread(node, on), _spread(least.double(), on))
 
 
-def pull(mind: Mind, lane: T, which: T, row: T, rates: Channels, live: T) -> None:
-    reach = mind.pulls.view(-1, mind.nodes)[row[live]]
-    for part, rate in _in_use(mind, rates, live):
-        old = mind.maps[which[live], part]
-        gap = mind.scratch[lane[live], part, None] - old
-        mind.maps[which[live], part] = gap.mul_((reach * rate[live, None])[:, None]).add_(old)
+def pull(weights: Any, x: Any, widths: Channels, rates: Channels, pulls: Any, on: Tensor) -> None:
+    maps, which = _parts(weights, on)
+    inputs, own = _parts(x, on)
+    neighbourhoods, bmu = _parts(pulls, on)
+    for part, rate in _in_use(widths, rates, on):
+        old = maps[which, part]
+        gap = inputs[own, part, None] - old
+        maps[which, part] = gap.mul_((neighbourhoods[bmu] * rate[:, None])[:, None]).add_(old)
 
 
-def _in_use(mind: Mind, values: Channels, live: T) -> list[tuple[slice, T]]:
-    edges = 0, mind.context, mind.context + mind.word, mind.context + mind.word + mind.agent
-    return [(slice(*edges[k : k + 2]), value) for k, value in enumerate(values) if value[live].any()]
+def _parts(array: Any, on: Tensor) -> tuple[Tensor, Tensor]:
+    """All parts of the array's shape in its buffer, and which of them each lane that takes part has."""
+    parts = array.buffer.view(-1, *map(int, array.shape))
+    return parts, _taken(array.offset, on) // parts[0].numel()
 
 
-SWAPS = tuple((getattr(channels, form.__name__), form) for form in (encode, recall, strength, nearest, pull))
+def _taken(value: Any, on: Tensor) -> Tensor:
+    return torch.as_tensor(value, device=on.device).expand_as(on)[on]
+
+
+def _spread(values: Tensor, on: Tensor) -> Any:
+    return values.new_zeros(on.shape).masked_scatter_(on, values)
+
+
+def _in_use(widths: Channels, values: Channels, on: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    first = 0
+    for width, value in zip(widths, values, strict=True):
+        if (taken := _taken(value, on)).any():
+            yield slice(first, first + int(width)), taken.float()
+        first += int(width)
+
+
+FORMS = {getattr(channels, form.__name__): form for form in (encode, recall, strength, nearest, pull)}

@@ -1,25 +1,24 @@
-"""The torch engine: it runs on any device, and is the readable twin of the tuned map kernels."""
+"""The map kernels, and the scheduling of waves, as plain torch."""
 
 from collections.abc import Iterator
-from functools import cache, reduce
-from typing import Any
+from functools import reduce
 
 import numpy as np
 import torch
 
-from gpusom.kernels import lanes, mixture, samples
+from gpusom.kernels import mixture, samples
+from gpusom.kernels.devices import widen
 from gpusom.kernels.lattice import Lattice
-from gpusom.kernels.link import Program, link
-from gpusom.kernels.reference.channels import SWAPS
 from gpusom.kernels.schedule import Pull
 
 ELEMENTS = 1 << 20  # the size of the largest temporary
 
 
-def launch(program: Program, state: Any, count: int, device: torch.device) -> None:
-    for first in range(0, count, ELEMENTS):
-        lane = torch.arange(first, min(first + ELEMENTS, count), device=device)
-        _linked(program)(state, lane, lane >= 0)
+def draw(source: samples.Source, out: torch.Tensor, first: int = 0) -> None:
+    maps, steps, _ = out.shape
+    for start in range(0, maps * steps, ELEMENTS):
+        lane = torch.arange(start, min(start + ELEMENTS, maps * steps), device=out.device)
+        samples.fill(source, out, first, steps, lane, lane >= 0)
 
 
 def train(weights: torch.Tensor, source: samples.Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
@@ -29,8 +28,7 @@ def train(weights: torch.Tensor, source: samples.Source, lattice: Lattice, pull:
     drawn = weights.new_empty(maps, ahead, features)
     for step, (across, down, rate) in enumerate(zip(pull.across, pull.down, pull.rate, strict=True)):
         if step % ahead == 0:
-            request = samples.Request(source, drawn, pull.first + step, ahead)
-            launch(Program(samples.fill), request, maps * ahead, weights.device)
+            draw(source, drawn, pull.first + step)
         gap = _gap(drawn[:, step % ahead, None], weights, missing)  # [map, node, feature]
         bmu = _squared_length(gap).argmin(1, keepdim=True)
         a = across[(half_col - half_col[bmu]).abs()]
@@ -106,11 +104,6 @@ def schedule(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterato
         pairs = pairs.index_select(0, later)
 
 
-@cache
-def _linked(program: Program) -> Any:
-    return link(Program(program.entry, (*program.swaps, *SWAPS)), vars(lanes), lambda function: function)
-
-
 def _gap(x: torch.Tensor, weights: torch.Tensor, missing: bool) -> torch.Tensor:
     return (x - weights).nan_to_num(0.0) if missing else x - weights
 
@@ -134,4 +127,4 @@ def _power_of_two(x: torch.Tensor) -> torch.Tensor:
 
 def _fma(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> torch.Tensor:
     """a * b + c with the product unrounded, as a fused multiply-add leaves it."""
-    return torch.addcmul(lanes.widen(c), lanes.widen(a), lanes.widen(b)).float().to(c.device)
+    return torch.addcmul(widen(c), widen(a), widen(b)).float().to(c.device)

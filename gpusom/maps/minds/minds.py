@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.kernels.devices import widen
 from gpusom.kernels.engine import Engine
-from gpusom.kernels.lanes import widen
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
 from gpusom.maps.minds.symbols import Symbols

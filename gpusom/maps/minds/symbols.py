@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
-from gpusom.kernels.channels import hadamard, signs
-from gpusom.kernels.lanes import widen
+from gpusom.kernels.channels import signs
+from gpusom.kernels.devices import widen
 from gpusom.maps.arrays import as_objects
 
 ALL = slice(None)
@@ -28,7 +28,7 @@ class Symbols:
         """New symbols, whose codes follow from `numbers`; by default, from the order of their arrival."""
         numbers = torch.arange(len(self.places), len(self.places) + len(names)) if numbers is None else numbers
         self.places |= {name: len(self.places) + k for k, name in enumerate(names)}
-        codes = signs(hadamard(), numbers.cpu(), self.width).float() * self.width**-0.5
+        codes = signs(numbers.cpu(), self.width).float() * self.width**-0.5
         self.codes = torch.cat([self.codes, codes.to(self.device)])
         self.known = torch.cat([self.known, self.known.new_zeros(len(self.known), len(names))], 1)
 

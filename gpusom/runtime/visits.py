@@ -1,0 +1,87 @@
+"""Kernels that do something for each agent or run outside the games: start agents, ask them, and measure."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gpusom.games.perception import category_of
+from gpusom.games.world import World, at_node
+from gpusom.kernels.compiler.primitives import bits_of, require
+from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.streams import mix
+from gpusom.runtime.worlds import Batch, has_room, world_of
+
+
+class Start(NamedTuple):
+    batch: Batch
+    keys: Array  # [run]
+    played: int
+    agents: Array  # [run, 2]: the next to start, and the one after the last
+    lanes: int  # per run
+
+
+def start_agents(start: Start, run: int) -> None:
+    world = world_of(start.batch, run, run * start.lanes)
+    agents = start.agents[run]
+    while agents[0] < agents[1] and has_room(start.batch, world):
+        own = world._replace(game=start.played, key=mix(start.keys[run], agents[0]))
+        world.definition.concept_model.reset(own, agents[0])
+        world.definition.start(own, agents[0])
+        agents[0] += 1
+
+
+class Inspection(NamedTuple):
+    batch: Batch
+    keys: Array  # [run]
+    played: Array  # [run]
+    lanes: int  # per run
+
+
+def _inspected(inspection: Inspection, run: int, pool: int) -> World:
+    return world_of(inspection.batch, run, pool)._replace(game=inspection.played[run], key=inspection.keys[run])
+
+
+def publish_maps(inspection: Inspection, run: int) -> None:
+    world = _inspected(inspection, run, run * inspection.lanes)
+    for number in range(world.model.agents):
+        world.definition.concept_model.publish(world, number)
+
+
+def categorise_topics(inspection: Inspection, run: int) -> None:
+    """Bring the table of BMUs up to date."""
+    world = _inspected(inspection, run, run * inspection.lanes)
+    for number in range(world.model.agents):
+        for topic in range(world.model.topics):
+            world.model.bmus[number, topic] = category_of(world, number, topic, mix(mix(world.key, number), topic))
+
+
+class Poll(NamedTuple):
+    inspection: Inspection
+    asked: Array  # [question]: (run * agents + agent) * nodes + node, in order
+    starts: Array  # [lane + 1]: each one's first question
+    answers: Array  # [question]
+
+
+def poll(poll: Poll, lane: int) -> None:
+    """The word that each agent would say with each node as its BMU."""
+    run = lane // poll.inspection.lanes
+    world = _inspected(poll.inspection, run, lane)
+    choose = world.definition.choose
+    nodes = world.model.nodes
+    for question in range(poll.starts[lane], poll.starts[lane + 1]):
+        place = poll.asked[question] - run * world.model.agents * nodes
+        word = choose(world, at_node(world, place // nodes, place % nodes, mix(world.key, place)))  # type: ignore[misc]
+        require(choose, isinstance(word, int), "must give an int")
+        require(choose, (word >= -1) & (word <= world.lexicon.largest), "must give a word, or -1 for none")
+        poll.answers[question] = word
+
+
+class Measurement(NamedTuple):
+    inspection: Inspection
+    function: Callable[[World], float]  # fixed at compile time
+    values: Array  # [run]: the bits of a float64
+
+
+def measure(measurement: Measurement, run: int) -> None:
+    value = measurement.function(_inspected(measurement.inspection, run, run * measurement.inspection.lanes))
+    require(measurement.function, isinstance(value, (int, float)), "must give a number")
+    measurement.values[run] = bits_of(float(value))

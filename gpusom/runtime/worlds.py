@@ -1,0 +1,90 @@
+"""What every kernel of a batch is given, and one run's world within it."""
+
+from typing import Any, NamedTuple
+
+from gpusom.agents.lexicon import rows
+from gpusom.games.declarations import OwnArray, Parameter, Table
+from gpusom.games.game import Game
+from gpusom.games.world import Model, World
+from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.streams import mix
+
+KEY, MAP_SET, RADIUS, GRAPH, FIRST_WORD = range(5)  # of a run
+
+
+class Room(NamedTuple):
+    """Along a growing axis."""
+
+    used: OwnArray
+    most: int  # that can be in use when a game starts
+
+
+class Batch(NamedTuple):
+    runs: Array  # [run, 5]
+    weights: Array  # [map set, agent, node, feature]
+    bmus: Array  # [map set, agent, topic]
+    views: Array  # [map set, view, topic, feature]
+    near: Array  # [radius, node, k]
+    percepts: Array  # [pool, feature]
+    first_neighbours: Array  # [graph, agent + 1]
+    neighbours: Array
+    lexicon: rows.Rows
+    reserve: int  # rows of the greatest length that a game might need
+    rooms: tuple[Room, ...]
+    settings: dict[Parameter, Any]
+    arrays: dict[OwnArray, Array]
+    tables: dict[Table, tuple[Array, Array]]
+    # Fixed at compile time.
+    definition: Game
+    playing: bool
+    draws_ahead: bool  # whether each game is drawn during the one before
+    prefetches: bool
+
+
+def world_of(batch: Batch, run: int, pool: int) -> World:
+    """Its key is the run's own, until `at_game` takes it to a game."""
+    own = batch.runs[run]
+    bmus = batch.bmus[own[MAP_SET]]
+    near = batch.near[own[RADIUS]]
+    percept = batch.percepts[pool]
+    model = Model(
+        agents=len(bmus),
+        nodes=batch.lexicon.nodes,
+        topics=len(bmus[0]),
+        features=len(percept),
+        width=len(near[0]),
+        weights=batch.weights[own[MAP_SET]],
+        bmus=bmus,
+        near=near,
+        views=batch.views[own[MAP_SET]],
+        percept=percept,
+        first_neighbours=batch.first_neighbours[own[GRAPH]],
+        neighbours=batch.neighbours,
+        first_word=own[FIRST_WORD],
+    )
+    return World(
+        model=model,
+        lexicon=rows.of_run(batch.lexicon, run, pool),
+        game=0,
+        key=own[KEY],
+        run=run,
+        drawn=None,
+        definition=batch.definition,
+        rule=batch.definition.rule,  # type: ignore[arg-type]
+        playing=batch.playing,
+        settings=batch.settings,
+        arrays=batch.arrays,
+        tables=batch.tables,
+    )
+
+
+def at_game(run_world: World, game: int) -> World:
+    return run_world._replace(game=game, key=mix(run_world.key, game))
+
+
+def has_room(batch: Batch, world: World) -> bool:
+    """Kernels cannot allocate, so a run stops before a game that might not fit."""
+    fits = rows.has_room(world.lexicon, batch.reserve)
+    for room in batch.rooms:
+        fits &= world.arrays[room.used][world.run, 0] <= room.most
+    return fits
