@@ -1,0 +1,27 @@
+"""Check the maps that a user gives in place of trained ones."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from gpusom.errors import GpusomError
+from gpusom.maps.arrays import as_batch
+from gpusom.settings.runs import Runs
+from gpusom.stimuli import stimulus_set_of
+
+
+def checked_weights(weights: Any, runs: Runs, device: torch.device) -> torch.Tensor:
+    """[run, agent, node, feature]: a float32 copy."""
+    first = runs.points[0]
+    try:
+        weights = torch.as_tensor(weights.copy() if isinstance(weights, np.ndarray) else weights)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise GpusomError(f"weights must be numbers, as [run, agent, node, feature]: {error}") from error
+    if first.stimuli.domains:
+        raise GpusomError("weights cannot be given with stimuli.domains")
+    features = stimulus_set_of(first.stimuli).table.shape[1]
+    shape = (len(runs), first.population.size, first.map.rows * first.map.cols, features)
+    if weights.shape != shape:
+        raise GpusomError(f"weights must be [run, agent, node, feature] = {shape}, not {tuple(weights.shape)}")
+    return as_batch(weights.flatten(0, 1), "weights", device)[0].view(shape).clone()
