@@ -1,6 +1,6 @@
 """The agents' maps, the topics of their games, and each agent's BMU for each topic."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,7 +15,8 @@ from gpusom.maps.batch import train_in_batch
 from gpusom.maps.generative import fit_gtm
 from gpusom.maps.starts import start_from
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
-from gpusom.settings import Experiment, Map
+from gpusom.settings import Map
+from gpusom.settings.keys import map_key
 from gpusom.settings.runs import Runs
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.streams import StimulusSets, topics_of, training_source
@@ -23,18 +24,13 @@ from gpusom.stimuli.streams import StimulusSets, topics_of, training_source
 FAR = 1e12  # the weights of nodes that an agent does not have
 CELLS = 1 << 18  # in a temporary
 STORED = 1 << 23  # numbers in the samples of the maps that need them all at once
+# A call of the training kernel reads these for each map, or not at all. In all else, its maps must agree.
+PER_MAP = ("seed", "stimuli.noise", "stimuli.clip", "population.committed", "population.laymen", "population.lay_side")
 
 
 def lay_nodes(settings: Map, side: int) -> torch.Tensor:
     """The corner of the lattice that a layman has."""
     return torch.arange(settings.rows * settings.cols).view(settings.rows, -1)[:side, :side].flatten()
-
-
-def map_key(point: Experiment) -> Hashable:
-    """Equal for points whose agents have the same maps."""
-    population = point.population
-    density = population.lay and (population.lay, population.lay_side)
-    return point.seed, point.stimuli, _training_key(point), density, population.free if population.turnover else 0
 
 
 @dataclass
@@ -147,14 +143,10 @@ class Concepts:
             self.weights[members, agent] = fresh
 
 
-def _training_key(point: Experiment) -> Hashable:
-    return point.map, point.population.maps, point.stimuli.split == "community" and point.population.communities
-
-
 def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
     """Sets of runs that one kernel call can train: they share a table and a schedule."""
     stimulus_sets = {stimuli: stimulus_set_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
-    kinds, kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), _training_key(point)))
+    kinds, kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), map_key(point, PER_MAP)))
     for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):
         yield members, stimulus_sets
 

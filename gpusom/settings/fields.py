@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, ClassVar, Self, cast
 
 from gpusom.errors import GpusomError
+from gpusom.settings.tags import Affects, Tag
 
 
 class Own(Mapping[str, float]):
@@ -48,6 +49,7 @@ class Spec:
     low: float = -math.inf
     high: float = math.inf
     choices: tuple[str, ...] = ()
+    affects: tuple[Tag, ...] = ()  # empty for a number that is no setting, and is only checked
 
     @property
     def allows(self) -> str:
@@ -81,14 +83,16 @@ class Spec:
         return self.kind(value)
 
 
-def setting(default: Any, meaning: str, low: float = -math.inf, high: float = math.inf, kind: Any = None) -> Any:
-    spec = Spec(kind or type(default), default, meaning, low, high)
+def setting(
+    default: Any, meaning: str, low: float = -math.inf, high: float = math.inf, kind: Any = None, *, affects: Affects
+) -> Any:
+    spec = Spec(kind or type(default), default, meaning, low, high, affects=_as_tuple(affects))
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 
-def choice(meaning: str, *choices: str) -> Any:
+def choice(meaning: str, *choices: str, affects: Affects) -> Any:
     """The first choice is the default."""
-    spec = Spec(str, choices[0], meaning, choices=choices)
+    spec = Spec(str, choices[0], meaning, choices=choices, affects=_as_tuple(affects))
     return dataclasses.field(default=choices[0], metadata={"spec": spec})
 
 
@@ -165,6 +169,10 @@ class Group:
         close = close or difflib.get_close_matches(key, specs, 1)
         hint = f"did you mean {' or '.join(close)}?" if close else "`gpusom run --help` lists them"
         raise GpusomError(f"{cls.prefix}{key} is not a setting: {hint}")
+
+
+def _as_tuple(affects: Affects) -> tuple[Tag, ...]:
+    return affects if isinstance(affects, tuple) else (affects,)
 
 
 def _as_changes(name: str, value: Any, group: Group) -> Mapping[str, Any]:

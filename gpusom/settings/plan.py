@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, Self
 
 from gpusom.errors import GpusomError
-from gpusom.settings.experiment import EXECUTION, GENERATED, Experiment
+from gpusom.settings.experiment import EXECUTION, Experiment
 
 MOST_POINTS = 1_000_000
 MOST_RUNS = 100_000_000
@@ -62,7 +62,7 @@ class Plan:
             raise GpusomError("population.edges is read only with population.network=file")
         if any(key in self.swept for key in ("measures.curves", "measures.final")):
             raise GpusomError("measures cannot be swept: list all that you need")
-        if self.base.stimuli.path and all(point.stimuli.kind in GENERATED for point in self.points):
+        if self.base.stimuli.path and all(point.stimuli.source.is_generated for point in self.points):
             raise GpusomError(
                 f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image, table or wcs"
             )

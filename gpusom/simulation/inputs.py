@@ -17,7 +17,6 @@ from gpusom.errors import GpusomError
 from gpusom.io import files, held_data
 from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
-from gpusom.settings.experiment import GENERATED
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_prior, read_wcs, survey_stamp
 
@@ -147,7 +146,7 @@ def _readings(point: Experiment) -> Iterator[Reading]:
     stimuli = point.stimuli
     population = point.population
     measures = (*point.measures.curves, *point.measures.final)
-    if stimuli.kind not in GENERATED:
+    if not stimuli.source.is_generated:
         yield Reading("stimuli", str(stimuli.path), stimuli)
     if stimuli.kind == "wcs" and (population.wcs_language or any(name.startswith("wcs") for name in measures)):
         yield Reading("survey", str(stimuli.path))

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import torch
 
-from gpusom.agents.concepts import map_key
+from gpusom.settings.keys import map_key
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
-from gpusom.simulation.snapshot import shape_key
+from gpusom.simulation.shapes import shape_key
 
 
 class Order:

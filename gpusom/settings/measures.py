@@ -1,0 +1,15 @@
+"""What is measured, and when."""
+
+from dataclasses import dataclass
+
+from gpusom.settings.fields import Group, choice, setting
+from gpusom.settings.tags import SHAPE
+
+
+@dataclass(frozen=True, slots=True)
+class Measures(Group):
+    prefix = "measures."
+    times: int = setting(100, "How many times a run is measured. The last is at its end.", 1, 100_000, affects=SHAPE)
+    spacing: str = choice("How those times are spread over the games.", "linear", "log", affects=SHAPE)
+    curves: tuple[str, ...] = setting((), "What is measured at those times, beside CS.", affects=SHAPE)
+    final: tuple[str, ...] = setting(("all",), "What is measured at the end, beside those.", affects=SHAPE)
