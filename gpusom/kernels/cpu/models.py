@@ -53,6 +53,14 @@ OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _in_single_precision(builder: Any, value: Any) -> Any:
+    """A sum, difference or product of float32s rounds alike if it is worked out as one. LLVM misses some of these."""
+    name = getattr(value, "opname", "")
+    if name in ("fadd", "fsub", "fmul") and all(getattr(each, "opname", "") == "fpext" for each in value.operands):
+        return getattr(builder, name)(*(each.operands[0] for each in value.operands))
+    return None
+
+
 class _Emitter:
     def __init__(self, builder: Any) -> None:
         self.builder = builder
@@ -119,6 +127,8 @@ class _Emitter:
     def compute(self, operation: str, operands: list[Any]) -> Any:
         builder = self.builder
         on_floats = operands[-1].type == FLOAT
+        if operation == "float32" and (single := _in_single_precision(builder, operands[0])):
+            return builder.fpext(single, FLOAT)
         if operation in OTHERS:
             return OTHERS[operation](builder, *operands)
         if method := (ON_FLOATS if on_floats else ON_INTS).get(operation):
