@@ -12,12 +12,19 @@ from gpusom.kernels import lanes
 Function = Callable[..., Any]
 
 
+class CompileTime(int):
+    """A number that a `Program` can fix at another value. This one holds where none does."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        """Two of them are different parameters, whatever their usual values."""
+        return self is other if isinstance(other, CompileTime) else int(self) == other
+
+
 @dataclass(frozen=True)
 class Program:
-    """An entry function, and what to put in place of some of the globals that it reaches.
-
-    A swap's key is the global's value, or its name if it is a plain number of gpusom's own.
-    """
+    """An entry function, and pairs (old, new): a `CompileTime` and its value, or two forms of an operation."""
 
     entry: Function
     swaps: tuple[tuple[Any, Any], ...] = ()
@@ -26,12 +33,11 @@ class Program:
         """The globals that `function` names, after swaps."""
         scope = function.__globals__
         found = {}
-        ours = function.__module__.startswith("gpusom.")
         for name in function.__code__.co_names:
             if name in scope:
                 value = scope[name]
-                matches = (new for old, new in self.swaps if old is value or (ours and old == name))
-                found[name] = next(matches, value)
+                usual = int(value) if isinstance(value, CompileTime) else value
+                found[name] = next((new for old, new in self.swaps if old is value), usual)
         return found
 
     def functions(self) -> list[Function]:

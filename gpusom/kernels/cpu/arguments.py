@@ -9,11 +9,11 @@ from gpusom.kernels.cpu.compiler import compiled
 from gpusom.kernels.cpu.distance import gap
 from gpusom.kernels.cpu.simd import WIDTH, fma, if_less, prefetch, read, splat, write
 from gpusom.kernels.lattice import Lattice
-from gpusom.kernels.link import Program
+from gpusom.kernels.link import CompileTime, Program
 from gpusom.kernels.samples import Source, Stream, draw_row
 from gpusom.kernels.schedule import Pull
 
-BUBBLE = False  # swapped when a kernel is compiled
+BUBBLE = CompileTime(False)  # the neighbourhood, unless it is Gaussian
 IN_FAR_CACHE = 1 << 18  # numbers in a table whose rows are not worth fetching early
 
 

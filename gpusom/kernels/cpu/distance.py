@@ -3,17 +3,17 @@
 from typing import Any
 
 from gpusom.kernels.cpu.simd import if_equal, splat
+from gpusom.kernels.link import CompileTime
 
-# Swapped when a kernel is compiled.
-FEATURES = 0  # the number of features, or 0 to read it at run time
-MISSING = False
+FEATURES = CompileTime(0)  # the number of features, or 0 to read it at run time
+MISSING = CompileTime(False)  # whether samples can hold NaN
 
 FEW = 4  # features
 
 
-def specialised(features: int, missing: bool) -> tuple[tuple[str, int], ...]:
+def specialised(features: int, missing: bool) -> tuple[tuple[CompileTime, int], ...]:
     """Few features get a kernel of their own, with its loops unrolled."""
-    return ("FEATURES", features if features <= FEW else 0), ("MISSING", missing)
+    return (FEATURES, features if features <= FEW else 0), (MISSING, missing)
 
 
 def feature_count(features: int) -> int:

@@ -22,9 +22,9 @@ from gpusom.kernels.cpu.simd import (
     write,
 )
 from gpusom.kernels.cpu.threads import spread
-from gpusom.kernels.link import Program
+from gpusom.kernels.link import CompileTime, Program
 
-SKIP = False  # swapped when the kernel is compiled
+SKIP = CompileTime(False)  # whether each query leaves one node out
 VECTORS = 4  # of queries at a time: four sums in flight hide the latency of each
 WORTH_A_THREAD = 1 << 22  # subtractions
 
@@ -46,7 +46,7 @@ def search(
     maps, nodes, features = weights.shape
     width = out.shape[1]
     job = Job(weights, queries, out, out if skip is None else skip, nodes, features, width, maps // len(queries))
-    swaps = *specialised(features, missing), ("SKIP", skip is not None)
+    swaps = *specialised(features, missing), (SKIP, skip is not None)
     block = VECTORS * widest()
     kernel = compiled(Program(_search, (*swaps, *with_lanes(widest()))))
     grain = -(-WORTH_A_THREAD // (block * nodes * features))

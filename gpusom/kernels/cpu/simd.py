@@ -14,16 +14,17 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from gpusom.kernels.link import CompileTime
 from gpusom.kernels.memory import LINE
 
-WIDTH = 8  # swapped when a kernel is compiled
+WIDTH = CompileTime(8)  # lanes of a vector
 _INT = ir.IntType(32)
-_WIDER: list[tuple[Any, Any]] = [("WIDTH", 2 * WIDTH)]
+_WIDER: list[tuple[Any, Any]] = [(WIDTH, 2 * WIDTH)]
 
 
 def widest() -> int:
     """The lanes of this CPU's registers, or 8 if it has fewer."""
-    return 2 * WIDTH if torch.backends.cpu.get_cpu_capability() == "AVX512" else WIDTH
+    return 2 * WIDTH if torch.backends.cpu.get_cpu_capability() == "AVX512" else int(WIDTH)
 
 
 def with_lanes(width: int) -> tuple[tuple[Any, Any], ...]:
@@ -47,7 +48,7 @@ class Vector(types.Type):
         self.floats = ir.VectorType(ir.FloatType(), width)
 
 
-vector = Vector(WIDTH)
+vector = Vector(int(WIDTH))
 _wide = Vector(2 * WIDTH)
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 _array = types.Array(types.float32, 1, "C")
@@ -196,21 +197,6 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 @_operation(types.float32(vector))
 def lowest(builder: Any, values: Any) -> Any:
     return _call(builder, "vector.reduce.fmin", ir.FloatType(), values, fastmath=("nnan", "nsz"))
-
-
-@_operation(types.int64(vector))
-def whole_sum(builder: Any, values: Any) -> Any:
-    """Of whole numbers, as an int32."""
-    total = _call(builder, "vector.reduce.add", _INT, builder.fptosi(values, _wholes(values.type.count)))
-    return builder.sext(total, ir.IntType(64))
-
-
-@_operation(vector(vector, types.int64))
-def negated_where(builder: Any, values: Any, bits: Any) -> Any:
-    """Lane k changes its sign if bit k is set."""
-    width = values.type.count
-    mask = builder.bitcast(builder.trunc(bits, ir.IntType(width)), ir.VectorType(ir.IntType(1), width))
-    return builder.select(mask, builder.fneg(values), values)
 
 
 @_operation(vector(vector))
