@@ -1,5 +1,6 @@
 """The agents' maps, the topics of their games, and each agent's BMU for each topic."""
 
+import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,9 +12,6 @@ from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.kernels.group_by import agent_blocks
 from gpusom.kernels.streams import Purpose
-from gpusom.maps.batch import train_in_batch
-from gpusom.maps.generative import fit_gtm
-from gpusom.maps.starts import start_from
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
 from gpusom.settings import Map
 from gpusom.settings.keys import map_key
@@ -178,33 +176,20 @@ def _train(
 
 def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
     lattice = lattice_of(settings)
-    online = settings.kind == "som" and settings.training == "online"
+    online = settings.trains_online
     cap.require(4 * len(keys) * lattice.nodes * seen.features, engine.device, "the maps of population.size agents")
     weights = random_start(keys, lattice.nodes, seen.features, engine)
     if each := sample_bytes(settings, seen.features, engine):
+        fit = pkgutil.resolve_name(settings.map_kind.fit)
         step = min(len(keys), max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features)))
         cap.require(each, engine.device, f"a map's samples, with map.steps={settings.steps}")
         step = max(1, cap.granted(step * each, engine.device) // each)
         for some in (slice(first, first + step) for first in range(0, len(keys), step)):
-            _fit_to_samples(weights[some], settings, seen.select(some), keys[some], engine)
+            fit(weights[some], engine.draw(seen.select(some), max(1, settings.steps)), settings, keys[some], engine)
             progress(len(keys[some]) / len(keys) * (not online))
     if online:
         engine.train(weights, seen, lattice, schedule_of(settings), progress=progress)
     return weights
-
-
-def _fit_to_samples(
-    weights: torch.Tensor, settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine
-) -> None:
-    """In place: the steps that need all of a map's samples at once."""
-    data = engine.draw(seen, max(1, settings.steps))
-    if settings.kind == "gtm":
-        weights.copy_(fit_gtm(data, settings, engine).weights)
-        return
-    if settings.start != "random":
-        weights.copy_(start_from(data, settings.start, lattice_of(settings), keys, engine))
-    if settings.training == "batch":
-        train_in_batch(weights, data, settings, engine, False)
 
 
 def _part_of(progress: Progress, share: float) -> Progress:

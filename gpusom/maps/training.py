@@ -1,5 +1,7 @@
 """From a map's settings to what its kernels take."""
 
+import pkgutil
+
 import torch
 
 from gpusom.kernels import samples
@@ -22,7 +24,7 @@ def schedule_of(settings: Map) -> Schedule:
 
 def training_workload(settings: Map, maps: int, features: int = 3, samples: int | None = None) -> Workload:
     """Online, a map's steps follow each other, on one multiprocessor of a GPU."""
-    online = settings.kind == "som" and settings.training == "online"
+    online = settings.trains_online
     searches = settings.steps if online else settings.epochs * (samples or settings.steps)
     each = searches * settings.rows * settings.cols * features / 1200
     return Workload(maps * each, each * GPU_THREAD_RATE / MULTIPROCESSOR_RATE if online else 0)
@@ -36,17 +38,9 @@ def random_start(keys: torch.Tensor, nodes: int, features: int, engine: Engine) 
 
 def sample_bytes(settings: Map, features: int, engine: Engine) -> int:
     """The peak for one map that needs all its samples at once, with their working copies. Otherwise 0."""
-    steps = max(1, settings.steps)
-    stored = 4 * steps * features
-    if settings.kind == "gtm":
-        nodes = settings.rows * settings.cols
-        # The samples, centred, squared, and those in float64; and the basis functions' distances from the nodes.
-        peak = 5 * stored + 40 * nodes * settings.basis**2
-    elif settings.training == "batch":
-        peak = stored + 24 * min(steps, 1 << 24)  # the BMUs of a stretch of them
-    elif settings.start != "random":
-        peak = stored
-    else:
+    stored = 4 * max(1, settings.steps) * features
+    peak = pkgutil.resolve_name(settings.map_kind.fitting_bytes)(settings, stored)
+    if peak == 0:
         return 0
     return max(peak, 16 * stored) if engine.name == "torch" else peak  # it draws with tensors of int64
 

@@ -72,7 +72,7 @@ class Experiment(Group):
             parse_bytes(self.memory)
         if self.stimuli.domains and (self.population.turnover or self.population.starts_with_words):
             raise GpusomError("stimuli.domains takes neither turnover nor words given at the start")
-        if self.population.wcs_language and self.stimuli.kind != "wcs":
+        if self.population.wcs_language and not self.stimuli.source.is_survey:
             raise GpusomError("population.wcs_language needs stimuli=wcs")
         if self.population.maps == "shared" and (self.blind or self.stimuli.split != "none"):
             raise GpusomError("population.maps=shared needs agents who all see the same: no colour_blind or split")

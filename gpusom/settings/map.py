@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gpusom.errors import GpusomError
 from gpusom.settings.fields import Group, choice, setting
+from gpusom.settings.registry import MAP_KINDS, MapKind
 from gpusom.settings.tags import MAPS, SHAPE
 
 
@@ -11,7 +12,7 @@ from gpusom.settings.tags import MAPS, SHAPE
 class Map(Group):
     prefix = "map."
     kind: str = choice(
-        "A self-organizing or a generative topographic map. Set it as `map=gtm`.", "som", "gtm", affects=MAPS
+        "A self-organizing or a generative topographic map. Set it as `map=gtm`.", *MAP_KINDS, affects=MAPS
     )
     rows: int = setting(12, "Rows of nodes.", 1, 4096, affects=SHAPE)
     cols: int = setting(8, "Nodes in each row.", 1, 4096, affects=SHAPE)
@@ -41,6 +42,14 @@ class Map(Group):
     basis_width: float = setting(0.6, "Their σ, in gaps between them.", 0.01, 100, affects=MAPS)
     penalty: float = setting(0.1, "The precision of the prior on their coefficients.", 1e-9, 1e9, affects=MAPS)
 
+    @property
+    def map_kind(self) -> MapKind:
+        return MAP_KINDS[self.kind]
+
+    @property
+    def trains_online(self) -> bool:
+        return self.map_kind.can_train_online and self.training == "online"
+
     def check(self) -> None:
-        if self.torus and (self.kind == "gtm" or (self.topology == "hex" and self.rows % 2)):
+        if self.torus and (not self.map_kind.can_be_torus or (self.topology == "hex" and self.rows % 2)):
             raise GpusomError("map.torus needs a SOM, and on hexagons an even number of map.rows")

@@ -58,7 +58,7 @@ class Plan:
         for key in EXECUTION:
             if key in self.varied:
                 raise GpusomError(f"{key} cannot be swept: it changes no result")
-        if self.base.population.edges and not any(p.population.network in ("file", "given") for p in self.points):
+        if self.base.population.edges and not any(p.population.network_kind.reads_edges for p in self.points):
             raise GpusomError("population.edges is read only with population.network=file")
         if any(key in self.swept for key in ("measures.curves", "measures.final")):
             raise GpusomError("measures cannot be swept: list all that you need")

@@ -11,11 +11,14 @@ from typing import Any, Self
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.settings.fields import Group, choice, setting
+from gpusom.settings.registry import NETWORKS, Network
 from gpusom.settings.tags import MAPS, RUN, SHAPE
 
 DEFAULT_SIZE = 10
-# Of all agents together. Random networks are drawn an edge at a time, which takes a minute or so at this limit.
-MOST_NEIGHBOURS = {"ring": 2_000_000_000, "small_world": 100_000_000, "scale_free": 100_000_000}
+BY_COMMUNITY = MAPS.when(lambda point: point.stimuli.by_community)
+BY_LAYMEN = MAPS.through(lambda point: point.population.lay)
+WITH_LAYMEN = MAPS.when(lambda point: point.population.lay)
+BY_WHO_IS_REPLACED = MAPS.through(lambda point: point.population.turnover and point.population.free)
 
 
 def default_size(edges: Any) -> int:
@@ -33,21 +36,13 @@ class Population(Group):
     size: int = setting(
         None, "Agents in each run: by default 10, or those of population.edges.", 2, 100_000_000, int, affects=SHAPE
     )
-    network: str = choice(
-        "Who talks to whom. In Python, a networkx graph can stand here.",
-        *("complete", "ring", "lattice", "small_world", "scale_free", "communities", "file", "given"),
-        affects=RUN,
-    )
+    network: str = choice("Who talks to whom. In Python, a networkx graph can stand here.", *NETWORKS, affects=RUN)
     degree: int | None = setting(
         None, "Mean neighbours: by default 2 on a ring, and 4 in random networks.", 2, 1000, int, affects=RUN
     )
     rewiring: float = setting(0.1, "Small worlds: the share of a ring's edges that are rewired.", 0, 1, affects=RUN)
     communities: int = setting(
-        2,
-        "Equal blocks of agents, for the network and for the measures of agreement.",
-        2,
-        10_000,
-        affects=MAPS.when(lambda point: point.stimuli.by_community),
+        2, "Equal blocks of agents, for the network and for the measures of agreement.", 2, 10_000, affects=BY_COMMUNITY
     )
     mixing: float = setting(0.01, "Communities: the share of games with a hearer from another one.", 0, 1, affects=RUN)
     edges: str | None = setting(None, "For network=file: a file of edges, a matrix or a graph.", kind=str, affects=RUN)
@@ -59,11 +54,7 @@ class Population(Group):
         0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000, affects=RUN
     )
     committed: float = setting(
-        0.0,
-        "The share of agents who have a language of their own, and never change.",
-        0,
-        1,
-        affects=MAPS.through(lambda point: point.population.turnover and point.population.free),
+        0.0, "The share of agents who have a language of their own, and never change.", 0, 1, affects=BY_WHO_IS_REPLACED
     )
     lexicon: str | None = setting(
         None, "A table of words known at the start: agent, word, stimulus, count.", kind=str, affects=RUN
@@ -73,19 +64,9 @@ class Population(Group):
     )
     contact: int = setting(0, "Communities: they are isolated for this many games.", 0, 10**15, affects=RUN)
     laymen: float = setting(
-        0.0,
-        "The share of agents with a coarser map. They have the lowest numbers.",
-        0,
-        1,
-        affects=MAPS.through(lambda point: point.population.lay),
+        0.0, "The share of agents with a coarser map. They have the lowest numbers.", 0, 1, affects=BY_LAYMEN
     )
-    lay_side: int = setting(
-        3,
-        "A layman's map has at most this many rows and columns.",
-        1,
-        4096,
-        affects=MAPS.when(lambda point: point.population.lay),
-    )
+    lay_side: int = setting(3, "A layman's map has at most this many rows and columns.", 1, 4096, affects=WITH_LAYMEN)
     _size_is_given: bool = field(default=False, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -108,6 +89,10 @@ class Population(Group):
         return Group.replace(self, changes if keeps_size else {"size": None, **changes})
 
     @property
+    def network_kind(self) -> Network:
+        return NETWORKS[self.network]
+
+    @property
     def starts_with_words(self) -> bool:
         return bool(self.languages or self.lexicon or self.wcs_language or self.committed)
 
@@ -124,27 +109,29 @@ class Population(Group):
     @property
     def separate_communities(self) -> int:
         """How many there are that talk mostly among themselves."""
-        return self.communities if self.network == "communities" else 0
+        return self.communities if self.network_kind.has_communities else 0
 
     @property
     def mean_degree(self) -> int:
-        return self.degree or (2 if self.network == "ring" else 4)
+        """0 for a network that does not read `degree`."""
+        default = self.network_kind.degree
+        return (self.degree or default) if default else 0
 
     def check(self) -> None:
-        if self.network in MOST_NEIGHBOURS:
-            degree = self.mean_degree
+        network = self.network_kind
+        if degree := self.mean_degree:
             if degree % 2 or degree >= max(self.size, 3):
                 raise GpusomError(f"population.degree must be even and below population.size={self.size}, not {degree}")
-            if self.size * degree > MOST_NEIGHBOURS[self.network]:
+            if self.size * degree > network.most_neighbours:
                 raise GpusomError(
                     f"population.network={self.network} is too large to build: population.size times "
-                    f"population.degree is {self.size * degree:,}, and can be {MOST_NEIGHBOURS[self.network]:,}"
+                    f"population.degree is {self.size * degree:,}, and can be {network.most_neighbours:,}"
                 )
-        if self.network == "lattice" and math.isqrt(self.size) ** 2 != self.size:
+        if network.is_square and math.isqrt(self.size) ** 2 != self.size:
             raise GpusomError(f"population.size must be a square number on a lattice, not {self.size}")
-        if self.communities * (2 if self.network == "communities" else 1) > self.size:
+        if self.communities * (2 if network.has_communities else 1) > self.size:
             raise GpusomError(f"population.size={self.size} is too small for population.communities={self.communities}")
-        if self.network in ("file", "given") and not self.edges:
+        if network.reads_edges and not self.edges:
             raise GpusomError(f"population.network={self.network} needs population.edges")
         if self.free == 0:
             raise GpusomError("population.committed must leave at least one agent free to learn")

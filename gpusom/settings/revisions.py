@@ -22,7 +22,7 @@ def _has_unusual_file(point: Experiment) -> bool:
     """Release 0.1.0 read an edge list rightly if it was two plain columns, and a lexicon if it was ASCII."""
     population = point.population
     patterns = {population.lexicon: rb"[\x00-\x7f]*"}
-    if population.network == "file":
+    if population.network_kind.reads_file:
         patterns[population.edges] = rb"(\w{1,18}[ ,;\t]\w{1,18})?\s*"
     for name, pattern in patterns.items():
         if name and (path := Path(name).expanduser()).is_file():
@@ -34,7 +34,7 @@ def _has_unusual_file(point: Experiment) -> bool:
 
 FIRST_REVISION = 1  # of release 0.1.0, which stored no number
 CHANGES = [
-    Change(2, "the chips of stimuli=wcs are taken under illuminant C", lambda point: point.stimuli.kind == "wcs"),
+    Change(2, "the chips of stimuli=wcs are taken under illuminant C", lambda point: point.stimuli.source.is_survey),
     Change(2, "a file of edges or words with more than plain columns may be read differently", _has_unusual_file),
 ]
 REVISION = max(change.revision for change in CHANGES)

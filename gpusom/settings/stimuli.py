@@ -11,16 +11,14 @@ from gpusom.settings.tags import MAPS, SHAPE
 GENERATED = tuple(name for name, source in SOURCES.items() if source.is_generated)
 # A table's features are known only from its file, which must not be read to put runs in order.
 PICKS_FEATURES = MAPS, SHAPE.when(lambda point: point.stimuli.source.is_tabular)
+SETS_FEATURES = MAPS, SHAPE.through(lambda point: point.stimuli.source.features)
+ADDS_A_VIEW = MAPS, SHAPE.through(lambda point: point.stimuli.colour_blind > 0)
 
 
 @dataclass(frozen=True, slots=True)
 class Stimuli(Group):
     prefix = "stimuli."
-    kind: str = choice(
-        "What agents see. Set it as `stimuli=image`.",
-        *SOURCES,
-        affects=(MAPS, SHAPE.through(lambda point: point.stimuli.source.features)),
-    )
+    kind: str = choice("What agents see. Set it as `stimuli=image`.", *SOURCES, affects=SETS_FEATURES)
     noise: float = setting(0.2, "Corners: each channel moves by up to this much either way.", 0, 100, affects=MAPS)
     clip: bool = setting(True, "Corners in RGB: keep noisy colours within 0 and 1.", affects=MAPS)
     path: str | None = setting(
@@ -32,19 +30,11 @@ class Stimuli(Group):
     )
     space: str = choice(
         "The space that maps see colours in. auto is lab for wcs or L, a, b.",
-        "auto",
-        "rgb",
-        "lab",
-        "oklab",
-        "hsv",
+        *("auto", "rgb", "lab", "oklab", "hsv"),
         affects=MAPS,
     )
     colour_blind: float = setting(
-        0.0,
-        "The share of colour-blind agents. They have the lowest numbers.",
-        0,
-        1,
-        affects=(MAPS, SHAPE.through(lambda point: point.stimuli.colour_blind > 0)),
+        0.0, "The share of colour-blind agents. They have the lowest numbers.", 0, 1, affects=ADDS_A_VIEW
     )
     deficiency: str = choice("Which cones they lack.", "deuteranopia", "protanopia", "tritanopia", affects=MAPS)
     split: str = choice(
@@ -61,9 +51,7 @@ class Stimuli(Group):
     )
     scale: str = choice(
         "Give features equal deviations or ranges, or keep their proportions.",
-        "standard",
-        "range",
-        "none",
+        *("standard", "range", "none"),
         affects=MAPS,
     )
     missing: str = choice("What to do about a row with a missing value.", "refuse", "drop", affects=MAPS)
@@ -88,18 +76,18 @@ class Stimuli(Group):
 
     @property
     def colour_space(self) -> str:
-        return self.space if self.space != "auto" else "lab" if self.kind == "wcs" else "rgb"
+        return self.space if self.space != "auto" else self.source.space or "rgb"
 
     @property
     def domain_count(self) -> int:
         return 1 + len(self.domains)
 
     def check(self) -> None:
-        if self.kind not in GENERATED and not self.path:
+        if not self.source.is_generated and not self.path:
             raise GpusomError(f"stimuli={self.kind} needs stimuli.path")
-        if self.kind == "size" and (self.space != "auto" or self.colour_blind):
-            raise GpusomError("stimuli.space and stimuli.colour_blind need colours, not stimuli=size")
-        if self.split != "none" and self.kind != "image":
+        if self.source.space is None and (self.space != "auto" or self.colour_blind):
+            raise GpusomError(f"stimuli.space and stimuli.colour_blind need colours, not stimuli={self.kind}")
+        if self.split != "none" and not self.source.can_split:
             raise GpusomError("stimuli.split needs stimuli=image")
         if not set(self.domains) <= set(GENERATED) or len(self.domains) > 63 or (self.domains and self.colour_blind):
             raise GpusomError(

@@ -16,6 +16,8 @@ import pandas as pd
 from gpusom.errors import GpusomError
 from gpusom.io import files, held_data
 from gpusom.io.plugins import digest_of
+from gpusom.measures.catalogue import expand
+from gpusom.measures.colour import WCS_MEASURES
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_prior, read_wcs, survey_stamp
@@ -148,9 +150,9 @@ def _readings(point: Experiment) -> Iterator[Reading]:
     measures = (*point.measures.curves, *point.measures.final)
     if not stimuli.source.is_generated:
         yield Reading("stimuli", str(stimuli.path), stimuli)
-    if stimuli.kind == "wcs" and (population.wcs_language or any(name.startswith("wcs") for name in measures)):
+    if stimuli.source.is_survey and (population.wcs_language or set(expand(measures)) & set(WCS_MEASURES)):
         yield Reading("survey", str(stimuli.path))
-    if population.network == "file" or held_data.is_held(population.edges):
+    if population.network_kind.reads_file or held_data.is_held(population.edges):
         yield Reading("edges", str(population.edges))
     if population.lexicon:
         yield Reading("lexicon", population.lexicon)

@@ -12,16 +12,16 @@ from gpusom.measures.catalogue import check_names, expand
 from gpusom.measures.colour import WCS_MEASURES
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment
+from gpusom.settings.registry import NETWORKS
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
-
-WITH_DEGREE = ("ring", "small_world", "scale_free")
 
 
 def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
     """Settings that are allowed, but are probably not what was meant."""
-    if points[0].population.degree and not any(p.population.network in WITH_DEGREE for p in points):
-        yield f"population.degree is read only with population.network={' or '.join(WITH_DEGREE)}."
+    if points[0].population.degree and not any(p.population.network_kind.degree for p in points):
+        readers = [name for name, network in NETWORKS.items() if network.degree]
+        yield f"population.degree is read only with population.network={' or '.join(readers)}."
     if all(game_of(p).games_of(p) == Experiment.specs()["games"].default < 40 * p.population.size for p in points):
         yield "The default number of games is few for so many agents. Try 1,000 for each agent."
 
@@ -32,9 +32,9 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
     files = set[str]()
     digests = {stimulus_set_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
     for population in {point.population for point in points if point.population.edges}:
-        if population.network in ("file", "given"):
+        if population.network_kind.reads_edges:
             edges_of(population, 0)
-            files |= {str(population.edges)} if population.network == "file" else set()
+            files |= {str(population.edges)} if population.network_kind.reads_file else set()
     for point in {
         (point.population, point.stimuli): point for point in points if point.population.starts_with_words
     }.values():
@@ -43,7 +43,7 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
             files.add(point.population.lexicon)
     for measures, stimuli in {(point.measures, point.stimuli) for point in points}:
         if set(expand((*measures.final, *measures.curves))) & set(WCS_MEASURES):
-            if stimuli.kind != "wcs" or stimuli.domains:
+            if not stimuli.source.is_survey or stimuli.domains:
                 raise GpusomError("the wcs_* measures need stimuli=wcs; for other agents, use Simulation.take_survey")
             read_languages(str(stimuli.path))
     for point in {(point.task, point.game.kind, point.game.rule, point.measures): point for point in points}.values():

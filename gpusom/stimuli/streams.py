@@ -35,9 +35,7 @@ def training_source(
     if stimulus_set.labels is None:
         return _generated(runs, stimulus_sets, keys, engine)
     window = _window(runs, stimulus_set)
-    group = (
-        agents * point.population.communities // point.population.size if point.stimuli.split == "community" else agents
-    )
+    group = agents * point.population.communities // point.population.size if point.stimuli.by_community else agents
     place = group % len(window.base)
     base = window.base[place] + stimulus_set.rows * (agents < point.blind)
     length = window.length[place]
@@ -76,7 +74,7 @@ def _window(runs: Runs, stimulus_set: StimulusSet) -> Window:
     base = edges[:-1]
     length = edges.diff()
     distinct = length if stimulus_set.copies is None else torch.tensor([len(stimulus_set.copies) - 1])
-    holds_out = stimuli.holdout > 0 and stimuli.kind != "wcs"
+    holds_out = stimuli.holdout > 0 and stimuli.source.holds_out
     count = (distinct.double() * stimuli.holdout).long().clamp(min=1) if holds_out else distinct
     count = count.clamp(max=-(-stimuli.topics // len(base)))
     first = scaled(mix(runs.keys(Purpose.HOLDOUT)[:, None], torch.arange(len(base))), distinct)

@@ -127,7 +127,7 @@ def _locate(order: Order, span: range) -> tuple[torch.Tensor, torch.Tensor]:
 
 def _features(weights: torch.Tensor, settings: Experiment) -> int:
     """A table's are known only from its file, which may be gone."""
-    return {"table": weights.shape[-1], "size": 1}.get(settings.stimuli.kind, 3)
+    return settings.stimuli.source.features or weights.shape[-1]
 
 
 def _check_names(found: Mapping[str, torch.Tensor], names: Sequence[str]) -> None:

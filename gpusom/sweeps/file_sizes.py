@@ -19,9 +19,9 @@ def reading_needs(plan: Plan) -> Iterator[Need]:
     """Of each table of stimuli, edges or words. A file that is not there is left to its reader."""
     named = set()
     for point in plan.points:
-        if point.stimuli.kind == "table":
+        if point.stimuli.source.features is None:
             named.add(("stimuli.path", point.stimuli.path))
-        if point.population.network == "file":
+        if point.population.network_kind.reads_file:
             named.add(("population.edges", point.population.edges))
         if point.population.lexicon:
             named.add(("population.lexicon", point.population.lexicon))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from gpusom.agents.lexicon.rows import EXTRA_ROWS
-from gpusom.agents.population.networks import RANDOM, edge_count
+from gpusom.agents.population.networks import edge_count
 from gpusom.games.catalogue import game_of
 from gpusom.games.game import BatchMeasures, Game
 from gpusom.kernels.engine import Engine
@@ -130,10 +130,14 @@ def _curves(point: Experiment) -> Need:
 def _network(point: Experiment) -> Iterator[Need]:
     population = point.population
     if edges := edge_count(population):
-        cause = "population.edges" if population.edges else f"population.degree={population.mean_degree}"
+        network = population.network_kind
+        cause = (
+            f"population.degree={population.mean_degree}" if network.degree else f"population.size={population.size}"
+        )
+        cause = "population.edges" if network.reads_edges else cause
         what = f"the {edges:,} links of population.network={population.network}, with {cause}"
-        yield Need(4 * edges + 16 * population.size, what, population.network not in RANDOM)
-        if population.network in RANDOM:
+        yield Need(4 * edges + 16 * population.size, what, shared=not network.is_random)
+        if network.is_random:
             yield Need(10 * edges, f"drawing {what}", shared=True)
 
 

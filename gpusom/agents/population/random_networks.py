@@ -52,6 +52,11 @@ def scale_free(population: Population, seed: int) -> Adjacency:
     return Adjacency.from_links(links, first=1)
 
 
+def scale_free_edges(population: Population) -> int:
+    each = population.mean_degree // 2
+    return 2 * each * (population.size - each)
+
+
 def _rewired_ring(agents: int, each: int, rewiring: float, draws: random.Random) -> np.ndarray:
     """[agent, link]: each agent's links to the next `each`, of which some have moved to anybody."""
     links = np.arange(agents, dtype=np.int32)[:, None] + np.arange(1, each + 1, dtype=np.int32)
