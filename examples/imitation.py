@@ -1,6 +1,6 @@
-"""A rule of one's own: a hearer who does not know the word may take it in place of its own.
+"""gpusom run game.rule=examples/imitation.py +game.own.openness=0.1,0.5,1
 
-gpusom run game.rule=examples/imitation.py +game.own.openness=0.1,0.5,1
+A rule of one's own: a hearer who does not know the word may take it in place of its own.
 """
 
 from gpusom.rules import FREE_DRAWS, Agent, Rule, World, add, any_at_bmu, happens, keep_only, own_setting
