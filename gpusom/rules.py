@@ -1,4 +1,8 @@
-"""Everything that a rule or a game of your own is written with. See docs/extending.md."""
+"""Everything that a rule or a game of your own is written with. See docs/extending.md.
+
+There are three constants. `NO_WORD`, which is -1, is the choice of an agent without a word. `FREE_DRAWS` is the first
+number that a model can give its own random draws. `FROZEN_MAPS` is the concept model of maps that never change.
+"""
 
 from gpusom.agents.lexicon.rows import (
     add,
