@@ -22,6 +22,14 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def save_files(page):
+    """A block of a model names its file in its first line, and may continue an earlier block."""
+    for block in blocks(page, "py"):
+        if named := re.match(r"# (\w+\.py)(, continued)?\n", block):
+            with Path(named[1]).open("a" if named[2] else "w") as file:
+                file.write(block)
+
+
 def commands():
     """Each `gpusom ...` in a block or in the text, and each list of settings that uses Hydra's grammar."""
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
@@ -30,7 +38,7 @@ def commands():
     in_text = [
         span for span in spans if re.match(r"gpusom (?!run$|report$|repeat$)[a-z]+\b", span) and "[M" not in span
     ]
-    settings = [span for span in spans if re.match(r"""['"+]*(-cd |[\w./]+=)(?!"|\{")""", span)]
+    settings = [span for span in spans if re.match(r"""['"+]*(-cd |[a-z][\w./]*=)(?!"|\{")""", span)]
     with_grammar = [span for span in settings if re.search(r"""['"+,\[$]|^hydra|^-cd""", span)]
     return sorted({*in_blocks, *in_text, *(f"gpusom run {span}" for span in with_grammar)})
 
@@ -42,6 +50,7 @@ GRANTED = {
     "stimuli.columns=": "stimuli=table stimuli.path=birds.csv",
     "+hydra.launcher.ray.": "hydra/launcher=ray",
     "hydra.launcher.gpus_per_node": "hydra/launcher=submitit_slurm",
+    "run +game.own.rate=": "game.rule=moving.py",
     ",wcs]": "stimuli=wcs stimuli.path=FOLDER",
 }
 
@@ -55,6 +64,8 @@ def readers_files(tmp_path, monkeypatch):
         Image.fromarray(noise).save(name)
     np.savetxt("birds.csv", noise[0], "%d", ",", header="a,b,c", comments="")
     shutil.copytree(ROOT / "examples", "examples")
+    for page in PAGES:
+        save_files(page)
     Path("mine.py").write_text("def entries(simulation):\n    return simulation.lexicon.held\n")
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/noise.yaml").write_text(blocks(ROOT / "docs/extending.md", "yaml")[0])
@@ -100,6 +111,7 @@ def test_the_settings_page_is_current():
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    save_files(page)
     for block in blocks(page, "python"):
         exec(block, {})
         assert capsys.readouterr().out
