@@ -1,8 +1,10 @@
 """Write docs/api.md from the docstrings. Run: python docs/api.py"""
 
 import ast
+import dataclasses
 import importlib
 import inspect
+import re
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,6 +21,13 @@ MODULES = ["gpusom", *(f"gpusom.{file.stem}" for file in sorted(PACKAGE.glob("[a
 HANDED_OUT = {
     "gpusom": {"Lexicon": "gpusom.agents.lexicon.lexicon"},
     "gpusom.rules": {"Model": "gpusom.games.world"},
+}
+# Classes whose other members are machinery.
+ONLY = {
+    "Experiment": ["replace"],
+    "Lexicon": ["held", "entries", "words", "counts", "fill"],
+    "ConceptModel": [],
+    "Game": [],
 }
 INTRODUCTION = """\
 # API reference
@@ -44,12 +53,20 @@ def _definition(value: Any) -> Any:
     return ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
 
 
+def docstring(value: Any) -> str | None:
+    """Only one that was written: Python makes one up for a dataclass."""
+    text = value.__doc__ or ""
+    return None if text.startswith(f"{value.__name__}(") else inspect.cleandoc(text)
+
+
 def signature(name: str, function: Any) -> str:
-    """As it is written, without `self`."""
+    """As it is written, on one line and without `self`."""
     node = _definition(function)
-    node.args.args = [argument for argument in node.args.args if argument.arg not in ("self", "cls")]
-    returns = "" if node.name == "__init__" or not node.returns else f" -> {ast.unparse(node.returns)}"
-    return f"{name}({ast.unparse(node.args)}){returns}"
+    lines = textwrap.dedent(inspect.getsource(function)).splitlines()[node.lineno - 1 : node.body[0].lineno - 1]
+    header = " ".join(line.partition("#")[0].strip() for line in lines).strip()
+    header = re.sub(r"^def \w+\( ?((self|cls)\b,? ?)?", f"{name}(", header)
+    header = re.sub(r",? \)", ")", header).removesuffix(":")
+    return header.removesuffix(" -> None")
 
 
 def fields_of(kind: type) -> Iterator[str]:
@@ -57,7 +74,7 @@ def fields_of(kind: type) -> Iterator[str]:
     lines = textwrap.dedent(inspect.getsource(kind)).splitlines()
     previous = _definition(kind).lineno
     for node in _definition(kind).body:
-        if isinstance(node, ast.AnnAssign) and not ast.unparse(node.target).startswith("_"):
+        if isinstance(node, ast.AnnAssign) and not re.match(r"_|\w+: ClassVar", ast.unparse(node)):
             yield from (line[4:] for line in lines[previous : node.end_lineno] if line.strip())
         previous = node.end_lineno
 
@@ -69,16 +86,21 @@ def members_of(kind: type) -> dict[str, Any]:
         for name, member in vars(owner).items():
             inner = (getattr(member, part, None) for part in ("fget", "func", "__func__"))
             function = next(filter(None, inner), member)
-            if not name.startswith("_") and inspect.isfunction(function) and _is_ours(function) and function.__doc__:
+            is_method = inspect.isfunction(function) and function.__qualname__ == f"{owner.__name__}.{name}"
+            if is_method and not name.startswith("_") and function.__doc__:
                 members[name] = function
-    return members
+    return {name: members[name] for name in ONLY.get(kind.__name__, members)}
 
 
-def class_entry(name: str, kind: type) -> Iterator[str]:
-    if fields := [line for owner in filter(_is_ours, kind.__mro__) for line in fields_of(owner)]:
-        yield "\n".join(["```text", *fields, "```"])
-    elif inspect.isfunction(kind.__init__) and kind.__init__.__code__.co_filename.endswith(".py"):
+def class_entry(name: str, kind: type) -> Iterator[str | None]:
+    is_record = dataclasses.is_dataclass(kind) or issubclass(kind, tuple)
+    if not is_record and inspect.isfunction(kind.__init__) and name not in HANDED_OUT["gpusom"]:
         yield f"`{signature(name, kind.__init__)}`"
+    yield docstring(kind)
+    if kind is gpusom.Experiment:
+        yield "Its fields are the [settings](settings.md)."
+    elif fields := [line for owner in filter(_is_ours, kind.__mro__) for line in fields_of(owner)]:
+        yield "\n".join(["```text", *fields, "```"])
     items = []
     for member, function in members_of(kind).items():
         is_value = isinstance(inspect.getattr_static(kind, member), property | cached_property)
@@ -94,9 +116,9 @@ def reference() -> str:
         parts += [f"## {module.__name__}", inspect.getdoc(module)]
         for name, value in public_names(module).items():
             if inspect.isclass(value):
-                parts += [f"### {name}", inspect.getdoc(value), *class_entry(name, value)]
+                parts += [f"### {name}", *class_entry(name, value)]
             else:
-                parts += [f"### {name}", f"`{signature(name, value)}`", inspect.getdoc(value)]
+                parts += [f"### {name}", f"`{signature(name, value)}`", docstring(value)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
