@@ -29,6 +29,7 @@ class Choice(NamedTuple):
 
 
 def no_choice(agent: Agent) -> Choice:
+    """Where a search for the best word starts. Pass it through `prefer` for each word, and then read its `word`."""
     return Choice(NO_WORD, 0, 0)
 
 
@@ -151,6 +152,7 @@ def highest_nearby_share(world: World, agent: Agent, word: int, weight: int = 1)
 
 
 def has_nearby(world: World, agent: Agent, word: int) -> bool:
+    """Whether the agent holds the word at any node within the radius of its BMU."""
     k = 0
     while k < world.model.width and count_of(world.lexicon, nearby(world, agent, k), word) == 0:
         k += 1

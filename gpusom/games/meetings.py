@@ -13,6 +13,8 @@ CONTACT = Parameter(lambda point: point.population.contact, is_option=True)
 
 
 class Meeting(NamedTuple):
+    """The numbers of a game's two players, and of its topic."""
+
     speaker: int
     hearer: int
     topic: int
@@ -25,6 +27,7 @@ def other_than(one: int, count: int, bits: int) -> int:
 
 
 def draw_speaker(world: World) -> int:
+    """The number of an agent, drawn uniformly. It is the same throughout a game."""
     return below(draw(world, SPEAKER), world.model.agents)
 
 
@@ -42,7 +45,7 @@ def draw_topic(world: World, speaker: int, hearer: int) -> int:
 
 
 def neighbour_count(world: World, number: int) -> int:
-    """Under the networks `complete` and `communities`, everybody else is a neighbour."""
+    """The agent's neighbours in `population.network`. Under `complete` and `communities`, that is everybody else."""
     assert is_agent(world, number), "there is no such agent"
     if setting(world, HAS_LISTS):
         return world.model.first_neighbours[number + 1] - world.model.first_neighbours[number]
@@ -50,6 +53,7 @@ def neighbour_count(world: World, number: int) -> int:
 
 
 def neighbour(world: World, number: int, k: int) -> int:
+    """The number of the agent's kth neighbour, for k below `neighbour_count`."""
     assert (k >= 0) & (k < neighbour_count(world, number)), "neighbour needs a k below neighbour_count"
     if setting(world, HAS_LISTS):
         return world.model.neighbours[world.model.first_neighbours[number] + k]

@@ -44,7 +44,7 @@ def perceive(world: World, number: int, topic: int, key: int, percept: Array) ->
 
 
 def nearest_node(world: World, number: int, topic: int, key: int) -> int:
-    """Search the agent's map as it is now."""
+    """The node of the agent's map, as it is now, that is nearest to the topic. `key` gives its perception noise."""
     assert is_agent(world, number), "there is no such agent"
     percept = world.model.percept
     weights = world.model.weights[number]
@@ -117,12 +117,14 @@ def looking_at(world: World, number: int, topic: int, key: int) -> Agent:
 
 
 def as_speaker(world: World, number: int, topic: int, hearer: int) -> Agent:
+    """The agent with this number, with its BMU for the topic, as the one who speaks to `hearer`."""
     if world.drawn is not None:
         return world.drawn.speaker
     return looking_at(world, number, topic, draw(world, SPEAKERS_KEY))._replace(partner=hearer)
 
 
 def as_hearer(world: World, number: int, topic: int, speaker: int) -> Agent:
+    """The agent with this number, with its BMU for the topic, as the one who hears `speaker`."""
     if world.drawn is not None:
         return world.drawn.hearer
     return looking_at(world, number, topic, draw(world, HEARERS_KEY))._replace(partner=speaker, speaking=False)

@@ -14,6 +14,11 @@ Learn = Callable[[World, Agent, int], None]  # (world, agent, word)
 
 @dataclass(frozen=True, eq=False)
 class Rule(Needs):
+    """How agents choose and learn words in the naming game. A file for `game.rule` defines one, named `rule`.
+
+    Each function of the kind `Learn` takes (world, agent, word). The fields from `start` on are given by keyword.
+    """
+
     choose: Callable[[World, Agent], int]  # the word that the agent would say, or -1 if it has none
     coin: Learn  # the speaker stores a word that it has just made up
     succeed: Learn  # the speaker, and then the hearer

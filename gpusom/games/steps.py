@@ -49,7 +49,7 @@ def choose_word(world: World, agent: Agent) -> int:
 
 
 def is_committed(world: World, number: int) -> bool:
-    """Committed agents, who have the highest numbers, never learn."""
+    """Whether the agent is one of `population.committed`, who have the highest numbers and never learn."""
     return setting(world, COMMITTED) > 0 and number >= world.model.agents - setting(world, COMMITTED)
 
 

@@ -66,17 +66,18 @@ class Agent(NamedTuple):
 
 
 def setting(world: World, parameter: Parameter) -> Any:
-    """This run's value."""
+    """This run's value of an `own_setting`."""
     value = world.settings[parameter]
     return value[world.run] if isinstance(value, Array) else value
 
 
 def array(world: World, declared: OwnArray) -> Any:
-    """This run's array."""
+    """This run's `own_array`, to read and write an element at a time, as `array(world, SCORES)[number, node]`."""
     return world.arrays[declared][world.run]
 
 
 def table(world: World, declared: Table) -> Any:
+    """This run's version of an `own_table`. It can only be read."""
     versions, version_of = world.tables[declared]
     return versions[version_of[world.run]]
 

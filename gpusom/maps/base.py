@@ -172,6 +172,7 @@ class Maps:
 
     @classmethod
     def load(cls, path: AnyPath, device: str = "auto", engine: str = "auto") -> Self:
+        """Open a file that `save` wrote, on any `device` and `engine`."""
         path = files.as_path(path, "path")
         runner = choose_engine(device, engine)
         tensors, notes = files.load_tensors(path, cls.kind)

@@ -38,6 +38,7 @@ def read_cod(path: AnyPath, **options: Any) -> tuple[SOM, list[str | None]]:
 
 
 def write_dat(path: AnyPath, data: Any, labels: Labels = None) -> None:
+    """Write [sample, feature] as a `.dat` file, with `x` for NaN, and each row's label if there are any."""
     table = as_batch(data, "data", torch.device("cpu"), gaps=True)[0]
     _write(Path(path), "", table.flatten(0, 1).numpy(), labels)
 

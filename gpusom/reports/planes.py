@@ -19,12 +19,13 @@ def u_matrix(maps: Maps, which: int = 0, labels: Sequence[Any] | None = None) ->
 
 
 def hits(maps: Maps, x: Any, which: int = 0) -> Figure:
+    """How many of the samples `x`, as [sample, feature], have each node of map number `which` as their BMU."""
     counts = maps.hits(x)[which]
     return _planes(maps, [counts], ["Hits"], "Blues", [count or None for count in counts.flatten().tolist()])
 
 
 def component_planes(maps: Maps, which: int = 0, names: Sequence[Any] | None = None) -> Figure:
-    """A panel for each feature."""
+    """A panel for each feature of map number `which`, titled with `names` if there are any."""
     planes = list(maps.weights[which].T)
     names = maps.feature_names if names is None else names
     names = [f"Feature {k}" for k in range(len(planes))] if names is None else [shorten(str(name)) for name in names]

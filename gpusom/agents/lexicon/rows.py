@@ -85,12 +85,13 @@ def total(rows: Rows, row: int) -> int:
 
 
 def word_at(rows: Rows, row: int, place: int) -> int:
+    """The word at a place below the row's size. Those with the highest counts come first."""
     assert (place >= 0) & (place < size(rows, row)), NO_SUCH_PLACE
     return rows.entries[rows.heads[row, START] + place, WORD]
 
 
 def count_at(rows: Rows, row: int, place: int) -> int:
-    """Place 0 can be read in an empty row too, and has a count of 0."""
+    """The count of the word at that place. Place 0 can be read in an empty row too, and has a count of 0."""
     assert (place == 0) | ((place > 0) & (place < size(rows, row))), NO_SUCH_PLACE
     return rows.entries[rows.heads[row, START] + place, COUNT]
 
@@ -106,7 +107,7 @@ def place_of(rows: Rows, row: int, word: int) -> int:
 
 
 def count_of(rows: Rows, row: int, word: int) -> int:
-    """0 if the row lacks the word."""
+    """The word's count, or 0 if the row lacks it."""
     return _count_or_zero(rows, row, place_of(rows, row, word))
 
 
@@ -159,6 +160,7 @@ def add_at(rows: Rows, row: int, place: int, word: int, amount: int) -> None:
 
 
 def store_if_new(rows: Rows, row: int, word: int, count: int) -> None:
+    """Store the word with this count, unless the row holds it already."""
     place = place_of(rows, row, word)
     if place == size(rows, row):
         add_at(rows, row, place, word, count)
