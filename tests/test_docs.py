@@ -1,3 +1,5 @@
+import importlib
+import inspect
 import re
 import runpy
 import shlex
@@ -6,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from support import SMALL_ARGUMENTS, public_data, small
 
 import gpusom
 from gpusom.cli import console
 from gpusom.cli.main import _parser, main
+from gpusom.games.naming import naming_game
 from gpusom.simulation.validation import check_inputs
 
 ROOT = Path(__file__).parents[1]
@@ -102,13 +106,57 @@ def test_every_command_runs(line, readers_files, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
-def test_the_settings_page_is_current():
-    assert runpy.run_path(str(ROOT / "docs/settings.py"))["reference"]() == (ROOT / "docs/settings.md").read_text(
-        "utf-8"
-    )
+@pytest.mark.parametrize("name", ["settings", "api"])
+def test_a_generated_page_is_current(name):
+    made = runpy.run_path(str(ROOT / f"docs/{name}.py"))["reference"]()
+    assert made == (ROOT / f"docs/{name}.md").read_text("utf-8"), f"run python docs/{name}.py"
+
+
+def test_every_public_function_has_a_docstring():
+    script = runpy.run_path(str(ROOT / "docs/api.py"))
+    modules = map(importlib.import_module, script["MODULES"])
+    names = {name: value for module in modules for name, value in script["public_names"](module).items()}
+    assert {"run", "Rule", "u_matrix", "read_cod"} <= set(names)
+    assert [name for name, value in names.items() if inspect.isfunction(value) and not value.__doc__] == []
+
+
+def test_the_models_page_shows_the_game_as_it_is():
+    assert blocks(ROOT / "docs/model.md", "py") == [inspect.getsource(naming_game)]
+
+
+def test_the_architecture_matches_the_folders():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    table = text[text.index("| In `gpusom/`") :].partition("\n\n")[0]
+    listed = [name for row in table.splitlines()[2:] for name in re.findall("`(.+?)`", row.split("|")[1])]
+    parts = (ROOT / "gpusom").glob("[a-z]*")
+    assert sorted(listed) == sorted(part.name + "/" * part.is_dir() for part in parts if part.name != "py.typed")
+    for path in re.findall(r"`(\w+/(?:\w+/)*(?:\w+\.py)?)`", text):
+        assert (ROOT / "gpusom" / path).exists() or (ROOT / path).exists(), path
+
+
+def test_the_citation_is_of_this_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == gpusom.__version__
+
+
+@pytest.mark.slow
+def test_the_tutorials_model_does_what_it_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_files(ROOT / "docs/tutorial.md")
+    names = {}
+    exec(blocks(ROOT / "docs/tutorial.md", "python")[0], names)
+    words = names["result"].summary.set_index(["population.network", "game.own.gain"])["words_alive"]
+    assert words["ring", 1] > 3
+    assert words.drop(("ring", 1)).max() < 1.3
+
+    source = Path("stubborn.py").read_text()
+    Path("slip.py").write_text(source.replace("1 + confidence[hearer.number]", "1 + confidence[hearer.number + 1]"))
+    message = blocks(ROOT / "docs/language.md", "text")[0].strip().partition("stubborn.py")[2]
+    with pytest.raises(gpusom.GpusomError, match=re.escape(message)):
+        gpusom.run(names["settings"] | {"game.rule": "slip.py", "repetitions": 1})
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     save_files(page)
@@ -117,10 +165,18 @@ def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
         assert capsys.readouterr().out
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
 
 
 def test_the_rule_in_the_docs_is_the_example():
