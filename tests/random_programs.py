@@ -31,6 +31,7 @@ def entry(state, lane):
     reals[0] = x
     reals[1] = p.x
 """
+LIMITS = "LOW = -4\nRATE = 0.3\n\n\ndef clipped(x, size=2):\n    return max(-size, min(x, size))\n"  # limits.py
 WIDTH = 4  # of each lane's rows
 
 
@@ -62,6 +63,7 @@ class Writer:
             *("( I & I )", "( I | I )", "( I ^ I )", "( I % 999 << I % 9)", "( I >> I % 70)", "( I and I )"),
             *("min( I , I )", "max( I , I , I )", "( I if B else I )", "wholes[ I % 4]", "TABLE[ I % 4]"),
             *("int(max(-1e6, min( F , 1e6)))", "math.floor(max(-1e6, min( F , 1e6)))"),
+            *("round(limits.clipped( F , 99))", "math.ceil(limits.clipped( F ))", "( I % 9) ** ( I % 4)"),
         ]
         return self.pick(depth, simple, compound)
 
@@ -71,6 +73,7 @@ class Writer:
             *("( F + F )", "( F - I )", "( F * F )", "( F / (abs( F ) + 0.1))", "( I / ( I or 7))", "(- F )"),
             *("math.sqrt(abs( F ))", "exp(min( F , 9))", "math.exp(-abs( F ))", "math.log(abs( F ) + 1e-9)"),
             *("min( F , math.inf)", "max( F , F )", "( F if B else F )", "float( I )", "reals[ I % 4]", "( F * B )"),
+            *("( F % 0.7)", "( F // -1.5)", "( F or F )", "max( I , 0.5)", "Point( I , F ).sum"),
         ]
         return self.pick(depth, simple, compound)
 
@@ -79,6 +82,7 @@ class Writer:
         compound = [
             *("( I < I )", "( F <= F )", "( I != I )", "( F > I )", "( I <= I < I )", "( F < F != F )", "( B == B )"),
             *("( B and B )", "( B or B or B )", "(not B )", "(not I )", "bool( F )", "( B ^ B )", "( B & B )"),
+            *("( I in ( I , 2))", "math.isfinite( F )"),
         ]
         return self.pick(depth, simple, compound)
 
@@ -103,8 +107,16 @@ class Writer:
             heads += ["else:"] * self.random.randint(0, 1)
             return [line for head in heads for line in self.indented(head, depth, in_loop)]
         if depth > 0 and choice < 0.37:
-            bounds = self.random.choice(["3", f"{self.whole(1)} % 4", "i % 3, j % 5", "j % 7, -1, -2", "1, i % 9, 3"])
-            return self.indented(f"for {name} in range({bounds}):", depth, True, [f"j += {name}"])
+            bounds = [
+                "3",
+                f"{self.whole(1)} % 4",
+                "i % 3, j % 5",
+                "j % 7, -1, -2",
+                "1, i % 9, 3",
+                "0, 4, i % 5 - 2 or 3",
+            ]
+            items = self.random.choice([*(f"range({each})" for each in bounds), "(i, 2)", "reversed(wholes)"])
+            return self.indented(f"for {name} in {items}:", depth, True, [f"j += {name} % 100"])
         if depth > 0 and choice < 0.44:
             head = f"while {name} < 3 and {self.truth()}:"
             return [f"{name} = 0", *self.indented(head, depth, True, [f"{name} += 0.75"]), f"y += {name}"]

@@ -29,7 +29,7 @@ def digest_of(file: str | Path) -> str:
         raise GpusomError(f"{Path(file).expanduser()} is not a file")
     if path.suffix != ".py":
         return _digest(path)
-    return _digest_of_code(path, tuple(map(_stamp, _imported.get(path, [path]))))
+    return _digest_of_code(path, tuple(map(_stamp, [path.parent, *_imported.get(path, [path])])))
 
 
 def load_from(file: str, name: str) -> Any:
@@ -57,6 +57,7 @@ def _stamp(path: Path) -> Stamp | None:
 
 @lru_cache(maxsize=256)
 def _digest_of_code(path: Path, stamps: tuple[Stamp | None, ...]) -> str:
+    """The stamps only say when to look again. The folder's changes when a module that was missing is put there."""
     files = [path]
     for file in files:
         files.extend(found for found in _imports_of(file, path.parent) if found not in files)
@@ -88,19 +89,35 @@ def _module(path: Path, digest: str) -> ModuleType:
     module.__file__ = str(path)
     own = {str(file) for file in _imported[path]}
     hidden = _take_out(own)
+    search_path = [str(path.parent), *sys.path]
+    sources = {}
     try:
-        for file in own:  # the compiler reads the source that was run, whatever becomes of the file
-            source = importlib.util.decode_source(Path(file).read_bytes())
+        for file in own:
+            source = sources[file] = importlib.util.decode_source(Path(file).read_bytes())
             linecache.cache[file] = len(source), None, source.splitlines(True), file
         # Python's own cache of bytecode misses an edit that is made within a second.
-        with mock.patch.multiple(sys, path=[str(path.parent), *sys.path], pycache_prefix=os.devnull):
-            exec(compile("".join(linecache.getlines(str(path))), path, "exec"), vars(module))
+        with mock.patch.multiple(sys, path=list(search_path), pycache_prefix=os.devnull):
+            before = set(sys.modules)
+            exec(compile(sources[str(path)], path, "exec"), vars(module))
+            _refuse_unseen(set(sys.modules) - before, own, [entry for entry in sys.path if entry not in search_path])
     except Exception as error:
         raise GpusomError(f"{path} failed to load: {describe(error)}") from error
     finally:
-        _take_out(own)
+        imported = _take_out(own)
         sys.modules |= hidden
+    for each in (module, *imported.values()):  # the compiler reads the text that was run, whatever becomes of the file
+        vars(each)["__source__"] = sources[str(each.__file__)]
     return module
+
+
+def _refuse_unseen(names: set[str], seen: set[str], added_folders: list[str]) -> None:
+    """A digest is taken without running the file, and so misses what that finds by changing `sys.path`."""
+    folders = [Path(folder).resolve() for folder in added_folders]
+    files = {getattr(sys.modules[name], "__file__", None) or "" for name in names} - seen - {""}
+    files = {file for file in files if not any(part in file for part in INSTALLED)}
+    if unseen := {file for file in files if any(map(Path(file).resolve().is_relative_to, folders))}:
+        _take_out(unseen)
+        raise GpusomError(f"edits to {min(unseen)} would go unnoticed: put its folder on PYTHONPATH, not on sys.path")
 
 
 def _take_out(files: set[str]) -> dict[str, ModuleType]:

@@ -13,6 +13,8 @@ from gpusom.kernels.compiler.ir import Assign, If, Leave, Operand
 from gpusom.kernels.compiler.source import is_users
 from gpusom.kernels.compiler.values import Arrival
 
+Follow = Callable[[Any, list[Any], dict[str, Any]], Any]  # translates a call of a plain function, and gives its result
+
 
 @dataclass
 class LoopExits:

@@ -3,24 +3,24 @@
 import ast
 import builtins
 import inspect
-import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from types import FunctionType
 from typing import Any
 
-from gpusom.kernels.compiler import arithmetic, elementary, indexing, primitives
+from gpusom.kernels.compiler import arithmetic, built_ins, indexing, primitives
 from gpusom.kernels.compiler.builder import OPERATIONS, UnsupportedError, widest
-from gpusom.kernels.compiler.context import Context
-from gpusom.kernels.compiler.ir import Compute, If, Operand, Prefetch, Variable, type_of
-from gpusom.kernels.compiler.source import is_model, is_users, outer_names
-from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.compiler.context import Context, Follow
+from gpusom.kernels.compiler.ir import Compute, If, Operand, Variable, type_of
+from gpusom.kernels.compiler.refusals import refusal_of, refuse_if_barred
+from gpusom.kernels.compiler.source import is_model, local_names, outer_names
 from gpusom.kernels.compiler.values import (
     Arrival,
     Unusable,
     View,
     described,
     is_number,
+    is_sequence,
     join,
     number,
     select,
@@ -39,33 +39,17 @@ CHECKED = {
     "<<": arithmetic.shift_left,
     ">>": arithmetic.shift_right,
 }
-OUR_FORMS: dict[Any, Any] = {
-    abs: arithmetic.absolute,
-    math.floor: arithmetic.floor,
-    math.sqrt: arithmetic.sqrt,
-    math.exp: elementary.exp,
-    math.log: elementary.log,
-}
-PRIMITIVES = {
-    primitives.shift_right: int,
-    primitives.scaled: int,
-    primitives.quotient: int,
-    primitives.from_bits: int,
-    primitives.float32: float,
-    primitives.bits_of: float,
-    primitives.square_root: float,
-}
-ALLOWED = (
-    "a model can call its own functions, those of gpusom.rules, min, max, abs, int, float, bool and len, "
-    "and math's exp, log, sqrt and floor"
-)
+ON_FLOATS = {"//": arithmetic.float_floor_divide, "%": arithmetic.float_modulo}
+MOST_HOISTED = 12  # operations that are cheaper to do on both sides of a branch than the branch is
+SLOW = ("/", "quotient", "square_root")
+FLOAT_POWER = "** on floats rounds differently on each machine: write x * x, math.sqrt(x) or math.exp(y * math.log(x))"
 
 
 class Expressions:
-    def __init__(self, context: Context, follow: Callable[[Any, list[Any], dict[str, Any]], Any]) -> None:
+    def __init__(self, context: Context, follow: Follow) -> None:
         self.context = context
         self.builder = context.builder
-        self.follow = follow  # translates a call of a plain function
+        self.follow = follow
 
     def value(self, node: ast.expr) -> Any:
         self.context.at(node)
@@ -92,11 +76,12 @@ class Expressions:
                 return self._either(self.truth(test), partial(self.value, then), partial(self.value, otherwise))
             case ast.Call(callee, arguments, keywords) if all(keyword.arg for keyword in keywords):
                 function = self.value(callee)
+                refuse_if_barred(function)
                 given = [self.value(argument) for argument in arguments]
                 named = {str(keyword.arg): self.value(keyword.value) for keyword in keywords}
                 self.context.at(node)
                 return self._call(function, given, named, callee)
-        raise UnsupportedError(f"`{ast.unparse(node)}` cannot be compiled")
+        raise refusal_of(node)
 
     def truth(self, node: ast.expr) -> Operand:
         return self._truth_of(self.value(node))
@@ -108,31 +93,48 @@ class Expressions:
         if (sign := SIGNS.get(type(operator))) is None:
             raise UnsupportedError("@ cannot be compiled")
         kind = widest(type_of(number(left)), type_of(number(right)))
-        known = not isinstance(left, Variable) and not isinstance(right, Variable)
         if sign == "**":
-            if not known:
-                raise UnsupportedError("** needs constants: write x * x, math.sqrt(x) or math.exp(y * math.log(x))")
-            return left**right
-        if kind is float and sign not in "+-*" and sign != "/":
+            return self._power(left, right, kind)
+        if kind is float and sign in ("&", "|", "^", "<<", ">>"):
             raise UnsupportedError(f"{sign} needs whole numbers, not a float")
-        kind = float if sign == "/" else kind if sign in "&|^" else widest(kind, int)
+        if sign not in ("&", "|", "^"):  # which alone keep bools as they are
+            kind = float if sign == "/" else widest(kind, int)
         left = self.builder.convert(left, kind)
         right = self.builder.convert(right, kind)
         if sign in ("//", "%"):
-            if not isinstance(right, Variable) and right > 0 and right.bit_count() == 1:
-                shortcut = (">>", left, right.bit_length() - 1) if sign == "//" else ("&", left, right - 1)
-                return self.builder.compute(*shortcut)
-            return self.follow(arithmetic.floor_divide if sign == "//" else arithmetic.modulo, [left, right], {})
-        if self.context.in_users_code and sign == "/":
+            return self._divide_whole(sign, left, right)
+        if not self.context.in_users_code:
+            result = self.builder.compute(sign, left, right)
+            return primitives.wrapped(result) if kind is int else result
+        if sign == "/":
             return self.follow(arithmetic.divide, [left, right], {})
-        if self.context.in_users_code and kind is int and sign in CHECKED and not (known and right >= 0):
+        # Constants are worked out by Python itself, and must fit in 64 bits only once they meet a variable.
+        known = not isinstance(left, Variable) and not isinstance(right, Variable) and right >= 0
+        if kind is int and sign in CHECKED and not known:
             return self.follow(CHECKED[sign], [left, right], {})
-        result = self.builder.compute(sign, left, right)
-        return result if self.context.in_users_code or kind is not int else primitives.wrapped(result)
+        return self.builder.compute(sign, left, right)
+
+    def _divide_whole(self, sign: str, left: Operand, right: Operand) -> Any:
+        if type_of(left) is float:
+            return self.follow(ON_FLOATS[sign], [left, right], {})
+        if isinstance(right, int) and 0 < right <= 2**63 and right.bit_count() == 1:
+            shortcut = (">>", left, right.bit_length() - 1) if sign == "//" else ("&", left, right - 1)
+            return self.builder.compute(*shortcut)
+        return self.follow(arithmetic.floor_divide if sign == "//" else arithmetic.modulo, [left, right], {})
+
+    def _power(self, base: Operand, exponent: Operand, kind: type) -> Any:
+        if isinstance(base, Variable) or isinstance(exponent, Variable):
+            if kind is float:
+                raise UnsupportedError(FLOAT_POWER)
+            return self.follow(arithmetic.power, [self.builder.convert(x, int) for x in (base, exponent)], {})
+        try:
+            return number(base**exponent)
+        except ArithmeticError as error:
+            raise UnsupportedError(f"{base} ** {exponent} fails: {error}") from None
 
     def _name(self, name: str) -> Any:
         frame = self.context.frame
-        if name in frame.function.__code__.co_varnames:
+        if name in local_names(frame.function):
             value = frame.names.get(name, Unusable("has no value yet"))
             if isinstance(value, Unusable):
                 raise UnsupportedError(f"`{name}` {value.reason}")
@@ -146,12 +148,14 @@ class Expressions:
         raise UnsupportedError(f"`{name}` is not defined")
 
     def _attribute(self, owner: Any, name: str) -> Any:
+        if isinstance(owner, View) and name == "shape":
+            return owner.shape
         if is_number(owner) or isinstance(owner, View) or name not in dir(owner):
             raise UnsupportedError(f"{described(owner)} has no attribute `{name}`")
         if not isinstance(owner, tuple):
             return self.context.read(partial(getattr, owner, name))
         if isinstance(member := getattr(type(owner), name), property):
-            return self.follow(member.fget, [owner], {})  # type: ignore[arg-type]
+            return self.follow(member.fget, [owner], {})
         return getattr(owner, name)
 
     def _truth_of(self, value: Any) -> Operand:
@@ -173,14 +177,26 @@ class Expressions:
         return self._either(holds, partial(self._chain, right, rest), lambda: False) if rest else holds
 
     def _compare(self, operator: ast.cmpop, left: Any, right: Any) -> Operand:
-        if isinstance(operator, ast.Is | ast.IsNot) and not (is_number(left) and is_number(right)):
+        if isinstance(operator, ast.Is | ast.IsNot):
+            if (is_number(left) and is_number(right)) or (isinstance(left, tuple) and isinstance(right, tuple)):
+                raise UnsupportedError("`is` cannot be compiled for numbers, tuples or arrays: use ==")
             return (left is right) == isinstance(operator, ast.Is)
-        if (sign := SIGNS.get(type(operator))) is None:
-            raise UnsupportedError("`in` cannot be compiled, nor `is` between numbers: use ==")
+        if isinstance(operator, ast.In | ast.NotIn):
+            found = self._contains(right, left)
+            return found if isinstance(operator, ast.In) else self.builder.compute("not", found)
+        sign = SIGNS[type(operator)]
         if isinstance(left, str) and isinstance(right, str):
             return OPERATIONS[sign][0](left, right)
         kind = widest(type_of(number(left)), type_of(number(right)), bool if sign in ("==", "!=") else int)
         return self.builder.compute(sign, self.builder.convert(left, kind), self.builder.convert(right, kind))
+
+    def _contains(self, items: Any, wanted: Any) -> Operand:
+        if not is_sequence(items):
+            raise UnsupportedError(f"`in` needs a tuple, not {described(items)}: write a loop")
+        found: Operand = False
+        for item in self.context.read(lambda: tuple(items)):
+            found = self.builder.compute("|", found, self._compare(ast.Eq(), wanted, item))
+        return found
 
     def _and_or(self, sign: ast.boolop, operands: list[ast.expr]) -> Any:
         first = self.value(operands[0])
@@ -209,61 +225,30 @@ class Expressions:
     def hoisted(self, sides: list[Arrival]) -> bool:
         """If both sides of a branch are just a little arithmetic, write them without it."""
         statements = [statement for side in sides for statement in side.body]
-        slow = ("/", "quotient", "square_root")
-        if len(statements) > 12 or not all(isinstance(s, Compute) and s.operation not in slow for s in statements):
+        is_cheap = all(isinstance(each, Compute) and each.operation not in SLOW for each in statements)
+        if not is_cheap or len(statements) > MOST_HOISTED:
             return False
         self.builder.body += statements
         return True
 
     def _call(self, function: Any, given: list[Any], named: dict[str, Any], node: ast.expr) -> Any:
-        if inspect.ismethod(function) and function.__name__ != "_replace":
-            return self.follow(function.__func__, [function.__self__, *given], named)  # type: ignore[arg-type]
-        try:
-            if inspect.ismethod(function) or (isinstance(function, type) and hasattr(function, "_fields")):
-                return function(*given, **named)  # a record
-        except (TypeError, ValueError) as error:
-            raise UnsupportedError(str(error)) from None
+        if _makes_record(function):
+            try:
+                return function(*given, **named)
+            except (TypeError, ValueError) as error:
+                raise UnsupportedError(str(error)) from None
+        if inspect.ismethod(function):
+            return self._call(function.__func__, [function.__self__, *given], named, node)
         if isinstance(function, FunctionType) and function.__module__ != primitives.__name__ and is_model(function):
             return self.follow(function, given, named)
-        if callable(function) and not named and (built_in := self._built_in(function, given)) is not NotImplemented:
-            return built_in
-        if function in (print, breakpoint):
-            raise UnsupportedError(f"{function.__name__} needs engine=python")
-        raise UnsupportedError(f"this call of `{ast.unparse(node)}` cannot be compiled: {ALLOWED}")
+        if not callable(function):
+            raise UnsupportedError(f"`{ast.unparse(node)}` cannot be called, as it is {described(function)}")
+        if not named and (result := built_ins.call(self.context, self.follow, function, given)) is not NotImplemented:
+            return result
+        raise UnsupportedError(f"this call of `{ast.unparse(node)}` cannot be compiled: {built_ins.ALLOWED}")
 
-    def _require(self, function: FunctionType, holds: Operand, message: str) -> None:
-        if holds is False:
-            primitives.require(function, holds, message)
-        if is_users(function):
-            self.context.check(holds, f"{function.__name__} {message}", place=primitives.place_of(function))
 
-    def _built_in(self, function: Any, given: list[Any]) -> Any:
-        builder = self.builder
-        if function in PRIMITIVES:
-            return builder.compute(function.__name__, *(builder.convert(x, PRIMITIVES[function]) for x in given))
-        if function is primitives.prefetch:
-            if self.context.prefetches:
-                builder.body.append(Prefetch(indexing.place_in(self.context, given[0], tuple(given[1:]), "", False)))
-            return None
-        if function in (min, max) and len(given) > 1:
-            pick: Any = arithmetic.smaller if function is min else arithmetic.larger
-            return reduce(lambda a, b: self.follow(pick, [a, b], {}), map(number, given))
-        if function is primitives.require:
-            return self._require(*given)
-        if function is isinstance and len(given) == 2:
-            kind = type_of(given[0]) if is_number(given[0]) else Array if isinstance(given[0], View) else type(given[0])
-            return issubclass(kind, given[1])
-        if function is hasattr and len(given) == 2:
-            return not is_number(given[0]) and hasattr(*given)
-        if len(given) != 1:
-            return NotImplemented
-        (x,) = given
-        if function is primitives.wrapped:
-            return primitives.wrapped(x)
-        if function is len and isinstance(x, tuple):
-            return x.shape[0] if isinstance(x, View) else len(x)
-        if function is int and self.context.in_users_code:
-            return self.follow(arithmetic.truncate, [number(x)], {})
-        if function in (int, float, bool):
-            return builder.convert(number(x), function)
-        return self.follow(OUR_FORMS[function], [number(x)], {}) if function in OUR_FORMS else NotImplemented
+def _makes_record(function: Any) -> bool:
+    if inspect.ismethod(function):
+        return isinstance(function.__self__, tuple) and function.__name__ == "_replace"
+    return isinstance(function, type) and hasattr(function, "_fields")

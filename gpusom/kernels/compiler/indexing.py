@@ -1,14 +1,16 @@
 """Translate `x[i]`, for arrays, tuples and constant tables."""
 
-from functools import reduce
 from typing import Any
 
 from gpusom.kernels.compiler.builder import UnsupportedError
 from gpusom.kernels.compiler.context import Context
 from gpusom.kernels.compiler.ir import Operand, Place, Variable, type_of
-from gpusom.kernels.compiler.values import View, described, number, select, whole_number
+from gpusom.kernels.compiler.values import View, described, is_sequence, leaves, number, select, whole_number
 
 CLOSED = "cannot be written here: only a model's own arrays can, and not while it is being measured"
+WRONG_DECLARATION = (
+    "setting takes an own_setting, array an own_array and table an own_table, each made outside functions"
+)
 
 
 def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
@@ -21,12 +23,16 @@ def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
         return context.builder.convert(value, bool) if owner.kind == "bool" else value
     if not hasattr(owner, "__getitem__"):
         raise UnsupportedError(f"{name} is {described(owner)}, which has no items")
-    if isinstance(index, Variable):
+    if isinstance(index, Variable) and is_sequence(owner):
         return _look_up(context, owner, whole_number(index), name)
+    if any(isinstance(leaf, Variable) for leaf in leaves(index)) and context.in_users_code:
+        raise UnsupportedError(f"{name} cannot be indexed by a value of the run: make it a tuple, or an own_table")
     try:
-        return owner[index] if isinstance(owner, tuple) else context.read(lambda: owner[index])
+        return context.read(lambda: owner[index])
     except (LookupError, TypeError):
-        raise UnsupportedError(f"{name} has no such item") from None
+        if context.in_users_code:
+            raise UnsupportedError(f"{name} has no such item") from None
+        raise UnsupportedError(WRONG_DECLARATION) from None
 
 
 def write_item(context: Context, owner: Any, index: Any, value: Any, name: str) -> None:
@@ -60,14 +66,16 @@ def place_in(context: Context, array: View, indices: tuple[Any, ...], name: str,
 
 
 def _look_up(context: Context, table: Any, index: Operand, name: str) -> Any:
-    if not isinstance(table, tuple) or not table:
-        raise UnsupportedError(f"{name} must be a tuple to be indexed by a value of the run")
     builder = context.builder
     index = builder.convert(index, int)
-    _check_range(context, index, len(table), name)
-    return reduce(
-        lambda found, k: select(builder, builder.compute("==", index, k), table[k], found), range(len(table)), table[0]
-    )
+    items = [read_item(context, table, k, name) for k in range(context.read(lambda: len(table)))]
+    if not items:
+        raise UnsupportedError(f"{name} is empty")
+    _check_range(context, index, len(items), name)
+    found = items[0]
+    for k, item in enumerate(items):
+        found = select(builder, builder.compute("==", index, k), item, found)
+    return found
 
 
 def _check_range(context: Context, index: Operand, size: Operand, what: str) -> None:

@@ -7,18 +7,9 @@ from typing import Any
 from gpusom.kernels.compiler.builder import UnsupportedError, widest
 from gpusom.kernels.compiler.context import Context, LoopExits
 from gpusom.kernels.compiler.expressions import Expressions
-from gpusom.kernels.compiler.ir import Assign, Block, Leave, Repeat, Statement, Variable, While, type_of
-from gpusom.kernels.compiler.values import (
-    Arrival,
-    Unusable,
-    View,
-    combine,
-    common_type,
-    is_number,
-    join,
-    merge_names,
-    whole_number,
-)
+from gpusom.kernels.compiler.ir import Assign, Block, Body, Leave, Repeat, Variable, While, type_of
+from gpusom.kernels.compiler.iteration import Items, items_of
+from gpusom.kernels.compiler.values import Arrival, Unusable, combine, common_type, is_number, join, merge_names
 
 
 class Loops:
@@ -50,37 +41,26 @@ class Loops:
         self._loop(node, lambda: While(going, []), lambda _: None, end_turn, endless)
 
     def for_loop(self, node: ast.For) -> None:
-        if not (isinstance(node.iter, ast.Call) and self.expressions.value(node.iter.func) is range):
-            self._unroll(node, self.expressions.value(node.iter))
+        items = items_of(self.expressions, node.iter)
+        if items.is_unrolled:
+            self._unroll(node, items)
             return
-        builder = self.builder
-        bounds = [builder.convert(whole_number(self.expressions.value(bound)), int) for bound in node.iter.args]
-        if not 1 <= len(bounds) <= 3 or node.iter.keywords:
-            raise UnsupportedError("range takes a stop, or a start, a stop and perhaps a step")
-        start, stop, step = (*([0] if len(bounds) == 1 else []), *bounds, 1)[:3]
-        if isinstance(step, Variable) or step == 0:
-            raise UnsupportedError("the step of a range must be a constant, and not 0")
-        span = builder.compute("-", stop, start) if step > 0 else builder.compute("-", start, stop)
-        turns = (
-            span
-            if abs(step) == 1
-            else builder.compute("quotient", builder.compute("+", span, abs(step) - 1), abs(step))
-        )
 
         def begin_turn(loop: Any) -> None:
-            self.assign(node.target, builder.compute("+", start, builder.compute("*", loop.turn, step)))
+            self.assign(node.target, items.at(loop.turn))
 
-        self._loop(node, lambda: Repeat(builder.variable(int), turns, []), begin_turn, lambda: None)
+        self._loop(node, lambda: Repeat(self.builder.variable(int), items.count, []), begin_turn, lambda: None)
 
-    def _unroll(self, node: ast.For, items: Any) -> None:
-        if not isinstance(items, tuple) or isinstance(items, View):
-            raise UnsupportedError("a for loop goes over a range or a tuple")
-        if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(node)):
-            raise UnsupportedError("break and continue need a loop over a range")
-        for item in items:
-            if self.context.frame.reachable:
-                self.assign(node.target, item)
-                self.steps(node.body)
+    def _unroll(self, node: ast.For, items: Items) -> None:
+        frame = self.context.frame
+        label = self.builder.number()
+        breaks: list[Arrival] = []
+        with self.builder.writing([], always_runs=True) as body:
+            for k in range(items.count):  # type: ignore[arg-type]
+                if frame.reachable:
+                    self.assign(node.target, items.at(k))
+                    self._turn(node.body, breaks)
+        self._end_block(label, body, breaks)
 
     def _loop(
         self,
@@ -90,29 +70,28 @@ class Loops:
         end_turn: Callable[[], None],
         endless: bool = False,
     ) -> None:
+        """Each turn works on copies of the cells, and writes them back where it ends."""
         frame = self.context.frame
         builder = self.builder
         before = frame.names
         assigned = [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
         starts = {name: before[name] for name in assigned if not isinstance(before.get(name, Unusable("")), Unusable)}
+        untouched = {name: value for name, value in before.items() if name not in assigned}
         returns = len(frame.returns)
         while True:  # again if a name that began as an int turns out to take floats
             cells = {name: combine(self._cell, value) for name, value in starts.items()}
             label = builder.number()
             loop = new_loop()
-            exits = LoopExits()
-            frame.loops.append(exits)
+            breaks: list[Arrival] = []
             frame.reachable = True
-            frame.names = {name: value for name, value in before.items() if name not in assigned}
             builder.forget_memory()
             with builder.writing(loop.body):
-                frame.names |= {name: combine(self._cell, value) for name, value in cells.items()}
+                frame.names = untouched | {name: combine(self._cell, value) for name, value in cells.items()}
                 begin_turn(loop)
-                self._turn(node.body, exits)
+                self._turn(node.body, breaks)
                 if frame.reachable:
                     end_turn()
-            frame.loops.pop()
-            ends = [*exits.breaks, *([Arrival(loop.body, frame.names)] if frame.reachable else [])]
+            ends = self._with_end_of(loop.body, breaks)
             self.context.at(node)
             wider = {name: self._widened(name, value, ends) for name, value in starts.items()}
             if repr(wider) == repr(starts):
@@ -121,36 +100,46 @@ class Loops:
             del frame.returns[returns:]
         for end in ends:
             self._carry(cells, end)
-        frame.names = {name: value for name, value in before.items() if name not in assigned}
-        if endless:
-            inner = [Arrival(end.body, {n: v for n, v in end.value.items() if n not in cells}) for end in exits.breaks]
-            frame.names = self.join_names(inner, label)
-            if not exits.breaks and len(frame.returns) == returns:
+        if endless:  # then only a break leads on, and brings the names that the turn has set
+            inner = [Arrival(end.body, {n: v for n, v in end.value.items() if n not in cells}) for end in breaks]
+            frame.names = self.join_names(inner, label) | cells
+            if not breaks and len(frame.returns) == returns:
                 raise UnsupportedError("this loop never ends")
         else:
-            frame.names |= dict.fromkeys(assigned, Unusable("is first set in a loop: give it a value beforehand"))
-        frame.names |= cells
-        frame.reachable = bool(exits.breaks) or not endless
-        for arrival in exits.breaks:
+            unset = Unusable("is first set in a loop: give it a value beforehand")
+            frame.names = untouched | dict.fromkeys(assigned, unset) | cells
+        frame.reachable = bool(breaks) or not endless
+        for arrival in breaks:
             arrival.body.append(Leave(label))
-        statement: Statement = Block(label, [loop]) if exits.breaks else loop
-        builder.body.append(statement)
+        builder.body.append(Block(label, [loop]) if breaks else loop)
 
-    def _turn(self, nodes: list[ast.stmt], exits: LoopExits) -> None:
-        frame = self.context.frame
+    def _turn(self, nodes: list[ast.stmt], breaks: list[Arrival]) -> None:
+        """Its breaks are appended."""
         label = self.builder.number()
+        exits = LoopExits(breaks)
+        self.context.frame.loops.append(exits)
         with self.builder.writing([], always_runs=True) as body:
             self.steps(nodes)
-        if frame.reachable and not exits.continues:
+        self.context.frame.loops.pop()
+        self._end_block(label, body, exits.continues)
+
+    def _end_block(self, label: int, body: Body, jumps: list[Arrival]) -> None:
+        """Write a body to whose end these paths jump."""
+        frame = self.context.frame
+        if frame.reachable and not jumps:
             self.builder.body += body
             return
         self.builder.forget_since(label)
-        arrivals = [*exits.continues, *([Arrival(body, frame.names)] if frame.reachable else [])]
+        arrivals = self._with_end_of(body, jumps)
         frame.names = self.join_names(arrivals, label)
         frame.reachable = bool(arrivals)
-        for arrival in exits.continues:
+        for arrival in jumps:
             arrival.body.append(Leave(label))
         self.builder.body.append(Block(label, body))
+
+    def _with_end_of(self, body: Body, jumps: list[Arrival]) -> list[Arrival]:
+        frame = self.context.frame
+        return [*jumps, Arrival(body, frame.names)] if frame.reachable else jumps
 
     def join_names(self, arrivals: list[Arrival], first_inner: int) -> dict[str, Any]:
         def joined(values: list[Any]) -> Any:

@@ -5,7 +5,7 @@ import linecache
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from gpusom.kernels.compiler.builder import UnsupportedError
@@ -29,9 +29,12 @@ def is_users_module(name: str) -> bool:
 @cache
 def definition_of(function: FunctionType) -> ast.FunctionDef:
     code = function.__code__
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    # A user's file may have been edited since it was run, so its module keeps the text.
+    text = function.__globals__.get("__source__") or "".join(linecache.getlines(code.co_filename, function.__globals__))
     if definition := _definitions(text).get((code.co_name, code.co_firstlineno)):
         return definition
+    if code.co_name == "<lambda>":
+        raise UnsupportedError("a lambda cannot be compiled: write it with def")
     raise UnsupportedError(f"the source of {code.co_name} cannot be found: write it with def, in a file")
 
 
@@ -39,6 +42,10 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     found = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
     return {(node.name, min([node.lineno, *(part.lineno for part in node.decorator_list)])): node for node in found}
+
+
+def local_names(function: FunctionType) -> tuple[str, ...]:
+    return function.__code__.co_varnames + function.__code__.co_cellvars
 
 
 def outer_names(function: FunctionType) -> dict[str, Any]:
@@ -53,7 +60,7 @@ def named_by_users(functions: Iterable[Any]) -> list[Any]:
 
 
 def reached(functions: Iterable[Any], enters: Callable[[FunctionType], bool] = lambda _: True) -> list[Any]:
-    """These functions, and all that they name, directly or through functions, modules, records and tuples."""
+    """These functions, and all that they name, directly or through functions, modules, collections and objects."""
     found = {id(function): function for function in functions}
     waiting = list(found.values())
     for value in waiting:
@@ -67,6 +74,9 @@ def reached(functions: Iterable[Any], enters: Callable[[FunctionType], bool] = l
 
 
 def _named_by(value: Any) -> Iterator[Any]:
+    if not isinstance(value, type) and is_users_module(type(value).__module__):
+        yield type(value)
+        yield from getattr(value, "__dict__", {}).values()
     if isinstance(value, tuple | list):
         yield from value
     elif isinstance(value, dict):
@@ -75,12 +85,15 @@ def _named_by(value: Any) -> Iterator[Any]:
         yield from vars(value).values()
     elif isinstance(value, property):
         yield value.fget
-    elif isinstance(value, type) and issubclass(value, tuple):
+    elif isinstance(value, staticmethod | classmethod | MethodType):
+        yield from (value.__func__, getattr(value, "__self__", None))
+    elif isinstance(value, type) and (issubclass(value, tuple) or is_users_module(value.__module__)):
+        yield from value.__bases__
         yield from (member for name, member in vars(value).items() if not name.startswith("__"))
     elif isinstance(value, FunctionType):
         names = _names_in(value.__code__)
         spaces = [value.__globals__]
-        yield from (*outer_names(value).values(), *(value.__defaults__ or ()))
+        yield from (*outer_names(value).values(), *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
         for space in spaces:
             for named in (space[name] for name in names if name in space):
                 if isinstance(named, ModuleType) and not any(vars(named) is other for other in spaces):

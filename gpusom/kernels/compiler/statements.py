@@ -13,10 +13,11 @@ from gpusom.kernels.compiler.context import Context, Frame
 from gpusom.kernels.compiler.expressions import Expressions
 from gpusom.kernels.compiler.ir import Block, Buffer, Call, If, Leave, Variable
 from gpusom.kernels.compiler.loops import Loops
-from gpusom.kernels.compiler.source import definition_of
-from gpusom.kernels.compiler.values import Arrival, View, combine, described, join, leaves, merge_names, select
+from gpusom.kernels.compiler.refusals import STATE, refusal_of
+from gpusom.kernels.compiler.source import definition_of, local_names
+from gpusom.kernels.compiler.values import Arrival, combine, described, is_sequence, join, leaves, merge_names, select
 
-signature_of = cache(inspect.signature)
+signature_of = cache(partial(inspect.signature, follow_wrapped=False))
 
 
 class Translator:
@@ -34,24 +35,30 @@ class Translator:
         try:
             arguments = signature.bind(*given, **named)
         except TypeError as error:
-            raise UnsupportedError(f"{function.__name__}({', '.join(signature.parameters)}): {error}") from None
+            if not self.context.called_by_user:  # then the fault is in the definition
+                self._enter(function, {})
+            call = f"{function.__name__}({', '.join(signature.parameters)})"
+            raise UnsupportedError(f"{call} is called with {len(given) + len(named)}: {error}") from None
         arguments.apply_defaults()
         if form := self.context.forms.get(function):
             return self._call_form(form, arguments.args, partial(self._inline, function, arguments.arguments))
         return self._inline(function, arguments.arguments)
 
+    def _enter(self, function: FunctionType, names: dict[str, Any]) -> Frame:
+        self.context.frames.append(Frame(function, names, function.__code__.co_firstlineno))
+        return self.context.frame
+
     def _inline(self, function: FunctionType, names: dict[str, Any]) -> Any:
+        frame = self._enter(function, names)
         definition = definition_of(function)
         label = self.builder.number()
-        frame = Frame(function, names, definition.lineno)
-        self.context.frames.append(frame)
         with self.builder.writing([], always_runs=True) as body:
             self.steps(definition.body)
             if frame.reachable:
                 frame.returns.append(Arrival(body, None))
-        if len(frame.returns) == 1 and frame.returns[0].body is body:
+        if all(arrival.body is body for arrival in frame.returns):  # at its end, or never, as it raises
             self.builder.body += body
-            result = frame.returns[0].value
+            result = frame.returns[0].value if frame.returns else None
         else:
             self.builder.forget_since(label)
             self.context.at(definition)
@@ -115,26 +122,32 @@ class Translator:
             case ast.For(orelse=[]):
                 self.loops.for_loop(node)
             case ast.Return(source):
-                self._arrive(frame.returns, source and value(source))
+                self._arrive(frame.returns, value(source) if source else None)
             case ast.Break():
                 self._arrive(frame.loops[-1].breaks, frame.names)
             case ast.Continue():
                 self._arrive(frame.loops[-1].continues, frame.names)
             case ast.Assert(test, message):
                 if self.context.called_by_user:
-                    text = value(message) if message else f"`{ast.unparse(test)}` does not hold"
-                    self.context.check(self.expressions.truth(test), str(text))
-            case ast.While() | ast.For():
-                raise UnsupportedError("a loop's `else` cannot be compiled")
+                    text = self._message(message) if message else f"`{ast.unparse(test)}` does not hold"
+                    self.context.check(self.expressions.truth(test), text)
+            case ast.Raise(error) if error:
+                self.context.check(False, ast.unparse(error))
+                frame.reachable = False
             case _:
-                raise UnsupportedError(f"`{ast.unparse(node).splitlines()[0]}` cannot be compiled")
+                raise refusal_of(node)
+
+    def _message(self, node: ast.expr) -> str:
+        """Any but a fixed text is quoted as it is written, since a kernel cannot format."""
+        text = self.expressions.value(node) if isinstance(node, ast.Constant | ast.Name) else None
+        return " ".join(text.split()) if isinstance(text, str) else ast.unparse(node)
 
     def assign(self, target: ast.expr, value: Any) -> None:
         match target:
-            case ast.Name(name):
+            case ast.Name(name) if name in local_names(self.context.frame.function):
                 self.context.frame.names[name] = value
             case ast.Tuple(parts):
-                if not isinstance(value, tuple) or isinstance(value, View) or len(value) != len(parts):
+                if not isinstance(value, tuple) or not is_sequence(value) or len(value) != len(parts):
                     raise UnsupportedError(f"{described(value)} cannot be unpacked into {len(parts)} names")
                 for part, each in zip(parts, value, strict=True):
                     self.assign(part, each)
@@ -142,7 +155,7 @@ class Translator:
                 item = self.expressions.value(owner), self.expressions.value(index)
                 indexing.write_item(self.context, *item, value, self.expressions.text(owner))
             case _:
-                raise UnsupportedError(f"`{ast.unparse(target)}` cannot be assigned: keep state in an own_array")
+                raise UnsupportedError(f"`{ast.unparse(target)}` cannot be assigned: {STATE}")
 
     def _arrive(self, arrivals: list[Arrival], value: Any) -> None:
         """Whoever gathers the arrivals ends their bodies."""

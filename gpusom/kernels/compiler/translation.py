@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from inspect import ismethod
 from typing import Any
 
+import numpy as np
 import torch
 
 from gpusom.errors import GpusomError, ModelError
@@ -45,9 +47,22 @@ class _Compiled:
     def is_current(self) -> bool:
         """Whether the constants and functions that a user's code names are still the same."""
         try:
-            return all(reading() is value or repr(reading()) == repr(value) for reading, value in self.readings)
+            return all(_is_same(reading(), value) for reading, value in self.readings)
         except (AttributeError, LookupError):
             return False
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """Some things are made anew each time that they are read."""
+    if one is other or type(one) is not type(other):
+        return one is other
+    if isinstance(one, tuple):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    if isinstance(one, np.ndarray):
+        return one.__array_interface__ == other.__array_interface__  # views of the same memory
+    return (
+        repr(one) == repr(other) if isinstance(one, int | float | str | np.generic) else ismethod(one) and one == other
+    )
 
 
 _compiled: dict[tuple[Target, Entry, Hashable], _Compiled] = {}

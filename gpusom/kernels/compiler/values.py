@@ -40,9 +40,15 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Variable | int | float)
 
 
+def is_sequence(value: Any) -> bool:
+    """A tuple, a record, or a list from outside the model's functions."""
+    return isinstance(value, tuple | list) and not isinstance(value, View)
+
+
 def number(value: Any) -> Operand:
     if not is_number(value):
-        raise UnsupportedError(f"a number is needed here, not {described(value)}")
+        advice = ": only engine=python works with text" if isinstance(value, str) else ""
+        raise UnsupportedError(f"a number is needed here, not {described(value)}{advice}")
     return value
 
 
@@ -57,7 +63,19 @@ def described(value: Any) -> str:
         return "an int" if type_of(value) is int else f"a {type_of(value).__name__}"
     if isinstance(value, View):
         return "an array"
-    return getattr(value, "description", None) or ("None" if value is None else f"a {type(value).__name__}")
+    if type(value) is tuple:
+        return f"a tuple of {len(value)}"
+    name = type(value).__name__
+    article = "an" if name[0] in "AEIOU" else "a"
+    return "None" if value is None else getattr(value, "description", f"{article} {name}")
+
+
+def _mismatch(one: Any, other: Any) -> UnsupportedError:
+    if isinstance(one, Buffer):
+        return UnsupportedError("it is one array on one path and another on another: make them one, with an axis more")
+    if (first := described(one)) == (second := described(other)):
+        second = "a different one"
+    return UnsupportedError(f"it is {first} on one path and {second} on another")
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -74,7 +92,7 @@ def combine(function: Callable[..., Any], first: Any, *others: Any) -> Any:
         return function(first, *others)
     for other in others:
         if type(other) is not type(first) or len(other) != len(first):
-            raise UnsupportedError(f"it is {described(first)} on one path and {described(other)} on another")
+            raise _mismatch(first, other)
     parts = [combine(function, *parts) for parts in zip(first, *others, strict=True)]
     return first._make(parts) if hasattr(first, "_make") else tuple(parts)
 
@@ -85,7 +103,7 @@ def common_type(values: Sequence[Any]) -> type | None:
         return widest(*map(type_of, values))
     for other in values:
         if other is not values[0] and not (isinstance(other, str) and other == values[0]):
-            raise UnsupportedError(f"it is {described(values[0])} on one path and {described(other)} on another")
+            raise _mismatch(values[0], other)
     return None
 
 
@@ -98,7 +116,8 @@ def join(builder: Builder, arrivals: Sequence[Arrival], first_inner: int) -> Any
     def joined(*values: Any) -> Any:
         if (kind := common_type(values)) is None:
             return values[0]
-        texts = [repr(value) for value in values]
+        texts = [repr(value) for value in values]  # as 0.0 and -0.0 are equal, and no NaN is
+        # Paths that bring the usual value need no assignment.
         usual = next(filter(in_reach, values), kind(0))
         if set(texts) == {repr(usual)}:
             return usual
@@ -131,6 +150,7 @@ def select(builder: Builder, test: Operand, then: Any, otherwise: Any) -> Any:
 
 
 def merge_names(scopes: Sequence[dict[str, Any]], merge: Callable[[list[Any]], Any]) -> dict[str, Any]:
+    """The names where paths meet. One that cannot be merged is refused only if it is then read."""
     merged = {}
     for name in dict.fromkeys(name for scope in scopes for name in scope):
         values = [scope.get(name, Unusable("may not have a value yet: give it one beforehand")) for scope in scopes]

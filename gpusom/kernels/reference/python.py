@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import torch
 from gpusom.errors import GpusomError, describe
 from gpusom.kernels.compiler import elementary
 from gpusom.kernels.compiler.indexing import CLOSED
-from gpusom.kernels.compiler.source import is_users, is_users_module, reached
+from gpusom.kernels.compiler.source import is_users_module, reached
 from gpusom.kernels.compiler.state import Array, Fixed
 from gpusom.kernels.compiler.translation import Entry
 
@@ -33,6 +33,10 @@ class CheckedArray(Array):
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
 
     def __repr__(self) -> str:
         return repr(self.values)
@@ -88,11 +92,17 @@ def _plain(state: Any, functions: list[Any]) -> Any:
     return state
 
 
+def _holds_models(module: str) -> bool:
+    return is_users_module(module) or module.startswith("gpusom.games.")
+
+
 @contextmanager
 def _our_math(functions: list[Any]) -> Iterator[None]:
     """While a model runs, `exp` and `log` in its modules are those that the other engines compile."""
-    users = [value for value in reached(functions) if isinstance(value, FunctionType)]
-    scopes = {id(f.__globals__): f.__globals__ for f in users if is_users(f) or "gpusom.games." in f.__module__}
+    found = reached(functions)
+    spaces = [each.__globals__ for each in found if isinstance(each, FunctionType)]
+    spaces += [vars(each) for each in found if isinstance(each, ModuleType)]
+    scopes = {id(space): space for space in spaces if _holds_models(space.get("__name__", ""))}
     replaced = [
         (scope, name, value) for scope in scopes.values() for name, value in scope.items() if id(value) in REPLACED
     ]
