@@ -64,4 +64,4 @@ def table_for(table: Table, runs: Runs, device: torch.device) -> tuple[torch.Ten
     version = runs.each(version_of)
     stacked = np.stack(made)
     kind = {"b": bool, "i": np.int64, "u": np.int64}.get(stacked.dtype.kind, np.promote_types(stacked.dtype, "f4"))
-    return torch.from_numpy(stacked.astype(kind, copy=False)).to(device), version.to(device)
+    return torch.from_numpy(stacked.astype(kind, order="C", copy=False)).to(device), version.to(device)
