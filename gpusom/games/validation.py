@@ -9,6 +9,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.game import BatchMeasures, Game
 from gpusom.games.perception import ConceptModel
 from gpusom.games.rule import Rule
+from gpusom.kernels.compiler.source import is_users
 from gpusom.settings.fields import Spec
 
 SPECS = {
@@ -46,6 +47,8 @@ def validated(declared: Game | Rule | ConceptModel, file: str) -> Any:
             raise GpusomError(f"{name} must be a function, not {value!r}")
     if isinstance(declared, Game) and declared.choose and not declared.concepts:
         raise GpusomError(f"{file}: `choose` is asked at each BMU, so the Game needs `concepts`")
-    if isinstance(declared, ConceptModel) and declared.frozen and not declared.measured_by_search:
-        raise GpusomError(f"{file}: only FROZEN_MAPS is frozen")
+    if isinstance(declared, ConceptModel) and declared.frozen:
+        functions = filter(isfunction, vars(declared).values())
+        if not declared.measured_by_search or any(map(is_users, functions)):
+            raise GpusomError(f"{file}: a ConceptModel with functions of your own cannot be `frozen`")
     return declared
