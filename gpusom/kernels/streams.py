@@ -29,7 +29,7 @@ class Purpose(IntEnum):
 
 def mix(key: Any, counter: Any) -> Any:
     """SplitMix64: draw number `counter` of the stream `key`, for ints or tensors. A draw can key a further stream."""
-    z = wrapped(key + counter * GOLDEN)
+    z = wrapped(key + wrapped(counter * GOLDEN))
     z = wrapped((z ^ shift_right(z, 30)) * MIX_1)
     z = wrapped((z ^ shift_right(z, 27)) * MIX_2)
     return z ^ shift_right(z, 31)
