@@ -128,6 +128,7 @@ def test_check_compares_every_engine_and_names_the_machine(cuda, capsys):
     main(["check"])
     printed = capsys.readouterr().out
     assert printed.count("triton on cuda: same") == printed.count("torch on cpu: same") == len(check.JOBS)
+    assert printed.count("python on cpu: same") == len(check.GAMES)
     assert torch.cuda.get_device_name() in printed and "Triton 3." in printed and "Driver" in printed
 
 

@@ -53,27 +53,31 @@ def games_with_options(engine: Engine) -> torch.Tensor:
     return _state_of(Simulation.restore(start, str(engine.device), engine.name).advance())
 
 
-JOBS = small_maps, a_large_map_with_gaps, batch_training, a_gtm, a_large_search, the_papers_game, games_with_options
+GAMES = the_papers_game, games_with_options
+JOBS = small_maps, a_large_map_with_gaps, batch_training, a_gtm, a_large_search, *GAMES
 
 
 def check() -> None:
     for name, text in machine.description().items():
         print(f"{name + ':':14}{text}")
-    reference, *others = engines_here()
+    reference, *engines = engines_here()
     print(f"\nAgainst {_name(reference)}:", flush=True)
     wrong = 0
+    compared = 0
     for job in JOBS:
+        others = [engine for engine in engines if job in GAMES or engine.name != "python"]  # its maps are torch's
+        compared += len(others)
         verdicts = _verdicts(job, reference, others)
         wrong += sum(verdict != "same" for verdict in verdicts)
         cells = [f"{_name(engine)}: {verdict}" for engine, verdict in zip(others, verdicts, strict=True)]
         print(f"{job.__name__.replace('_', ' '):24}{'   '.join(cells)}", flush=True)
     if wrong:
-        raise GpusomError(f"{wrong} of {len(JOBS) * len(others)} comparisons failed")
+        raise GpusomError(f"{wrong} of {compared} comparisons failed")
     print("All engines agree, bit for bit.")
 
 
 def engines_here() -> list[Engine]:
-    engines = [Engine("numba", torch.device("cpu")), Engine("torch", torch.device("cpu"))]
+    engines = [Engine(name, torch.device("cpu")) for name in ("numba", "torch", "python")]
     if accelerator := torch.accelerator.current_accelerator(check_available=True):
         engines.append(Engine("triton" if devices.has_fast_gpu() else "torch", torch.device(accelerator.type)))
     return engines
