@@ -11,13 +11,18 @@ pytestmark = pytest.mark.slow
 
 
 def assert_as_pinned(case, on):
-    games = SHORT if on["engine"] == "torch" and case != "paper" else LONG
+    games = SHORT if on["engine"] in ("torch", "python") and case != "paper" else LONG
     pd.testing.assert_frame_equal(table_of(case, games, **on), pinned(case, games), rtol=1e-10, atol=1e-11)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_case_gives_its_pinned_table(case, on):
     assert_as_pinned(case, on)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_source_as_it_stands_gives_the_pinned_table(case):
+    assert_as_pinned(case, {"engine": "python", "device": "cpu"})
 
 
 def test_waves_give_the_pinned_table(on, monkeypatch):
