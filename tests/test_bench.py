@@ -24,7 +24,7 @@ def cheaply(monkeypatch):
     ("job", "shape", "peer"),
     [
         ("bmu", "33x5x500", "NumPy product, argmin"),
-        ("train", "12x8x3x33x500", "batched torch.compile"),
+        ("train", "12x8x3x33", "batched torch.compile"),
         ("games", "3x16x300", "dense torch"),
         ("learning", "2x2", "gpusom engine=torch"),
         ("gtm", "4x4x3x1", "ugtm"),
