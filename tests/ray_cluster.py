@@ -17,7 +17,7 @@ try:
         while not list(Path("out/unfinished").glob("part-*")) and sweep.poll() is None:
             time.sleep(0.01)
         for process in psutil.Process().children(recursive=True):
-            if any("live-" in file.path for file in process.open_files()):
+            if any(Path(file.path).parent.name == ".shards" for file in process.open_files()):  # its lock
                 process.kill()
                 print("killed a worker")
                 break

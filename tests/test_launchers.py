@@ -103,6 +103,7 @@ def test_slurm_is_asked_to_requeue_a_shard_that_times_out(typed, requeues, tmp_p
     assert asked["slurm_max_num_timeout"] == requeues
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_that_loses_a_worker(tmp_path):
     pytest.importorskip("hydra_plugins.hydra_ray_launcher")
     # Ray probes the network as it starts, so it gets one with nothing but loopback.
