@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_multiplexer import EventMultiple
 
 import gpusom
 from gpusom.cli.main import main
-from gpusom.simulation.validation import doubts
+from gpusom.simulation.validation import warnings_for
 
 
 @pytest.fixture(autouse=True)
@@ -50,14 +50,14 @@ def test_the_paper(capsys, tmp_path):
         (["game.ties=newest"], "random or oldest"),
         (["populaton.size=4"], "did you mean population.size"),
         (["+game.radios=4"], "did you mean game.radius"),
-        (["game=3"], "game.radius"),
+        (["population=3"], "population.size"),
         (["experiment=papr"], "paper"),
         (["stimuli=image"], "stimuli.path"),
         (["stimuli.path=a.png"], "add stimuli=image"),
         (["engine=triton", "device=meta"], "device=meta"),
         (["memory=lots"], "memory must be"),
         (["memory=10MB"], "too small"),
-        (["population.size=1e8"], "population.size=100000000 needs"),
+        (["population.size=1e8"], "no room for the agents of a run with population.size=100000000"),
         (["-m", "stimuli.noise=range(1,1)"], "stimuli.noise has no values"),
         (["-m", "stimuli.noise=interval(0,1)"], "no grid"),
         (["-m", "seed=1,1"], "twice"),
@@ -108,7 +108,7 @@ def test_measures_that_are_named_are_shown(capsys, tmp_path):
     ],
 )
 def test_doubtful_settings_are_pointed_out(changes, count):
-    assert len(list(doubts([gpusom.Experiment().replace(changes)]))) == count
+    assert len(list(warnings_for([gpusom.Experiment().replace(changes)]))) == count
 
 
 def test_exponents_are_whole_numbers():

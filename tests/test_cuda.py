@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,22 +13,25 @@ from virtual_gpu.cards import SHARED_MEMORY
 
 import gpusom
 from gpusom.cli.main import main
-from gpusom.games.rules import RULES
+from gpusom.kernels.compiler import translation
+from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.engine import Engine
 from gpusom.runtime import waves
+from gpusom.settings.registry import RULES
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
-GAME_KERNELS = {"play_stretch", "play_wave", "cast", "poll"}
-MAP_KERNELS = {"fill", "_in_registers", "_in_memory", "_narrow", "_wide", "_add", "_share_out", "_sum_lanes"}
+GAME_KERNELS = {"play_chunk", "play_wave", "draw_pairs", "poll", "start_agents", "publish_maps"}
+MAP_KERNELS = {"_draw", "_in_registers", "_in_memory", "_narrow", "_wide", "_add", "_share_out", "_sum_lanes"}
 
 
 @pytest.fixture
 def nothing_loaded(virtual):
     """So that each kernel that a test needs is noted as compiled."""
-    from gpusom.kernels.cuda import compiler, threads
+    from gpusom.kernels.cuda import compiler
 
     compiler.compiled.cache_clear()
-    threads._kernel.cache_clear()
+    translation._compiled.clear()
 
 
 def test_the_paper_gives_the_cpus_tables(cuda, tmp_path):
@@ -47,29 +51,31 @@ def test_a_rule_compiles_once_whatever_the_sizes(rule, virtual, nothing_loaded):
             simulation = gpusom.Simulation(small(sizes | shape | {"game.rule": rule, "device": "cuda"}))
             for games in (1, 16, 150):
                 simulation.advance(games).measure()
-                capacities.add(simulation.lexicon.rows.capacity)
+                capacities.add(simulation.lexicon.capacity)
     compiled = Counter(compilation.kernel for compilation in record.compilations)
     assert len(capacities) > 1
-    assert compiled["play_stretch"] == compiled["poll"] == compiled["fill"] == 1
+    assert compiled["play_chunk"] == compiled["poll"] == compiled["_draw"] == 1
 
 
 def launch_every_kernel(monkeypatch):
     """Nothing is played on a device that only compiles, so the CPU gives the answers that the callers go on with."""
-    from gpusom.kernels import cpu, cuda
     from gpusom.kernels.cuda import filtering
 
     def moved(state):
+        if isinstance(state, Array):
+            return replace(state, tensor=state.tensor.cuda())
+        if isinstance(state, dict):
+            return {key: moved(part) for key, part in state.items()}
         if isinstance(state, tuple):
-            return type(state)(*map(moved, state))
+            return getattr(state, "_make", tuple)(map(moved, state))
         return state.cuda() if isinstance(state, torch.Tensor) else state
 
-    def on_both(program, state, count, device):
-        if program.entry.__name__ in GAME_KERNELS:
-            cuda.launch(program, moved(state), count, torch.device("cuda"))
-        on_cpu(program, state, count, device)
+    def on_both(engine, entry, state, lanes):
+        launch(Engine("triton", torch.device("cuda")), entry, moved(state), lanes)
+        launch(engine, entry, state, lanes)
 
-    on_cpu = cpu.launch
-    monkeypatch.setattr(cpu, "launch", on_both)
+    launch = Engine.launch
+    monkeypatch.setattr(Engine, "launch", on_both)
     for rule in RULES:
         gpusom.run(small({"game.rule": rule, "population.network": "ring", "games": 5}))
     monkeypatch.setattr(waves, "lanes_for", lambda *_: 2)

@@ -11,52 +11,77 @@ from support import small
 
 import gpusom
 from gpusom.agents.lexicon.lexicon import Lexicon
-from gpusom.agents.lexicon.rows import add, count_at, count_of, in_pool, row_of, size, total, totals_of
+from gpusom.agents.lexicon.rows import add, count_at, count_of, of_run, row_of, size, total, totals_of
+from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import choose_engine
-from gpusom.kernels.lanes import load
-from gpusom.kernels.link import Program
 
 CPU = torch.device("cpu")
+WORDS = 10
 
 
 class Change(NamedTuple):
     rows: Any
-    change: Any
+    node: int
+    word: int
+    amount: int
 
 
-def apply(state, run, live):
-    rows = in_pool(state.rows, run)
-    node, word = load(state.change, run * 0, live), load(state.change, run * 0 + 1, live)
-    add(rows, row_of(rows, run, node), word, load(state.change, run * 0 + 2, live), live)
+def apply(change, run):
+    rows = of_run(change.rows, run, run)
+    add(rows, row_of(rows, 0, change.node), change.word, change.amount)
 
 
-@pytest.mark.parametrize("engine", ["numba", "torch"])
-@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 9), st.integers(-4, 4)), max_size=60))
+class Reading(NamedTuple):
+    rows: Any
+    heads: Any  # [node, 2]: size and total
+    counts: Any  # [node, place]
+    totals: Any  # [word]
+
+
+def read_second_run(reading, lane):
+    rows = of_run(reading.rows, 1, 1)
+    for node in range(2):
+        row = row_of(rows, 0, node)
+        reading.heads[node, 0] = size(rows, row)
+        reading.heads[node, 1] = total(rows, row)
+        for place in range(max(1, size(rows, row))):
+            reading.counts[node, place] = count_at(rows, row, place)
+    for word in range(WORDS):
+        reading.totals[word] = count_of(rows, totals_of(rows, 0), word)
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch", "python"])
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, WORDS - 1), st.integers(-4, 4)), max_size=60))
 def test_rows_behave_like_counters(engine, changes):
-    lexicon, model = Lexicon(2, 1, 2, CPU, totals=True), Counter()
+    lexicon = Lexicon(2, 1, 2, CPU, totals=True)
+    model = Counter()
+    runner = choose_engine("cpu", engine)
     for node, word, amount in changes:
         lexicon.prepare(4, 0, 10, 0, 1000)
-        choose_engine("cpu", engine).launch(Program(apply), Change(lexicon.rows, torch.tensor([node, word, amount])), 2)
+        runner.launch(apply, Change(lexicon.rows(True, True), node, word, amount), 2)
         model[node, word] = max(0, model[node, word] + amount)
     lexicon.check()
     assert lexicon.entries().tolist() == [[run, 0, *key, n] for run in (0, 1) for key, n in sorted((+model).items())]
-    rows, agent, live = lexicon.rows, torch.tensor([1]), torch.tensor([True])
+    heads, counts, totals = (torch.zeros(shape, dtype=torch.int64) for shape in ((2, 2), (2, WORDS), WORDS))
+    outputs = (Array(tensor, open=True) for tensor in (heads, counts, totals))
+    runner.launch(read_second_run, Reading(lexicon.rows(True, False), *outputs), 1)
     for node in (0, 1):
-        row, counts = row_of(rows, agent, node), sorted((n for (at, _), n in (+model).items() if at == node))[::-1]
-        assert (size(rows, row, live), total(rows, row, live)) == (len(counts), sum(counts))
-        assert [count_at(rows, row, k, live) for k in range(max(2, len(counts)))] == [*counts, 0, 0][
-            : max(2, len(counts))
-        ]
-    for word in range(10):
-        assert count_of(rows, totals_of(rows, agent), word, live) == model[0, word] + model[1, word]
+        expected = sorted((n for (at, _), n in (+model).items() if at == node), reverse=True)
+        assert heads[node].tolist() == [len(expected), sum(expected)]
+        assert counts[node].tolist() == expected + [0] * (WORDS - len(expected))
+    assert totals.tolist() == [model[0, word] + model[1, word] for word in range(WORDS)]
 
 
 def test_a_full_pool_is_flagged_and_not_overrun():
     lexicon = Lexicon(2, 1, 2, CPU)
-    choose_engine("cpu").launch(Program(apply), Change(lexicon.rows, torch.tensor([0, 5, 1])), 2)
+    choose_engine("cpu").launch(apply, Change(lexicon.rows(False, True), 0, 5, 1), 2)
     with pytest.raises(gpusom.GpusomError, match="stores"):
         lexicon.check()
-    assert not lexicon.rows.entries.any()
+    assert not stored(lexicon).any()
+
+
+def stored(lexicon):
+    return lexicon.rows(False, False).entries.tensor
 
 
 @pytest.mark.parametrize(("count", "dtype"), [(2**31 - 1002, torch.int32), (2**31 - 1000, torch.int64)])
@@ -64,9 +89,9 @@ def test_numbers_widen_only_when_a_count_could_wrap(count, dtype):
     lexicon = Lexicon(1, 1, 1, CPU)
     lexicon.fill(torch.tensor([[0, 0, 0, 5, count]]))
     lexicon.prepare(4, 0, 10, 2**40, 1000)
-    assert lexicon.rows.entries.dtype == dtype
+    assert stored(lexicon).dtype == dtype
     lexicon.prepare(4, 0, 10, 2**40 + 1000, 2000)
-    assert lexicon.rows.entries.dtype == torch.int64 and lexicon.entries().tolist() == [[0, 0, 0, 5, count]]
+    assert stored(lexicon).dtype == torch.int64 and lexicon.entries().tolist() == [[0, 0, 0, 5, count]]
 
 
 def test_count_matrices_have_a_column_per_word_of_the_run():

@@ -92,10 +92,10 @@ def test_measures_follow_maps_that_change(changes):
 
 
 @given(st.lists(st.integers(0, 30)), st.lists(st.integers(0, 40)), st.sampled_from([1, 10**9]))
-def test_tallies_are_the_same_by_table_and_by_sort(keys, wanted, spacing):
+def test_sums_are_the_same_by_table_and_by_sort(keys, wanted, spacing):
     counts = collections.Counter(keys)
     keys, asked = (spacing * torch.tensor(values, dtype=torch.int64) for values in (keys, wanted))
-    different, sums = group_by.tally(keys, torch.ones_like(keys))
+    different, sums = group_by.sum_by(keys, torch.ones_like(keys))
     assert different.tolist() == group_by.distinct(keys).tolist() == [spacing * key for key in sorted(counts)]
     assert group_by.look_up(different, sums, asked).tolist() == [counts[key] for key in wanted]
 

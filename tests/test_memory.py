@@ -155,7 +155,7 @@ def test_a_pool_grows_less_where_room_is_short_and_keeps_its_words_where_there_i
     lexicon.fill([[0, 0, 0, 7, 3]])
     leave(monkeypatch, 8 * 1500)
     lexicon.prepare(500, 10**6, 10, 0, 0)
-    assert lexicon.rows.capacity == 1500
+    assert lexicon.capacity == 1500
     with pytest.raises(cap.OutOfRoom, match=r"words that agents hold.*memory=1GB"):
         lexicon.prepare(1000, 0, 10, 0, 0)
     with pytest.raises(cap.OutOfRoom):
@@ -188,7 +188,7 @@ def test_a_run_that_outgrows_the_cap_costs_no_other_and_goes_on_later(tmp_path, 
     with monkeypatch.context() as patch:
         patch.setattr(worker.Worker, "_start", note_the_noise)
         patch.setattr(Lexicon, "_affordable", cramped)
-        patch.setattr(Lexicon, "might_outgrow", lambda self, more: self.used + more > self.rows.capacity)
+        patch.setattr(Lexicon, "might_outgrow", lambda self, more: self.used + more > self.capacity)
         result = gpusom.sweep(experiment, grid, out=tmp_path)
     assert list(result.failures) == [1]
     assert "memory=1GB leaves" in result.failures[1] and "to go on from its checkpoint" in result.failures[1]

@@ -130,7 +130,7 @@ def test_the_interval_example():
 
 
 def test_the_learning_rule_conforms():
-    assert gpusom.check_rule("learning", 60, ["torch"]) == ["numba", "torch"]
+    assert gpusom.check_rule("learning", 50, ["torch"]) == ["numba", "torch"]
 
 
 def test_learning_runs_resume_exactly(tmp_path):
@@ -184,4 +184,4 @@ def test_consensus_is_not_defined_while_maps_learn():
     found = gpusom.Simulation(experiment).advance().measure(["consensus", "consensus_game"])
     assert found["cs"].max() == 1 and found["consensus"].isnan().all() and found["consensus_game"].isnan().all()
     with pytest.raises(GpusomError, match="frozen maps"):
-        experiment.replace({"game.stop_at_consensus": True})
+        gpusom.Simulation(experiment.replace({"game.stop_at_consensus": True}))

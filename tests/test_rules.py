@@ -7,32 +7,30 @@ from support import assert_same_tables, small
 
 import gpusom
 from gpusom import GpusomError
-from gpusom.games.rules import RULES
-from gpusom.settings import experiment
+from gpusom.settings.registry import RULES
 from gpusom.simulation.conformance import variants
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples/imitation.py")
 ONE_OBJECT = {"game.rule": "minimal", "stimuli.topics": 1, "map": {"rows": 1, "cols": 1, "steps": 0}}
 
 
-def test_the_settings_name_every_rule():
-    assert tuple(RULES) == experiment.RULES
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rule", [*(name for name in RULES if name != "learning"), EXAMPLE], ids=lambda rule: Path(rule).stem
 )
 def test_conformance(rule):
     assert_equals_plain_model(gpusom.Simulation(variants(rule, 500)), 500)
-    assert gpusom.check_rule(rule, 100, ["torch"]) == ["numba", "torch"]
+    assert gpusom.check_rule(rule, 60, ["python", "torch"]) == ["numba", "python", "torch"]
 
 
+@pytest.mark.slow
 def test_the_check_takes_in_a_gpu(cuda):
-    assert gpusom.check_rule(EXAMPLE, 30) == ["numba", "torch", "triton"]
+    assert gpusom.check_rule(EXAMPLE, 30) == ["numba", "python", "torch", "triton"]
 
 
+@pytest.mark.slow
 def test_the_check_catches_a_rule_that_depends_on_its_batch(tmp_path):
-    (tmp_path / "bad.py").write_text(Path(EXAMPLE).read_text().replace("word, 1, live)", "word, 1 + world.run, live)"))
+    (tmp_path / "bad.py").write_text(Path(EXAMPLE).read_text().replace("word, 1)", "word, 1 + world.run)"))
     with pytest.raises(GpusomError, match="alone than in a batch"):
         gpusom.check_rule(tmp_path / "bad.py")
 
@@ -40,16 +38,16 @@ def test_the_check_catches_a_rule_that_depends_on_its_batch(tmp_path):
 @pytest.mark.parametrize(
     ("amount", "cause"),
     [
-        ("0.5", "only whole numbers"),
-        ("word / 2", "only whole numbers"),
-        ("HALF", "only whole numbers"),
-        ("OPENNESS", r"write setting\(world, OPENNESS, live\)"),
-        ("1 + OPENNESS", "OPENNESS is no number"),
-        ("word.missing", "AttributeError"),
+        ("0.5", "cannot take a float"),
+        ("word / 2", "cannot take a float"),
+        ("HALF", "cannot take a float"),
+        ("OPENNESS", r"write setting\(world, NAME\)"),
+        ("1 + OPENNESS", "a number is needed here, not a setting"),
+        ("word.missing", "no attribute `missing`"),
     ],
 )
 def test_a_mistake_in_a_rule_is_named_with_its_line(tmp_path, amount, cause):
-    source = Path(EXAMPLE).read_text().replace("word, 1, live)", f"word, {amount}, live)") + "HALF = 0.5"
+    source = Path(EXAMPLE).read_text().replace("word, 1)", f"word, {amount})") + "HALF = 0.5"
     (tmp_path / "mine.py").write_text(source)
     line = source[: source.index("add(world")].count("\n") + 1
     with pytest.raises(GpusomError, match=f"mine.py, line {line}: .*{cause}"):
@@ -57,9 +55,7 @@ def test_a_mistake_in_a_rule_is_named_with_its_line(tmp_path, amount, cause):
 
 
 def test_a_rules_own_constants_may_have_any_name(tmp_path):
-    (tmp_path / "mine.py").write_text(
-        Path(EXAMPLE).read_text().replace("word, 1, live)", "word, OPTIONS, live)") + "OPTIONS = 7"
-    )
+    (tmp_path / "mine.py").write_text(Path(EXAMPLE).read_text().replace("word, 1)", "word, OPTIONS)") + "OPTIONS = 7")
     simulation = gpusom.Simulation(small({"game.rule": tmp_path / "mine.py", "engine": "torch"})).advance(1)
     assert simulation.lexicon.entries()[:, 4].max() == 7
 

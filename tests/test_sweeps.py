@@ -210,11 +210,12 @@ def test_shards_take_the_gpus_in_turn(undisturbed, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(execution, "choose_engine", lambda *_: Engine("triton", torch.device("cuda")))
 
-    def on_the_cpu(order, engine, *rest, **options):
-        asked.append(str(engine.device))
-        return Worker(order, choose_engine("cpu"), *rest, **options)
+    class OnTheCpu(Worker):
+        def __init__(self, order, engine, *rest, **options):
+            asked.append(str(engine.device))
+            super().__init__(order, choose_engine("cpu"), *rest, **options)
 
-    monkeypatch.setattr(execution, "Worker", on_the_cpu)
+    monkeypatch.setattr(execution, "Worker", OnTheCpu)
 
     def launch():
         for shard in (2, 0, 1):
