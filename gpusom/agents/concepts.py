@@ -8,12 +8,13 @@ from typing import Self
 
 import torch
 
+from gpusom.agents.domains import by_domain, end_to_end, numbered_through
 from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.kernels.group_by import agent_blocks
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
-from gpusom.settings import Map
+from gpusom.settings import Experiment, Map
 from gpusom.settings.keys import map_key
 from gpusom.settings.runs import Runs
 from gpusom.stimuli import stimulus_set_of
@@ -52,11 +53,10 @@ class Concepts:
             repetition = runs.repetition.unique(return_inverse=True)[1]
             distinct, map_set = (kind * len(runs) + repetition).unique(return_inverse=True)
             sets = runs[torch.zeros_like(distinct).scatter_(0, map_set, torch.arange(len(runs)))]
-            weights = _train(sets, torch.arange(runs.points[0].population.size), engine, progress)
-            _coarsen(sets, weights, engine)
-        found = [(members, *topics_of(sets[members], stimulus_sets, engine)) for members, stimulus_sets in _alike(sets)]
-        members, views, categories = zip(*found, strict=True)
-        return cls(engine, sets, map_set, weights, _in_order(members, views), _in_order(members, categories))
+            weights = _trained_maps(sets, torch.arange(runs.points[0].population.size), engine, progress)
+        domains = by_domain(sets)
+        views, categories = zip(*(_topics(domain, engine) for domain in domains), strict=True)
+        return cls(engine, sets, map_set, weights, end_to_end(views), numbered_through(categories, domains))
 
     @property
     def topics(self) -> torch.Tensor:
@@ -135,10 +135,31 @@ class Concepts:
             members = (place == agent).nonzero()[:, 0]
             sets = self.sets[members]
             number = torch.tensor([self.weights.shape[1] + newcomer])
-            fresh = _train(sets, torch.tensor([agent]), self.engine, lambda _: None, number)[:, 0].contiguous()
+            fresh = _trained_maps(sets, torch.tensor([agent]), self.engine, lambda _: None, number)[:, 0].contiguous()
             seen = self.views[members, (agent < sets.each(lambda point: point.blind)).long()]
             self.bmus[members, agent] = self.engine.search(fresh, seen, torch.int16)
             self.weights[members, agent] = fresh
+
+
+def _trained_maps(
+    runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
+) -> torch.Tensor:
+    """[run, agent, node, feature] for these agents. `births` numbers their random draws, if they are newcomers."""
+    births = agents if births is None else births
+    domains = by_domain(runs)
+    parts = []
+    for domain in domains:
+        weights = _train(domain, agents, births, engine, _part_of(progress, 1 / len(domains)))
+        _coarsen(weights, domain, agents, births, engine)
+        parts.append(weights)
+    return end_to_end(parts)
+
+
+def _topics(runs: Runs, engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
+    """Of one domain: [run, view, topic, feature], and their categories [run, topic]."""
+    found = [(members, *topics_of(runs[members], stimulus_sets, engine)) for members, stimulus_sets in _alike(runs)]
+    members, views, categories = zip(*found, strict=True)
+    return _in_order(members, views), _in_order(members, categories)
 
 
 def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
@@ -149,18 +170,17 @@ def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
         yield members, stimulus_sets
 
 
-def _train(
-    runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
-) -> torch.Tensor:
-    """[run, agent, node, feature] for these agents. `births` numbers their random draws, if they are newcomers."""
+def _train(runs: Runs, agents: torch.Tensor, births: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
+    """Full maps, in one domain."""
     order = []
     trained = []
     for members, stimulus_sets in _alike(runs):
         alike = runs[members]
         own = agents
-        born = agents if births is None else births
+        born = births
         if alike.points[0].population.maps == "shared":
-            own = born = agents[:1] * 0
+            own = torch.zeros(1, dtype=torch.int64)
+            born = own
         seen = training_source(alike, stimulus_sets, own, alike.keys(Purpose.TRAINING, born), engine)
         weights = _fit(
             alike.points[0].map,
@@ -196,19 +216,32 @@ def _part_of(progress: Progress, share: float) -> Progress:
     return lambda done: progress(done * share)
 
 
-def _coarsen(runs: Runs, weights: torch.Tensor, engine: Engine) -> None:
-    """Give the laymen their smaller maps, with σ shrunk in proportion."""
+def _coarsen(weights: torch.Tensor, runs: Runs, agents: torch.Tensor, births: torch.Tensor, engine: Engine) -> None:
+    """In place: give the laymen among these agents, who are in order, their smaller maps."""
     kinds, kind = runs.kinds(lambda point: (point.population.lay, point.population.lay_side, point.map))
-    for number, (laymen, side, full) in enumerate(kinds):
-        if laymen:
+    for number, (lay, side, full) in enumerate(kinds):
+        if laymen := int((agents < lay).sum()):
             members = (kind == number).nonzero()[:, 0]
-            scale = min(1, side / max(full.rows, full.cols))
-            small = {"rows": min(side, full.rows), "cols": min(side, full.cols), "torus": full.torus and scale == 1}
-            small |= {name: max(1e-6, full[name] * scale) for name in ("sigma_start", "sigma_end")}
-            coarse = replace(runs[members], points=[point.replace({"map": small}) for point in runs[members].points])
+            coarse = runs[members].with_points(_with_lay_map)
             maps = torch.full_like(weights[members, :laymen], FAR)
-            maps[:, :, lay_nodes(full, side)] = _train(coarse, torch.arange(laymen), engine, lambda _: None)
+            maps[:, :, lay_nodes(full, side)] = _train(coarse, agents[:laymen], births[:laymen], engine, lambda _: None)
             weights[members, :laymen] = maps
+
+
+def _with_lay_map(point: Experiment) -> Experiment:
+    """σ is shrunk in proportion."""
+    full = point.map
+    side = point.population.lay_side
+    scale = min(1, side / max(full.rows, full.cols))
+    small = replace(
+        full,
+        rows=min(side, full.rows),
+        cols=min(side, full.cols),
+        torus=full.torus and scale == 1,
+        sigma_start=max(1e-6, full.sigma_start * scale),
+        sigma_end=max(1e-6, full.sigma_end * scale),
+    )
+    return replace(point, map=small)
 
 
 def _in_order(members: Sequence[torch.Tensor], parts: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -70,8 +70,6 @@ class Experiment(Group):
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES // self.stimuli.domain_count:,}")
         if self.memory is not None:
             parse_bytes(self.memory)
-        if self.stimuli.domains and (self.population.turnover or self.population.starts_with_words):
-            raise GpusomError("stimuli.domains takes neither turnover nor words given at the start")
         if self.population.wcs_language and not self.stimuli.source.is_survey:
             raise GpusomError("population.wcs_language needs stimuli=wcs")
         if self.population.maps == "shared" and (self.blind or self.stimuli.split != "none"):
@@ -79,8 +77,6 @@ class Experiment(Group):
         for name in ("population.committed", "population.laymen", "stimuli.colour_blind"):
             if 0 < self[name] * self.population.size <= 0.5:
                 raise GpusomError(f"{name}={self[name]} of {self.population.size} agents is nobody")
-        if self.population.laymen and self.population.turnover:
-            raise GpusomError("population.laymen needs population.turnover=0")
         if self.game.distractors and self.stimuli.topics < 2:
             raise GpusomError("game.distractors needs stimuli.topics of at least 2")
         if self.game.stop_at_consensus and self.population.turnover:

@@ -32,10 +32,15 @@ def _has_unusual_file(point: Experiment) -> bool:
     return False
 
 
+def _gives_words_to_the_colour_blind(point: Experiment) -> bool:
+    return bool(point.blind and (point.population.lexicon or point.population.wcs_language))
+
+
 FIRST_REVISION = 1  # of release 0.1.0, which stored no number
 CHANGES = [
     Change(2, "the chips of stimuli=wcs are taken under illuminant C", lambda point: point.stimuli.source.is_survey),
     Change(2, "a file of edges or words with more than plain columns may be read differently", _has_unusual_file),
+    Change(2, "colour-blind agents hold given words at the colours that they see", _gives_words_to_the_colour_blind),
 ]
 REVISION = max(change.revision for change in CHANGES)
 

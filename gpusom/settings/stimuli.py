@@ -1,6 +1,6 @@
 """What agents see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
@@ -8,6 +8,7 @@ from gpusom.settings.fields import Group, choice, setting
 from gpusom.settings.registry import SOURCES, Source
 from gpusom.settings.tags import MAPS, SHAPE
 
+MOST_DOMAINS = 63  # a further domain's number goes into the top bits of its seed
 GENERATED = tuple(name for name, source in SOURCES.items() if source.is_generated)
 # A table's features are known only from its file, which must not be read to put runs in order.
 PICKS_FEATURES = MAPS, SHAPE.when(lambda point: point.stimuli.source.is_tabular)
@@ -82,14 +83,33 @@ class Stimuli(Group):
     def domain_count(self) -> int:
         return 1 + len(self.domains)
 
+    @property
+    def each_domain(self) -> list["Stimuli"]:
+        """The settings of each domain on its own."""
+        if not self.domains:
+            return [self]
+        first = replace(self, domains=(), colour_blind=self._blind_in(self.kind))
+        others = [
+            replace(first, kind=kind, colour_blind=self._blind_in(kind), space="auto", path=None, split="none")
+            for kind in self.domains
+        ]
+        return [first, *others]
+
+    def _blind_in(self, kind: str) -> float:
+        return self.colour_blind if _has_colours(kind) else 0.0
+
     def check(self) -> None:
         if not self.source.is_generated and not self.path:
             raise GpusomError(f"stimuli={self.kind} needs stimuli.path")
-        if self.source.space is None and (self.space != "auto" or self.colour_blind):
-            raise GpusomError(f"stimuli.space and stimuli.colour_blind need colours, not stimuli={self.kind}")
+        if not set(self.domains) <= set(GENERATED) or len(self.domains) > MOST_DOMAINS:
+            raise GpusomError(f"stimuli.domains can list up to {MOST_DOMAINS} of {', '.join(GENERATED)}")
+        if self.space != "auto" and not _has_colours(self.kind):
+            raise GpusomError(f"stimuli.space needs colours, not stimuli={self.kind}")
+        if self.colour_blind and not any(map(_has_colours, (self.kind, *self.domains))):
+            raise GpusomError(f"stimuli.colour_blind needs colours, not stimuli={self.kind}")
         if self.split != "none" and not self.source.can_split:
             raise GpusomError("stimuli.split needs stimuli=image")
-        if not set(self.domains) <= set(GENERATED) or len(self.domains) > 63 or (self.domains and self.colour_blind):
-            raise GpusomError(
-                f"stimuli.domains can list up to 63 of {', '.join(GENERATED)}, without stimuli.colour_blind"
-            )
+
+
+def _has_colours(kind: str) -> bool:
+    return SOURCES[kind].space is not None

@@ -4,36 +4,36 @@ import torch
 
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.population.start import Given, given_of, languages_of, words_given
+from gpusom.games.catalogue import game_of
 from gpusom.kernels.group_by import unravel
 from gpusom.settings.runs import Runs
-from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli import category_count
 
 
 def first_entries(runs: Runs, concepts: Concepts) -> torch.Tensor:
-    """As `Lexicon.fill` takes them."""
+    """As `Lexicon.fill` takes them. A game without `choose` gives its committed agents their words itself."""
     device = concepts.engine.device
     entries = [torch.zeros(0, 5, dtype=torch.int64, device=device)]
     for number, point in enumerate(runs.points):
-        if words_given(point):
+        if words_given(point) and game_of(point).choose:
             run = (runs.point == number).nonzero()[:, 0]
             sets = concepts.map_set[run]
             if given := given_of(point):
-                found = _from_table(given, concepts, sets)
+                found = _from_table(given, point.blind, concepts, sets)
             else:
-                found = _from_languages(
-                    languages_of(point).to(device), stimulus_set_of(point.stimuli).categories, concepts, sets
-                )
+                found = _from_languages(languages_of(point).to(device), category_count(point.stimuli), concepts, sets)
             found[:, 0] = run.to(device)[found[:, 0]]
             entries.append(found)
     return torch.cat(entries)
 
 
-def _from_table(given: Given, concepts: Concepts, sets: torch.Tensor) -> torch.Tensor:
+def _from_table(given: Given, blind: int, concepts: Concepts, sets: torch.Tensor) -> torch.Tensor:
     device = concepts.engine.device
     node = torch.empty(len(sets), len(given.agent), dtype=torch.int64, device=device)
     agents, sizes = given.agent.unique(return_counts=True)
     for agent, rows in zip(agents.tolist(), given.agent.argsort(stable=True).split(sizes.tolist()), strict=True):
-        node[:, rows] = concepts.engine.search(concepts.weights[sets, agent], given.stimulus[None, rows].to(device))
+        seen = given.stimulus[int(agent < blind), rows].to(device)
+        node[:, rows] = concepts.engine.search(concepts.weights[sets, agent], seen[None])
     columns = torch.arange(len(sets))[:, None], given.agent, node, given.word, given.times
     return torch.stack(torch.broadcast_tensors(*(column.to(device) for column in columns)), 2).flatten(0, 1)
 

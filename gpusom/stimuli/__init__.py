@@ -12,6 +12,10 @@ def stimulus_set_of(settings: Stimuli) -> StimulusSet:
 
 def feature_count(settings: Stimuli) -> int:
     """That maps have. Several domains are padded to the widest, and a further feature tells them apart."""
-    own = stimulus_set_of(settings).table.shape[1]
-    others = [stimulus_set_of(Stimuli(kind=kind)).table.shape[1] for kind in settings.domains]
-    return max(own, *others) + 1 if others else own
+    widest = max(stimulus_set_of(domain).table.shape[1] for domain in settings.each_domain)
+    return widest + bool(settings.domains)
+
+
+def category_count(settings: Stimuli) -> int:
+    """In all domains together."""
+    return sum(stimulus_set_of(domain).categories for domain in settings.each_domain)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
+from gpusom.agents.domains import placed
 from gpusom.agents.lexicon.spelling import spell
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.io.plugins import digest_of
 from gpusom.settings import Experiment, Stimuli
-from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli import category_count, colours, feature_count, stimulus_set_of
 from gpusom.stimuli.stimulus_set import StimulusSet
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Given(NamedTuple):
     agent: torch.Tensor  # [row]
     word: torch.Tensor  # [row]
     times: torch.Tensor  # [row]
-    stimulus: torch.Tensor  # [row, feature]
+    stimulus: torch.Tensor  # [view, row, feature]: as it is, and then as the colour-blind see it
     spellings: list[str]  # of the words
 
 
@@ -60,7 +61,7 @@ def words_given(point: Experiment) -> int:
     if given := given_of(point):
         return len(given.spellings)
     languages = point.population.languages + (point.population.free < point.population.size)
-    return languages and languages * stimulus_set_of(point.stimuli).categories
+    return languages and languages * category_count(point.stimuli)
 
 
 def speller(point: Experiment) -> Callable[[int], str]:
@@ -86,7 +87,6 @@ def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
     from gpusom.stimuli.tables import cells_of
 
     path = Path(source)
-    stimulus_set = stimulus_set_of(stimuli)
     table = cells_of(source, known=("agent", "word"))
     if not {"agent", "word"} <= set(table):
         raise GpusomError(f"{path} needs the columns agent and word, and one for each feature of the stimulus")
@@ -96,9 +96,35 @@ def _read(source: str, stimuli: Stimuli, digests: tuple[str, str]) -> Given:
     word, spellings = names_in(table["word"])
     if "" in spellings:
         raise GpusomError(f"{path} has a row without its word")
-    stimulus = _stimuli(table.drop(columns=["agent", "word", "count"], errors="ignore"), stimulus_set, path)
+    stimulus = _in_their_domains(table.drop(columns=["agent", "word", "count"], errors="ignore"), stimuli, path)
     agent, count = torch.from_numpy(whole).long().unbind(1)
-    return Given(agent, torch.from_numpy(word), count, torch.from_numpy(stimulus_set.as_seen(stimulus)), spellings)
+    return Given(agent, torch.from_numpy(word), count, stimulus, spellings)
+
+
+def _in_their_domains(table: "pd.DataFrame", stimuli: Stimuli, path: Path) -> torch.Tensor:
+    """[view, row, feature]. With several domains, the column `domain` numbers each row's; the default is the first."""
+    from gpusom.io.spreadsheets.columns import numbers
+
+    domains = stimuli.each_domain
+    domain = np.zeros(len(table))
+    if stimuli.domains and "domain" in table:
+        domain = numbers(table[["domain"]], path)[:, 0]
+        table = table.drop(columns="domain")
+    if not np.isin(domain, range(len(domains))).all():
+        raise GpusomError(f"{path}: domain must be a whole number from 0, the first, to {len(domains) - 1}")
+    seen = torch.empty(2 if stimuli.colour_blind else 1, len(table), feature_count(stimuli), dtype=torch.float32)
+    for number, own in enumerate(domains):
+        if (rows := domain == number).any():
+            seen[:, rows] = _views(_stimuli(table[rows], stimulus_set_of(own), path), stimuli, number)
+    return seen
+
+
+def _views(values: np.ndarray, stimuli: Stimuli, domain: int) -> torch.Tensor:
+    """[view, row, feature] as maps take them, from sRGB or from the domain's own units."""
+    own = stimuli.each_domain[domain]
+    views = [values, colours.as_seen_with(values, own.deficiency)] if own.colour_blind else [values]
+    seen = torch.from_numpy(np.stack([stimulus_set_of(own).as_seen(view) for view in views]))
+    return placed(seen, domain, feature_count(stimuli)) if stimuli.domains else seen
 
 
 def _stimuli(table: "pd.DataFrame", stimulus_set: StimulusSet, path: Path) -> np.ndarray:
@@ -136,8 +162,6 @@ def _speakers(stimuli: Stimuli, language: int, agents: int) -> Given:
     speakers, speaker = np.unique(answers["speaker"], return_inverse=True)
     agent, row = np.nonzero(np.arange(agents)[:, None] % len(speakers) == speaker)
     spellings, word = np.unique(answers["term"].to_numpy(str), return_inverse=True)
-    chips = stimulus_set_of(stimuli).as_seen(chip_colours(str(stimuli.path)))
-    said = torch.from_numpy(np.stack([agent, word[row], np.ones_like(row)]))
-    return Given(
-        said[0], said[1], said[2], torch.from_numpy(chips[answers["chip"].to_numpy()[row] - 1]), spellings.tolist()
-    )
+    chips = _views(chip_colours(str(stimuli.path)), stimuli, 0)[:, answers["chip"].to_numpy()[row] - 1]
+    once = torch.ones(len(row), dtype=torch.int64)
+    return Given(torch.from_numpy(agent), torch.from_numpy(word[row]), once, chips, spellings.tolist())

@@ -96,6 +96,8 @@ class Minds:
 
         The first lesson orders the map. Later ones adjust it, with the final σ and a low rate.
         """
+        if self.weights.shape[1] != self.lattice.nodes:
+            raise GpusomError("agents with a map for each of several domains answer questions, but take no lessons")
         x = None if contexts is None else self._contexts(contexts)
         self._input(x, *(torch.full(np.atleast_2d(as_objects(n)).shape, -1) for n in (words, speakers)))
         if x is None and words is None and speakers is None:
