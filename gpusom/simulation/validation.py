@@ -6,12 +6,14 @@ from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
+from gpusom.games.game import Game
+from gpusom.games.steps import is_committed
 from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
 from gpusom.measures.catalogue import check_names, expand
 from gpusom.measures.colour import WCS_MEASURES
 from gpusom.runtime.declared import declared_by, size_of
-from gpusom.settings import Experiment
+from gpusom.settings import Experiment, Population
 from gpusom.settings.registry import NETWORKS
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
@@ -68,8 +70,8 @@ def _check_games(points: Sequence[Experiment]) -> None:
         game.check(point)
         if point.game.stop_at_consensus and game.play and not game.has_consensus:
             raise GpusomError("game.stop_at_consensus needs frozen maps, or a game that declares `consensus`")
-        if point.population.starts_with_words and game.play and game.choose is None:
-            raise GpusomError("given words and committed agents need a game with `concepts` and `choose`")
+        if game.play and game.choose is None:
+            _check_without_names(point.population, game)
         if point.game.rule != Experiment.specs()["game.rule"].default and game.play and game.rule is None:
             raise GpusomError(f"game.rule is read only by the naming game, not by game.kind={point.game.kind}")
         declared = declared_by(game)
@@ -78,3 +80,11 @@ def _check_games(points: Sequence[Experiment]) -> None:
             size_of(axis, point)
     if unread := {name for point in points for name in point.game.own} - read:
         raise GpusomError(f"game.own.{unread.pop()} is read by no rule or game here")
+
+
+def _check_without_names(population: Population, game: Game) -> None:
+    """Words are given at BMUs, which such a game may not have."""
+    if population.languages or population.lexicon or population.wcs_language:
+        raise GpusomError("words given at the start need a game with `concepts` and `choose`")
+    if population.committed and not any(function is is_committed for function in declared_by(game).functions):
+        raise GpusomError("population.committed needs a game that asks `is_committed`")

@@ -33,7 +33,9 @@ def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
         if part.span != span or bool(part.failures) != (kind == "failed") or set(part.failures) - {*point.tolist()}:
             raise GpusomError("it holds other runs than its name says")
         settings = order.plan.points[int(point[0])]
-        if not part.failures:
+        # Without running a user's file, only the part can say that nobody plays in its game.
+        unplayed = settings.game.kind in settings.game.files and not part.curves and part.finals
+        if not (part.failures or unplayed):
             _check_names(part.curves, known_measures(settings, settings.measures.curves))
             _check_names(part.finals, known_measures(settings, (*settings.measures.curves, *settings.measures.final)))
             if "cs" in part.finals:

@@ -112,7 +112,7 @@ class Collector:
 
 def maps_table(map_snapshot: Mapping[str, Any], point: Experiment) -> pd.DataFrame:
     if not map_snapshot:
-        return pd.DataFrame()
+        return pd.DataFrame(columns=["agent", "node", "x", "y", "word", "red", "green", "blue"])
     weights = map_snapshot["weights"].numpy()
     words = map_snapshot["words"].numpy()
     stimulus_set = stimulus_set_of(point.stimuli)

@@ -20,6 +20,7 @@ from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
+from gpusom.settings.registry import TASKS
 from gpusom.settings.runs import Runs
 from gpusom.stimuli import feature_count
 from gpusom.stimuli.wcs.archive import CHIPS
@@ -37,9 +38,15 @@ def needs_of(point: Experiment, engine: Engine) -> list[Need]:
     """Of one run."""
     game = game_of(point)
     procedures = sum(each.memory(point) for each in game.measures if isinstance(each, BatchMeasures))
-    needs = [Need(procedures, f"task={point.task} with map.steps={point.map.steps}")]
+    needs = [Need(procedures, f"the measures of {_name_of(point, game)}, with map.steps={point.map.steps}")]
     point = point if game.concepts else game.as_played(point)
-    needs += [_agents(point), _curves(point), *_declared(point, game), *_network(point), *_tables(point, engine)]
+    needs += [
+        _agents(point, game),
+        _curves(point, game),
+        *_declared(point, game),
+        *_network(point),
+        *_tables(point, engine),
+    ]
     return [*needs, _chunk(point, engine)] if game.play else needs
 
 
@@ -66,9 +73,9 @@ def batch_need(runs: Runs, engine: Engine) -> Need:
 def results_need(plan: Plan, at_the_end: bool) -> Need:
     """Of the sums and rows that grow during a sweep; or also of the tables and figures that are made from them."""
     labels = 8 * (2 + len(plan.swept))
-    choices = {point.measures for point in plan.points}
-    curves = len(expand(name for measures in choices for name in measures.curves))
-    finals = len(expand(name for measures in choices for name in (*measures.curves, *measures.final)))
+    kinds = {(point.task, point.game.kind, point.game.rule, point.measures): point for point in plan.points}.values()
+    curves = len({name for point in kinds for name in expand(point.measures.curves, game_of(point))})
+    finals = len({name for point in kinds for name in _measured(point, game_of(point))})
     lengths = [min(point.measures.times, point.games) for point in plan.points]
     times = sum(lengths)
     events = 400 * curves * max(lengths)  # TensorBoard's, for one point at a time
@@ -88,6 +95,17 @@ def loading_bytes(path: Path) -> int:
     return 2 * path.stat().st_size
 
 
+def _measured(point: Experiment, game: Game) -> set[str]:
+    return set(expand((*point.measures.curves, *point.measures.final), game))
+
+
+def _name_of(point: Experiment, game: Game) -> str:
+    """The setting that chose the game."""
+    if point.task in TASKS:
+        return f"task={point.task}"
+    return f"game.rule={point.game.rule}" if game.rule else f"game={point.game.kind}"
+
+
 def _declared(point: Experiment, game: Game) -> Iterator[Need]:
     """A checkpoint takes a copy of the arrays. What a growing axis will come to is not foreseen."""
     declared = declared_by(game)
@@ -96,20 +114,20 @@ def _declared(point: Experiment, game: Game) -> Iterator[Need]:
         shape = [size_of(axis, point) for axis in array.axes]
         yield Need(2 * math.prod(shape) * array.dtype.itemsize, f"a run's array {array.name} {shape}, with {settings}")
     if size := sum(table.memory(point) for table in declared.tables):
-        yield Need(size, f"the tables of game.rule={point.game.rule}, with {settings}", shared=True)
+        yield Need(size, f"the tables of {_name_of(point, game)}, with {settings}", shared=True)
 
 
-def _agents(point: Experiment) -> Need:
+def _agents(point: Experiment, game: Game) -> Need:
     agents = point.population.size
     nodes = point.map.rows * point.map.cols * point.stimuli.domain_count
     topics = point.stimuli.topics * point.stimuli.domain_count
     features = feature_count(point.stimuli)
-    measured = set(expand((*point.measures.curves, *point.measures.final)))
+    measured = _measured(point, game)
     # Training and loading take a copy of the weights. Joining domains takes two more.
     each = (4 if point.stimuli.domains else 2) * 4 * nodes * features
     each += 2 * topics * (3 if point.blind else 1)  # BMUs
     each += 24 * (nodes + EXTRA_ROWS) + 100  # the heads of lexicon rows, and what training needs
-    if measured != {"cs"}:
+    if measured - {"cs", *game.measure_names}:
         each += 4 * nodes + 12 * min(topics, nodes)
     if point.population.languages or point.population.committed:
         each += 64 * topics  # while the words are given out
@@ -120,11 +138,11 @@ def _agents(point: Experiment) -> Need:
     return Need(agents * each + 16 * topics * (features + 1), what)
 
 
-def _curves(point: Experiment) -> Need:
+def _curves(point: Experiment, game: Game) -> Need:
     """They are held by the simulation, by its checkpoint, by its part and by the part before."""
     times = min(point.measures.times, point.games)
     what = f"a run's curves, with measures.times={point.measures.times}"
-    return Need(times * (32 + 32 * len(expand(point.measures.curves))), what)
+    return Need(times * (32 + 32 * len(expand(point.measures.curves, game))), what)
 
 
 def _network(point: Experiment) -> Iterator[Need]:

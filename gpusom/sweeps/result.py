@@ -50,10 +50,10 @@ class Result:
 
     def simulation(self, point: int = 0, device: str = "auto", engine: str = "auto") -> Simulation:
         """The final state of all repetitions of a point, to inspect or to play on."""
-        if self.folder is None or not self.plan.base.save_state:
-            raise GpusomError("this result has no saved state: run it with save_state=true and an out folder")
         if not isinstance(point, int | np.integer) or point not in set(self.summary["point"]):
             raise GpusomError(f"point must be a number in the summary's `point` column, not {point!r}")
+        if self.folder is None or not self.plan.points[point].save_state:
+            raise GpusomError("this result has no saved state: run it with save_state=true and an out folder")
         folder = Folder(self.folder)
         inputs = folder.inputs(self.record)
         wanted = content_of(self.plan.points[point], inputs)

@@ -1,10 +1,15 @@
 """What a run costs, and how many fit in a batch."""
 
+from dataclasses import fields
+from operator import attrgetter
+
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.catalogue import game_of
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
+from gpusom.runtime.declared import size_of
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
@@ -16,6 +21,8 @@ from gpusom.sweeps.footprint import LONGEST_CHUNK, needs_of, results_need, total
 HEADROOM = 250_000_000  # bytes of the process for the compiler, and for the libraries that write tables and figures
 # A CPU gains nothing from a batch of more than a few seconds, and a kill then loses little.
 CPU_WORK_PER_THREAD = 20_000_000
+WITHOUT_SIZE = ("seed", "repetitions", "first_repetition")  # they make up the longest sweeps, and change no run's size
+_sizes_of = attrgetter(*(field.name for field in fields(Experiment) if field.name not in WITHOUT_SIZE))
 
 
 def budget(experiment: Experiment, engine: Engine) -> int:
@@ -46,8 +53,7 @@ def check_runs(plan: Plan, engine: Engine) -> None:
     """Refuse a plan with a run that cannot fit even on its own."""
     room = _room(plan.base, engine.device, engine.device.type == "cuda")
     room = room._replace(size=left_for_batches(plan, room.size, engine))
-    # Seeds and repetitions, which make up the longest sweeps, change no size.
-    alike = {(p.task, p.games, p.population, p.stimuli, p.map, p.game, p.channels, p.measures): p for p in plan.points}
+    alike = {_sizes_of(point): point for point in plan.points}
     need = max(total(needs_of(point, engine)) for point in alike.values())
     if need.size > room.size:
         raise cap.shortage(need.size, room, need.what)
@@ -64,9 +70,11 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     shared = sum(need.size for need in needs if need.shared)
     own = sum(need.size for need in needs if not need.shared)
     agents = point.population.size
-    rows = agents * point.map.rows * point.map.cols * point.stimuli.domain_count
+    game = game_of(point)
+    rows = agents * size_of("node", game.as_played(point))
     # A generous guess at the words held, with room to grow the pool.
-    growing = 64 * min(point.games, rows * (4 + agents)) + 3 * min(point.games, LONGEST_CHUNK)
+    words = min(point.games * game.stores // 2, rows * (4 + agents))
+    growing = 64 * words + 3 * min(point.games, LONGEST_CHUNK)
     count = (allowed - shared) // (3 * own // 2 + growing)
     if engine.name == "numba":
         threads = torch.get_num_threads()

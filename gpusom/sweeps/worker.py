@@ -149,12 +149,12 @@ class Worker:
                 traceback.clear_frames(error.__traceback__)  # they hold the measures' tensors
                 checkpoints.save(simulation)
             raise
-        if self.folder and settings.save_state:
+        if self.folder and any(point.save_state for point in runs.points):
             span = range(part.span[int(places[0])], part.span[int(places[-1])] + 1)
             simulation.save(self.folder.file("state", span))
 
     def _play_games(self, simulation: Simulation, checkpoints: Checkpoints) -> None:
-        """A lexicon runs out of room in the middle of a stretch. So a lone run is saved before that may happen."""
+        """A lexicon runs out of room in the middle of a chunk. So a lone run is saved before that may happen."""
         settings = simulation.runs.points[0]
         lexicon = simulation.lexicon
         growth = PLACES_PER_GAME * min(simulation.chunk, settings.games) // lexicon.lanes
