@@ -163,7 +163,7 @@ def _topics(runs: Runs, engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
-    """Sets of runs that one kernel call can train: they share a table and a schedule."""
+    """Sets of runs that one kernel call can train: they share a table, and all settings of maps but PER_MAP."""
     stimulus_sets = {stimuli: stimulus_set_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
     kinds, kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), map_key(point, PER_MAP)))
     for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):

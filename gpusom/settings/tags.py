@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Scope(IntEnum):
-    """Each takes in those before it."""
+    """Each takes in those before it: what affects the maps affects the run too."""
 
     NOTHING = 0
     RUN = 1

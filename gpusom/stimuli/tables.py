@@ -26,7 +26,7 @@ FEWEST_ROWS = 8
 MOST_FEATURES = 10_000
 MOST_LABELS = 1000
 IS_MISSING = "is missing; stimuli.missing=drop leaves such rows out"
-TALLIES = ("count", "n", "freq", "weight")  # beside a colour, these describe no stimulus
+COUNT_COLUMNS = ("count", "n", "freq", "weight")  # beside a colour, these describe no stimulus
 INDEX = r"unnamed.*|index|id|row|no\.?|nr\.?|#"
 
 
@@ -123,7 +123,7 @@ def _features(cells: pd.DataFrame, path: Path) -> list[str]:
         return first[0] in (0, 1) and bool((np.diff(first) == 1).all())
 
     names = [name for place, name in enumerate(cells.columns) if is_numeric(cells[name]) and not is_index(place, name)]
-    if set(names) <= set(TALLIES):
+    if set(names) <= set(COUNT_COLUMNS):
         names = [name for name in cells.columns if is_hex(cells[name])] or names
         if len(names) > 1 and is_hex(cells[names[0]]):
             raise GpusomError(f"{path} has the colours {', '.join(map(repr, names[:9]))}; stimuli.columns picks one")

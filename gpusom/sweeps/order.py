@@ -55,7 +55,7 @@ class Order:
 
 
 def gaps(span: range, taken: Iterable[range]) -> Iterator[range]:
-    """The stretches of `span` that none of `taken` covers."""
+    """The ranges within `span` that none of `taken` covers."""
     at = span.start
     for other in sorted(taken, key=lambda r: r.start):
         if at < min(other.start, span.stop):

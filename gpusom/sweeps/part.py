@@ -10,6 +10,8 @@ from gpusom.io import files
 from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli import stimulus_set_of
 
+MAP_SNAPSHOT = "portrait"  # its name in stored parts
+
 
 @dataclass
 class Part:
@@ -28,7 +30,7 @@ class Part:
                 kept[name][places] = values.cpu().double()
 
     def save(self, path: Path) -> None:
-        groups = {"final": self.finals, "curve": self.curves, "portrait": self.map_snapshot}
+        groups = {"final": self.finals, "curve": self.curves, MAP_SNAPSHOT: self.map_snapshot}
         tensors = {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
         notes = {"span": [self.span.start, self.span.stop], "failures": list(self.failures.items())}
         files.save_tensors(path, "part", tensors, notes | {"names": list(tensors)})
@@ -39,7 +41,7 @@ class Part:
         part = cls(range(*notes["span"]), failures=dict(notes["failures"]))
         for key in notes["names"]:
             group, _, name = key.partition(".")
-            {"final": part.finals, "curve": part.curves, "portrait": part.map_snapshot}[group][name] = tensors[key]
+            {"final": part.finals, "curve": part.curves, MAP_SNAPSHOT: part.map_snapshot}[group][name] = tensors[key]
         return part
 
 

@@ -105,7 +105,9 @@ class Worker:
             log.debug("A batch did not fit.", exc_info=True)
             if len(span) > 1:
                 return None
-            part.failures[int(point)] = self._too_large[int(point)] = f"{describe(error)}. {self._advice(span)}"
+            cause = f"{describe(error)}. {self._advice(span)}"
+            part.failures[int(point)] = cause
+            self._too_large[int(point)] = cause
         return part
 
     def _advice(self, span: range) -> str:
