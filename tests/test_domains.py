@@ -115,7 +115,7 @@ def test_the_colour_blind_hold_given_words_at_the_colours_that_they_see():
 
 @pytest.mark.slow
 def test_maps_that_learn_keep_to_their_domains(tmp_path):
-    changes = {"game.rule": "learning", "channels.word_width": 8, "population.laymen": 0.25}
+    changes = {"game.rule": "learning", "channels.word_width": 8, "population.turnover": 120, "population.laymen": 0.25}
     experiment = small(WITH_SIZE | changes | {"game.perception_noise": 0.01, "games": 400})
     simulation = Simulation(experiment)
     before = simulation.weights.unflatten(2, (2, NODES))
