@@ -1,6 +1,6 @@
 """Each setting in turn: two points that differ only in it give the same in one sweep as each does alone.
 
-They play under `engine=python`, which compiles nothing. Batches and map sets are formed as for any other engine.
+They play under `engine=python`, so that no game is compiled. Batches and map sets are formed as for any other engine.
 """
 
 from contextlib import chdir, contextmanager
@@ -168,6 +168,7 @@ def test_every_setting_is_tried():
     assert sorted({setting_of(key) for _, key in CASES} ^ CHANGE_NO_RUN) == sorted(SPECS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trial", "key"), CASES)
 def test_a_point_among_others_is_as_it_is_alone(trial, key):
     points = points_of(trial, key)
@@ -203,6 +204,7 @@ def is_noticed(name, points):
 SHARING = [name for name, spec in SPECS.items() if any(tag.scope > Scope.RUN for tag in spec.affects)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SHARING if name not in CHANGE_NO_RUN])
 def test_a_wrong_tag_is_noticed(name):
     assert any(is_noticed(name, points_of(trial, key)) for trial, key in CASES if key == name)
