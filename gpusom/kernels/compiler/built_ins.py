@@ -52,6 +52,10 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
         if context.prefetches:
             builder.body.append(Prefetch(indexing.place_in(context, given[0], tuple(given[1:]), "", checked=False)))
         return None
+    if function is primitives.restricted:
+        return indexing.restricted(*given)
+    if function is primitives.with_length:
+        return indexing.with_length(*given)
     if function is primitives.require:
         return _require(context, *given)
     if function in (min, max):
@@ -71,7 +75,7 @@ def _call_with_one(context: Context, follow: Follow, function: Any, x: Any) -> A
     if function is primitives.wrapped:
         return primitives.wrapped(x)
     if function is len and isinstance(x, View):
-        return x.shape[0]
+        return x.lengths[0]
     if function is len and hasattr(x, "__len__"):
         return context.read(lambda: len(x))
     if function is float and x in ("inf", "-inf", "nan"):

@@ -149,7 +149,7 @@ class Expressions:
 
     def _attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, View) and name == "shape":
-            return owner.shape
+            return owner.lengths
         if is_number(owner) or isinstance(owner, View) or name not in dir(owner):
             raise UnsupportedError(f"{described(owner)} has no attribute `{name}`")
         if not isinstance(owner, tuple):
@@ -185,7 +185,7 @@ class Expressions:
             found = self._contains(right, left)
             return found if isinstance(operator, ast.In) else self.builder.compute("not", found)
         sign = SIGNS[type(operator)]
-        if isinstance(left, str) and isinstance(right, str):
+        if sign in ("==", "!=") and (isinstance(left, str) or isinstance(right, str)):
             return OPERATIONS[sign][0](left, right)
         kind = widest(type_of(number(left)), type_of(number(right)), bool if sign in ("==", "!=") else int)
         return self.builder.compute(sign, self.builder.convert(left, kind), self.builder.convert(right, kind))

@@ -8,6 +8,7 @@ from gpusom.kernels.compiler.ir import Operand, Place, Variable, type_of
 from gpusom.kernels.compiler.values import View, described, is_sequence, leaves, number, select, whole_number
 
 CLOSED = "cannot be written here: only a model's own arrays can, and not while it is being measured"
+THIRD_AGENT = "is of an agent who is not playing: a Game with `meet` may touch only the two that it gives"
 WRONG_DECLARATION = (
     "setting takes an own_setting, array an own_array and table an own_table, each made outside functions"
 )
@@ -18,7 +19,8 @@ def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
         indices = index if isinstance(index, tuple) else (index,)
         place = place_in(context, owner, indices, name)
         if rest := owner.shape[len(indices) :]:
-            return owner._replace(offset=context.builder.compute("+", place.offset, place.element), shape=rest)
+            offset = context.builder.compute("+", place.offset, place.element)
+            return owner._replace(offset=offset, shape=rest, lengths=owner.lengths[len(indices) :], only=None)
         value = context.builder.load(place)
         return context.builder.convert(value, bool) if owner.kind == "bool" else value
     if not hasattr(owner, "__getitem__"):
@@ -61,8 +63,18 @@ def place_in(context: Context, array: View, indices: tuple[Any, ...], name: str,
             index = builder.convert(whole_number(indices[axis]), int)
             if checked and context.in_users_code:
                 _check_range(context, index, size, f"axis {axis} of {name}")
+                if axis == 0 and array.only is not None:
+                    _check_among(context, index, array.only, name)
             element = builder.compute("+", element, index)
     return Place(array.buffer, array.offset, element)
+
+
+def restricted(array: View, writable: bool, only: tuple[Operand, ...] | None = None) -> View:
+    return array._replace(access=array.access if writable else "closed", only=only)
+
+
+def with_length(array: View, axis: int, length: Operand) -> View:
+    return array._replace(lengths=(*array.lengths[:axis], length, *array.lengths[axis + 1 :]))
 
 
 def _look_up(context: Context, table: Any, index: Operand, name: str) -> Any:
@@ -76,6 +88,13 @@ def _look_up(context: Context, table: Any, index: Operand, name: str) -> Any:
     for k, item in enumerate(items):
         found = select(builder, builder.compute("==", index, k), item, found)
     return found
+
+
+def _check_among(context: Context, index: Operand, allowed: tuple[Operand, ...], name: str) -> None:
+    found: Operand = False
+    for each in allowed:
+        found = context.builder.compute("|", found, context.builder.compute("==", index, each))
+    context.check(found, f"index {{culprit}} of {name} {THIRD_AGENT}", index)
 
 
 def _check_range(context: Context, index: Operand, size: Operand, what: str) -> None:

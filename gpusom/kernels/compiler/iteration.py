@@ -43,7 +43,7 @@ def items_of(expressions: Expressions, node: ast.expr) -> Items:
         return indexing.read_item(context, whole, k, expressions.text(node))
 
     if isinstance(whole, View):
-        return Items(whole.shape[0], item)
+        return Items(whole.lengths[0], item)
     if is_sequence(whole):
         return Items(context.read(lambda: len(whole)), item, is_unrolled=True)
     raise UnsupportedError(f"a for loop goes over a range, an array or a tuple, not {described(whole)}")

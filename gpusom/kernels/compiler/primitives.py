@@ -55,6 +55,16 @@ def prefetch(array: Any, *index: int) -> None:
     """A hint that this element will be read soon. Only a CPU takes it."""
 
 
+def restricted(array: Any, writable: bool, only: tuple[int, ...] | None = None) -> Any:
+    """The same array, for a user's code that may perhaps not write to it, or take only these first indices."""
+    return array.restricted(writable, only)
+
+
+def with_length(array: Any, axis: int, length: int) -> Any:
+    """The same array, of which `len`, `shape` and `for` see only so much along this axis."""
+    return array.with_length(axis, length)
+
+
 def require(function: Any, holds: bool, message: str) -> None:
     """Check what a function gave. That is compiled only if the function is a user's."""
     if not holds:

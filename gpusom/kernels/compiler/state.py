@@ -88,7 +88,7 @@ def stand_in(layout: Any, builder: Builder, parameters: list[Buffer | Variable])
         buffer = Buffer(builder.number(), torch.uint8 if kind == "bool" else layout.dtype)
         parameters.append(buffer)
         shape = tuple(stand_in(int, builder, parameters) if size is None else size for size in layout.shape)
-        return View(buffer, 0, shape, kind, "open" if layout.open else "closed")
+        return View(buffer, 0, shape, shape, kind, "open" if layout.open else "closed")
     parts = [stand_in(part, builder, parameters) for part in layout.parts]
     if layout.kind is dict:
         return dict(zip(layout.keys, parts, strict=True))

@@ -18,8 +18,10 @@ class View(NamedTuple):
     buffer: Buffer
     offset: Operand
     shape: tuple[Operand, ...]
+    lengths: tuple[Operand, ...]  # what `len` and `for` see of the shape
     kind: str  # of its elements: "bool", "int" or "float"
     access: str  # "open" if a user's code may write to it
+    only: tuple[Operand, ...] | None = None  # the indices on its first axis that a user's code may take
 
 
 @dataclass(frozen=True)

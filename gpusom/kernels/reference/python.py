@@ -14,7 +14,7 @@ import torch
 
 from gpusom.errors import GpusomError, describe
 from gpusom.kernels.compiler import elementary
-from gpusom.kernels.compiler.indexing import CLOSED
+from gpusom.kernels.compiler.indexing import CLOSED, THIRD_AGENT
 from gpusom.kernels.compiler.source import is_users_module, reached
 from gpusom.kernels.compiler.state import Array, Fixed
 from gpusom.kernels.compiler.translation import Entry
@@ -27,23 +27,30 @@ class CheckedArray(Array):
     """Its elements are Python's own numbers, and every index is checked."""
 
     values: np.ndarray
+    shape: tuple[int, ...]  # what `len` and `for` see
+    only: tuple[int, ...] | None  # the indices that its first axis may be given
 
-    def __init__(self, values: np.ndarray, is_open: bool) -> None:
-        vars(self).update(values=values, open=is_open)
+    def __init__(self, values: np.ndarray, is_open: bool, shape: Any = None, only: Any = None) -> None:
+        vars(self).update(values=values, open=is_open, shape=shape or values.shape, only=only)
+
+    def restricted(self, writable: bool, only: tuple[int, ...] | None) -> "CheckedArray":
+        return CheckedArray(self.values, self.open and writable, self.shape, only)
+
+    def with_length(self, axis: int, length: int) -> "CheckedArray":
+        return CheckedArray(self.values, self.open, (*self.shape[:axis], length, *self.shape[axis + 1 :]), self.only)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self.shape[0]
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
+    def __iter__(self) -> Iterator[Any]:
+        return (self[k] for k in range(len(self)))
 
     def __repr__(self) -> str:
-        return repr(self.values)
+        return repr(self.values[*map(slice, self.shape)])
 
     def __getitem__(self, index: Any) -> Any:
         part = self.values[self._checked(index)]
-        return CheckedArray(part, self.open) if part.ndim else part.item()
+        return CheckedArray(part, self.open, self.shape[-part.ndim :]) if part.ndim else part.item()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if not self.open and not sys._getframe(1).f_globals["__name__"].startswith("gpusom."):
@@ -55,6 +62,8 @@ class CheckedArray(Array):
         for axis, (each, size) in enumerate(zip(indices, self.values.shape, strict=False)):
             if not 0 <= each < size:
                 raise IndexError(f"index {each} is out of range for axis {axis}, of size {size}")
+        if self.only is not None and indices[0] not in self.only:
+            raise IndexError(f"index {indices[0]} {THIRD_AGENT}")
         return indices
 
 
