@@ -25,7 +25,7 @@ class Parameter:
     is_option: bool = False  # options are usually off, and a batch that has none on is compiled without them
     is_derived: bool = False  # from a file and other sizes, so that it need not be compared between runs
     own: str = ""  # its name, if it is under `game.own`
-    description: ClassVar[str] = "a setting itself: write setting(world, NAME) for its value"
+    description: ClassVar[str] = "a setting (write setting(world, NAME) for its value)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class OwnArray:
     axes: tuple["Axis", ...]
     initial: float = 0
     is_scratch: bool = False  # whether it holds nothing between one call and the next
-    description: ClassVar[str] = "a declaration: write array(world, NAME) for the array"
+    description: ClassVar[str] = "a declaration (write array(world, NAME) for the array)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Table:
 
     make: Callable[[Experiment], Any]
     memory: Callable[[Experiment], int] = lambda point: 0  # bytes that making it takes, if that is much
-    description: ClassVar[str] = "a declaration: write table(world, NAME) for the table"
+    description: ClassVar[str] = "a declaration (write table(world, NAME) for the table)"
 
 
 Axis = str | int | Parameter | GrowingAxis
@@ -76,6 +76,10 @@ def own_setting(
     name: str, default: float, is_probability: bool = False, low: float = -1e15, high: float = 1e15
 ) -> Parameter:
     """A number that users set and sweep as `game.own.NAME`. It is a float if the default is one, and else an int."""
+    if not isinstance(name, str) or not name.isidentifier() or type(default) is bool:
+        raise GpusomError(
+            "an own_setting needs a name such as 'rate', and a number as its default: 0 or 1 for a switch"
+        )
     kind = float if is_probability or isinstance(default, float) else int
     spec = Spec(kind, default, "", 0, 1) if is_probability else Spec(kind, default, "", low, high)
     return Parameter(lambda point: spec.check(f"game.own.{name}", point.game.own.get(name, default)), kind, own=name)
@@ -111,5 +115,8 @@ def own_table(make: Callable[[Experiment], Any]) -> Table:
 
 
 def growing_axis(name: str, spare: int = 4) -> GrowingAxis:
-    """An axis without a fixed limit. Tell `grow` how many places are in use: each game starts with `spare` more."""
+    """An axis without a fixed limit. Tell `grow` how many places are in use: each game starts with `spare` more.
+
+    `len` and `for` see the places that were in use when `array` was called.
+    """
     return GrowingAxis(name, Spec(int, 4, "", 1, 10**6).check("spare", spare), own_array(f"{name}_used", int, 1))
