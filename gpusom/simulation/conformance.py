@@ -16,7 +16,7 @@ from gpusom.settings import Experiment
 from gpusom.settings.registry import GAMES
 from gpusom.settings.runs import Runs
 from gpusom.simulation.simulation import Simulation
-from gpusom.simulation.snapshot import joined
+from gpusom.simulation.snapshot import Snapshot, joined
 from gpusom.simulation.validation import check_inputs
 
 SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}
@@ -48,11 +48,13 @@ def check_rule(rule: AnyPath, games: int = 200, engines: Sequence[str] | None = 
         engines = ["python", "torch", "triton"] if has_fast_gpu() else ["python", "torch"]
     runs = variants(rule, games, {"population.turnover": TURNOVER})
     whole = Simulation(runs).advance()
+    state = whole.snapshot()
+    measures = whole.measure()
 
     def compare(other: Simulation, which: slice, what: str) -> None:
         keep = torch.zeros(len(runs), dtype=torch.bool)
         keep[which] = True
-        if not _same(whole, keep, other):
+        if not _same(state.select(keep), [values[keep] for values in measures.values()], other):
             raise GpusomError(f"{rule} plays other games {what}")
 
     for run in range(len(runs)):
@@ -82,11 +84,10 @@ def variants(rule: AnyPath, games: int, changes: Mapping[str, object] | None = N
     return Runs(points, run // 2, run)
 
 
-def _same(whole: Simulation, keep: torch.Tensor, other: Simulation) -> bool:
-    ours = whole.snapshot().select(keep)
+def _same(ours: Snapshot, measures: list[torch.Tensor], other: Simulation) -> bool:
     theirs = other.snapshot()
     pairs: list[Any] = [(ours.entries, theirs.entries), (ours.per_run["weights"], theirs.per_run["weights"])]
     pairs.append([snapshot.per_run["status"][:, [PEAK, CONSENSUS]] for snapshot in (ours, theirs)])
     pairs += [joined([array, theirs.per_run[name]]).chunk(2) for name, array in ours.own_arrays.items()]
-    pairs += zip((values[keep] for values in whole.measure().values()), other.measure().values(), strict=True)
+    pairs += zip(measures, other.measure().values(), strict=True)
     return all(a.shape == b.shape and bool(((a == b) | ((a != a) & (b != b))).all()) for a, b in pairs)
