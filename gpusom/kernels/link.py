@@ -67,6 +67,7 @@ def link(program: Program, operations: Mapping[str, Any], jit: Function, constan
     scopes = {function: dict(function.__globals__) for function in program.functions()}
     for function, scope in scopes.items():
         copy = FunctionType(function.__code__, scope, function.__name__, None, function.__closure__)
+        copy.__annotations__ = function.__annotations__
         linked[function] = jit(copy)
     for function, scope in scopes.items():
         for name, value in program.uses(function).items():

@@ -60,8 +60,9 @@ def compiled(program: Program) -> Any:
         scope = function.__globals__
         scope |= {name: tl.tensor for name, value in scope.items() if value is Any}  # Triton evaluates annotations
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        sizes = [name for name in names if function.__annotations__.get(name) is int and not name.isupper()]
         function.__annotations__ = {name: tl.constexpr for name in names if name.isupper()}
-        return triton.jit(function)
+        return triton.jit(function, do_not_specialize=sizes)  # else a 1 or a multiple of 16 compiles anew
 
     return link(program, globals(), jit, tl.constexpr)
 
