@@ -1,5 +1,7 @@
 """Which device is chosen, and that the library works on each."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -81,7 +83,13 @@ def test_cuda_without_a_gpu_is_refused_with_the_remedy():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "changes", [{"game.rule": "learning", "channels.word_width": 4}, {"map": "gtm"}, {"map.training": "batch"}]
+    "changes",
+    [
+        {"game.rule": "learning", "channels.word_width": 4, "channels.rate": 0.1},
+        {"game.rule": str(Path(__file__).parents[1] / "examples/delta_rule.py")},
+        {"map": "gtm"},
+        {"map.training": "batch"},
+    ],
 )
 def test_the_torch_engine_gives_the_same_tables_on_a_gpu(device, changes):
     experiment = small({"games": 12, "map.rows": 3, "map.cols": 2, "map.steps": 30, "map.epochs": 2}).replace(changes)

@@ -41,6 +41,11 @@ class Engine:
         """Where float64 sums are kept. torch's own sums on a GPU have no fixed order, and Apple's lack float64."""
         return self.device if self.name == "triton" else torch.device("cpu")
 
+    @property
+    def model_device(self) -> torch.device:
+        """Where a model's settings and arrays are kept. They hold float64, which Apple's GPUs lack."""
+        return torch.device("cpu") if self.device.type == "mps" else self.device
+
     def launch(self, entry: translation.Entry, state: Any, lanes: int) -> None:
         """Call `entry(state, lane)` for each lane. It is plain Python, and `compiler/state.py` says what it gets."""
         if self.name == "python":

@@ -34,7 +34,7 @@ class Games:
         _, agents, nodes, _ = concepts.weights.shape
         lanes = waves.lanes_for(runs.points[0], self.engine) if len(runs) == 1 else 1
         self.lexicon = Lexicon(len(runs), agents, nodes, self.engine.device, lanes=lanes)
-        self.arrays = OwnArrays(len(runs), self.engine.device, arrays)
+        self.arrays = OwnArrays(len(runs), self.engine.model_device, arrays)
         self.status = torch.zeros(len(runs), 8, dtype=torch.int64, device=self.engine.device)
         self.status[:, CONSENSUS] = -1
         self.record: list[dict[str, torch.Tensor]] | None = None  # if a list, each chunk adds its outcomes [run, game]
@@ -107,9 +107,9 @@ class Games:
 
     def measure(self, function: Callable[[Any], float]) -> torch.Tensor:
         """[run], on the CPU: one of the game's own measures."""
-        values = torch.empty(len(self.runs), dtype=torch.int64, device=self.engine.device)  # as bits, for Apple's GPUs
+        values = torch.empty(len(self.runs), dtype=torch.float64, device=self.engine.model_device)
         self.engine.launch(visits.measure, visits.Measurement(self._inspection(), function, Array(values)), len(values))
-        return values.cpu().view(torch.float64)
+        return values.cpu()
 
     def check_intact(self) -> None:
         if self._failure:
@@ -166,7 +166,8 @@ class Games:
         kinds = get_type_hints(outcome) if hasattr(outcome, "_fields") else {}
         if odd := [name for name, kind in kinds.items() if kind not in DTYPES]:
             raise GpusomError(f"to be listed, the outcome's field {odd[0]} must be a bool, an int or a float")
-        return {name: torch.zeros_like(successes, dtype=DTYPES[kind]) for name, kind in kinds.items()}
+        blank = torch.zeros_like(successes, device=self.engine.model_device)
+        return {name: blank.to(DTYPES[kind]) for name, kind in kinds.items()}
 
     def _play_in_waves(self, successes: torch.Tensor) -> None:
         """Consensus can begin only in a game of agent 0 or of the witness, so those are played in order."""

@@ -84,6 +84,7 @@ class Launcher:
     def _lay_out(self, runs: Runs) -> Batch:
         concepts = self.concepts
         device = concepts.engine.device
+        model_device = concepts.engine.model_device
         first = runs.points[0]
         radii, radius = runs.kinds(lambda point: point.game.radius)
         near = torch.from_numpy(near_tables(lattice_of(first.map), radii, first.stimuli.domain_count))
@@ -93,7 +94,7 @@ class Launcher:
             neighbours.starts.unfold(0, agents + 1, agents) if len(neighbours.starts) > 1 else neighbours.starts[None]
         )
         per_run = [runs.keys(Purpose.GAMES), concepts.map_set, radius, neighbours.graph, self._words_given]
-        settings, all_default = settings_for(self.game, runs, near.shape[2], device)
+        settings, all_default = settings_for(self.game, runs, near.shape[2], model_device)
         return Batch(
             runs=Array(torch.stack(per_run, 1).to(device), 1),
             weights=Array(concepts.weights),
@@ -109,7 +110,7 @@ class Launcher:
             rooms=(),
             settings=settings,
             arrays={},
-            tables={table: table_for(table, runs, device) for table in declared_by(self.game).tables},  # type: ignore[misc]
+            tables={table: table_for(table, runs, model_device) for table in declared_by(self.game).tables},  # type: ignore[misc]
             definition=self.game,
             playing=True,
             draws_ahead=False,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpusom.games.perception import category_of
 from gpusom.games.world import World, at_node
-from gpusom.kernels.compiler.primitives import bits_of, require
+from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
 from gpusom.runtime.worlds import Batch, has_room, world_of
@@ -78,10 +78,10 @@ def poll(poll: Poll, lane: int) -> None:
 class Measurement(NamedTuple):
     inspection: Inspection
     function: Callable[[World], float]  # fixed at compile time
-    values: Array  # [run]: the bits of a float64
+    values: Array  # [run]
 
 
 def measure(measurement: Measurement, run: int) -> None:
     value = measurement.function(_inspected(measurement.inspection, run, run * measurement.inspection.lanes))
     require(measurement.function, isinstance(value, (int, float)), "must give a number")
-    measurement.values[run] = bits_of(float(value))
+    measurement.values[run] = float(value)
