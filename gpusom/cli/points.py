@@ -9,9 +9,9 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from gpusom.errors import GpusomError
 from gpusom.settings import Experiment
-from gpusom.settings.experiment import default_size
 from gpusom.settings.fields import flatten
 from gpusom.settings.plan import Grid, Plan, Study, check_size, combinations, show
+from gpusom.settings.population import default_size
 
 NOT_SETTINGS = ("hydra", "study", "cases")
 

@@ -14,7 +14,6 @@ from gpusom.settings.learners import LearnerSettings
 from gpusom.settings.map import Map
 from gpusom.settings.measures import Measures
 from gpusom.settings.population import Population
-from gpusom.settings.population import default_size as default_size
 from gpusom.settings.registry import TASKS
 from gpusom.settings.stimuli import Stimuli
 from gpusom.settings.tags import MAPS, NOTHING, RUN, SHAPE

@@ -1,7 +1,7 @@
 """The whole state of some runs, by content, apart from any engine or device."""
 
 import io
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -14,36 +14,18 @@ from gpusom.games.catalogue import built_in_game_of
 from gpusom.games.declarations import TAKEN_NAMES
 from gpusom.io import files, held_data
 from gpusom.io.files import FINITE, check_tensor
-from gpusom.runtime.declared import declared_by
 from gpusom.runtime.loop import CONSENSUS, PEAK, SKIPPED, WITNESS
-from gpusom.settings import Experiment, Stimuli
+from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
 from gpusom.settings.revisions import FIRST_REVISION, REVISION
 from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import Inputs, readings_of
+from gpusom.simulation.shapes import shape_key
 
 CURVE = "curve."  # starts the name of a tensor that holds a measure's curve
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
 MOST_GAMES = 2**53
 MOST_CATEGORIES = 2**15
-
-
-def shape_key(point: Experiment) -> Hashable:
-    """Equal for points whose runs can share a batch. `Order` adds the settings that size a user's arrays."""
-    game = built_in_game_of(point)
-    return _stated_shape(point), declared_by(game).sizes(point) if game else ()
-
-
-def _stated_shape(point: Experiment) -> Hashable:
-    lattice = point.map.rows, point.map.cols, point.map.topology, point.map.torus
-    sizes = point.population.size, lattice, point.stimuli.topics, _sight(point.stimuli)
-    return point.task, point.game.kind, point.game.rule, sizes, point.games, point.measures, point.population.turnover
-
-
-def _sight(stimuli: Stimuli) -> Hashable:
-    """What fixes the number of features and of views."""
-    data = stimuli.kind in ("table", "wcs") and (stimuli.path, stimuli.columns, stimuli.label, stimuli.frequency)
-    return stimuli.domains, stimuli.colour_blind > 0, stimuli.kind == "size", data
 
 
 @dataclass(frozen=True)
@@ -156,8 +138,8 @@ def _check_maps(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: in
     topics = stimuli.topics * stimuli.domain_count
     views = 2 if stimuli.colour_blind else 1
     features = max(1, tensors["views"].shape[-1])
-    if stimuli.kind != "table":
-        widest = max(1 if kind == "size" else 3 for kind in (stimuli.kind, *stimuli.domains))
+    if stimuli.source.features:
+        widest = max(domain.source.features or 0 for domain in stimuli.each_domain)
         features = widest + bool(stimuli.domains)
     check_tensor("weights", tensors["weights"], torch.float32, [runs, agents, nodes, features], FINITE)
     check_tensor("views", tensors["views"], torch.float32, [runs, views, topics, features], FINITE)
