@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from gpusom.agents.population.networks import NETWORKS
 from gpusom.games.declarations import Parameter
 from gpusom.games.world import HEARER, OUTSIDE, SPEAKER, TOPIC, World, below, draw, happens, is_agent, setting
 
-HAS_LISTS = Parameter(lambda point: point.population.network in NETWORKS, bool, is_option=True)
+HAS_LISTS = Parameter(lambda point: point.population.network_kind.has_lists, bool, is_option=True)
 COMMUNITIES = Parameter(lambda point: point.population.separate_communities, is_option=True)
 MIXING = Parameter(lambda point: point.population.mixing, float, is_option=True)
 CONTACT = Parameter(lambda point: point.population.contact, is_option=True)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from gpusom.agents.population.networks import NETWORKS, edges_of
+from gpusom.agents.population.networks import edges_of
 from gpusom.errors import GpusomError
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
@@ -139,17 +139,18 @@ def _colours(count: int) -> list[Any]:
 def _layout(point: Experiment, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """[agent, 2] and [edge, 2]. Communities are drawn as rings, without edges."""
     population = point.population
+    network = population.network_kind
     agent = np.arange(point.population.size)
-    edges = edges_of(population, seed) if population.network in NETWORKS else np.zeros((0, 2), int)
+    edges = edges_of(population, seed) if network.has_lists else np.zeros((0, 2), int)
     turns = np.exp(2j * np.pi * agent / len(agent))
-    if population.network == "communities":
+    if network.has_communities:
         count = population.communities
         turns = np.exp(2j * np.pi * (agent * count // len(agent) + 0.5) / count) + min(0.7, 2 / count) * turns**count
     places = np.stack([turns.real, turns.imag], 1)
-    if population.network == "lattice":
+    if network.is_square:
         places = np.stack(np.divmod(agent, round(len(agent) ** 0.5)), 1)
         edges = edges[abs(places[edges[:, 0]] - places[edges[:, 1]]).sum(1) == 1]
-    elif population.network in ("scale_free", "file", "given"):
+    elif network.has_hubs:
         import networkx
 
         found = networkx.spring_layout(networkx.Graph(edges.tolist()), seed=0)

@@ -20,7 +20,6 @@ from gpusom.settings import Experiment
 # For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.
 FEWEST_AGENTS = 2000
 FEWEST_TIMES_THREADS = 400_000
-WITH_HUBS = ("scale_free", "file", "given")  # a hub's games wait for each other, and a CPU is then quicker in order
 
 
 def lanes_for(point: Experiment, engine: Engine) -> int:
@@ -30,7 +29,8 @@ def lanes_for(point: Experiment, engine: Engine) -> int:
     if agents < FEWEST_AGENTS or engine.name == "python":
         return 1
     if engine.name == "numba":
-        pays = agents * min(threads, 8) >= FEWEST_TIMES_THREADS and point.population.network not in WITH_HUBS
+        # A hub's games wait for each other, and a CPU is then quicker in order.
+        pays = agents * min(threads, 8) >= FEWEST_TIMES_THREADS and not point.population.network_kind.has_hubs
         return threads if pays else 1
     return min(-(-agents // 16), 1 << 15)
 

@@ -10,10 +10,8 @@ import torch
 from gpusom.agents.population.adjacency import Adjacency
 from gpusom.io.spreadsheets.stamps import stamp_of
 from gpusom.kernels.streams import Purpose
-from gpusom.settings import Population, registry
+from gpusom.settings import Population
 from gpusom.settings.runs import Runs
-
-NETWORKS = [name for name, network in registry.NETWORKS.items() if network.has_lists]
 
 
 class Neighbours(NamedTuple):
