@@ -134,3 +134,12 @@ def test_maps_that_learn_keep_to_their_domains(tmp_path):
     assert (minds.name(topics) == named).mean() > 0.9  # they break ties in different ways
     with pytest.raises(GpusomError, match="take no lessons"):
         minds.learn(topics)
+
+
+def test_maps_of_several_domains_can_be_given():
+    experiment = small(WITH_SIZE)
+    trained = Simulation(experiment).advance()
+    given = Simulation(experiment.replace({"map.steps": 0}), weights=trained.weights).advance()
+    assert torch.equal(given.lexicon.as_stored(), trained.lexicon.as_stored())
+    with pytest.raises(GpusomError, match="last feature of weights"):
+        Simulation(experiment, weights=trained.weights.flip(2))

@@ -5,7 +5,6 @@ further feature keeps the domains so far apart that a topic's BMU is always in i
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
@@ -66,9 +65,3 @@ def lie_in_order(weights: torch.Tensor, domains: int) -> bool:
     """Whether the last feature of [..., node, feature] gives each domain its own part of the nodes."""
     domain = torch.arange(domains, device=weights.device).repeat_interleave(weights.shape[-2] // domains)
     return bool(((weights[..., -1] / APART).round() == domain).all())
-
-
-def form_domains(runs: Runs, engine: Any, progress: Any) -> Any:
-    from gpusom.agents.concepts import Concepts
-
-    return Concepts.form(runs, engine, progress)

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 
 from gpusom.agents.concepts import Concepts
-from gpusom.agents.domains import form_domains
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
@@ -342,8 +341,7 @@ class Simulation:
 def _concepts_for(game: Game, runs: Runs, weights: Any, engine: Engine, progress: Progress) -> Concepts:
     runs = runs if game.concepts else runs.with_points(game.as_played)
     given = None if weights is None else checked_weights(weights, runs, engine.device)
-    several = runs.points[0].stimuli.domains
-    concepts = form_domains(runs, engine, progress) if several else Concepts.form(runs, engine, progress, given)
+    concepts = Concepts.form(runs, engine, progress, given)
     return concepts if game.concept_model.frozen else concepts.for_each_run(runs)
 
 
