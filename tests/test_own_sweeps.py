@@ -153,3 +153,8 @@ def test_a_game_without_maps_can_have_committed_agents(tmp_path):
         gpusom.run(small(committed | {"game": "heedless.py"}))
     with pytest.raises(GpusomError, match="need a game with `concepts` and `choose`"):
         gpusom.run(small(BRIEF | {"game": "voters.py", "population.languages": 2}))
+
+
+def test_the_state_of_a_game_in_which_nobody_plays_can_be_opened():
+    result = gpusom.run(small(BRIEF | {"game": "unplayed.py", "save_state": True}), out="out")
+    assert result.simulation().measure()["number"].tolist() == [0, 1]

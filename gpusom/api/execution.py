@@ -61,7 +61,7 @@ def execute(
     worker = None
     allowed = 0
     if not launch:
-        engine = choose_engine(base.device, base.engine, workload.workload_of(plan.points))
+        engine = choose_engine(base.device, base.engine, workload.workload_of(found.points))
         worker = Worker(order, engine, folder, watch=_watcher(inputs, folder, 0))
         allowed = sizing.budget(base, worker.engine)
         sizing.check_runs(order.plan, worker.engine)

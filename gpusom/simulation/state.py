@@ -59,7 +59,8 @@ def load_state(path: Path) -> Snapshot:
     times = torch.from_numpy(times_of(point))
     with reading(path):
         check_tensor("recent", saved["recent"], torch.uint8, [runs, WINDOW], (0, 1))
-        for name in map(column_of, known_measures(point, point.measures.curves)):
+        unplayed = point.game.kind in point.game.files and not snapshot.curves and snapshot.played == 0
+        for name in () if unplayed else map(column_of, known_measures(point, point.measures.curves)):
             if name in colour.LATER_MEASURES and snapshot.revision == FIRST_REVISION:
                 saved[CURVE + name] = blank_curve(runs, len(times))
             if CURVE + name not in saved:

@@ -32,7 +32,7 @@ def work(point: Experiment, find: FindGame = game_of) -> float:
 
 
 def workload_of(
-    points: Sequence[Experiment], runs: Sequence[float] | None = None, find: FindGame = built_in_game_of
+    points: Sequence[Experiment], runs: Sequence[float] | None = None, find: FindGame = game_of
 ) -> Workload:
     """Of so many runs of each point; by default, its repetitions."""
     counts = runs or [point.repetitions for point in points]
