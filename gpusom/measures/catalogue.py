@@ -1,6 +1,7 @@
 """The measures by name: gpusom's, and users' own."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,8 +16,17 @@ from gpusom.measures.colour import WCS_MEASURES, wcs_measure
 from gpusom.measures.naming_table import NamingTable
 from gpusom.settings import Experiment
 
-BUILT_IN: dict[str, Callable[[NamingTable], torch.Tensor]] = {
-    measure.__name__: measure
+
+@dataclass(frozen=True)
+class Measure:
+    take: Callable[[NamingTable], torch.Tensor]
+    of_consensus: bool = False  # whether it needs only the game's notion of that, and no words
+    asks_the_survey: bool = False  # whether agents name its chips, and are compared with its languages
+    is_label: bool = False  # a number that names something, and so has no mean
+
+
+BUILT_IN = {
+    measure.__name__: Measure(measure, of_consensus=measure in (language.consensus, language.consensus_game))
     for measure in (
         language.coherence,
         language.decoding_accuracy,
@@ -36,11 +46,14 @@ BUILT_IN: dict[str, Callable[[NamingTable], torch.Tensor]] = {
     )
 }
 ALL = list(BUILT_IN)
-BUILT_IN |= {measure.__name__: measure for measure in concepts.MEASURES}
-BUILT_IN |= {name: wcs_measure(name) for name in WCS_MEASURES}
-OF_CONSENSUS = ("consensus", "consensus_game")
+BUILT_IN |= {measure.__name__: Measure(measure) for measure in concepts.MEASURES}
+BUILT_IN |= {
+    name: Measure(wcs_measure(name), asks_the_survey=True, is_label=name == "wcs_nearest_language")
+    for name in WCS_MEASURES
+}
+OF_CONSENSUS = [name for name, measure in BUILT_IN.items() if measure.of_consensus]
 GROUPS = {"all": ALL, "wcs": WCS_MEASURES}
-LABELS = ("wcs_nearest_language",)  # numbers that name something, and so have no mean
+LABELS = [name for name, measure in BUILT_IN.items() if measure.is_label]
 RESERVED = (*GROUPS, "cs", "point", "repetition", "game", "runs", *BUILT_IN)
 _added: dict[str, Callable[[Any], Any]] = {}
 
@@ -57,6 +70,11 @@ def expand(names: Iterable[str], game: Game | None = None) -> list[str]:
         return game.measure_names
     groups = GROUPS | ({"all": [*filter(partial(applies, game), ALL), *game.measure_names]} if game else {})
     return list(dict.fromkeys(["cs", *(each for name in names for each in groups.get(name, [name]))]))
+
+
+def ask_the_survey(names: Iterable[str]) -> bool:
+    """Whether any of these measures does."""
+    return any(BUILT_IN[name].asks_the_survey for name in expand(names) if name in BUILT_IN)
 
 
 def known_measures(point: Experiment, names: Iterable[str]) -> list[str]:

@@ -25,7 +25,7 @@ def take(simulation: Any, names: Sequence[str]) -> dict[str, torch.Tensor]:
             if getattr(own, "__name__", None) == name:
                 return games.measure(own)
         if name in BUILT_IN:
-            return BUILT_IN[name](table)
+            return BUILT_IN[name].take(table)
         return simulation.cs if name == "cs" else users_measure(name)(simulation)
 
     found = {}

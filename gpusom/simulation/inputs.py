@@ -16,8 +16,7 @@ import pandas as pd
 from gpusom.errors import GpusomError
 from gpusom.io import files, held_data
 from gpusom.io.plugins import digest_of
-from gpusom.measures.catalogue import expand
-from gpusom.measures.colour import WCS_MEASURES
+from gpusom.measures.catalogue import ask_the_survey
 from gpusom.settings import Experiment, Stimuli
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_prior, read_wcs, survey_stamp
@@ -150,7 +149,7 @@ def _readings(point: Experiment) -> Iterator[Reading]:
     measures = (*point.measures.curves, *point.measures.final)
     if not stimuli.source.is_generated:
         yield Reading("stimuli", str(stimuli.path), stimuli)
-    if stimuli.source.is_survey and (population.wcs_language or set(expand(measures)) & set(WCS_MEASURES)):
+    if stimuli.source.is_survey and (population.wcs_language or ask_the_survey(measures)):
         yield Reading("survey", str(stimuli.path))
     if population.network_kind.reads_file or held_data.is_held(population.edges):
         yield Reading("edges", str(population.edges))

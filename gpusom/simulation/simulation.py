@@ -20,7 +20,7 @@ from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
-from gpusom.measures.catalogue import check_names, column_of, expand
+from gpusom.measures.catalogue import ask_the_survey, check_names, column_of, expand
 from gpusom.measures.naming_table import NamingTable
 from gpusom.measures.success import WINDOW
 from gpusom.measures.taking import take
@@ -229,7 +229,7 @@ class Simulation:
         self.find_files("measure")
         names = expand(self._measure_names(names), self._game)
         check_names(names, self._game)
-        if set(names) & set(colour.WCS_MEASURES):
+        if ask_the_survey(names):
             self.find_files("stimuli", "survey")
         with cap.capped(self._cap):
             return take(self, names)

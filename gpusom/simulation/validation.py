@@ -10,8 +10,7 @@ from gpusom.games.game import Game
 from gpusom.games.steps import is_committed
 from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
-from gpusom.measures.catalogue import check_names, expand
-from gpusom.measures.colour import WCS_MEASURES
+from gpusom.measures.catalogue import ask_the_survey, check_names
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment, Population
 from gpusom.settings.registry import NETWORKS
@@ -44,7 +43,7 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
         if point.population.lexicon and not is_held(point.population.lexicon):
             files.add(point.population.lexicon)
     for measures, stimuli in {(point.measures, point.stimuli) for point in points}:
-        if set(expand((*measures.final, *measures.curves))) & set(WCS_MEASURES):
+        if ask_the_survey((*measures.final, *measures.curves)):
             if not stimuli.source.is_survey or stimuli.domains:
                 raise GpusomError("the wcs_* measures need stimuli=wcs; for other agents, use Simulation.take_survey")
             read_languages(str(stimuli.path))

@@ -14,8 +14,7 @@ from gpusom.games.game import BatchMeasures, Game
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import Lattice, most_nearby
 from gpusom.maps.training import lattice_of, sample_bytes
-from gpusom.measures.catalogue import expand
-from gpusom.measures.colour import WCS_MEASURES
+from gpusom.measures.catalogue import ask_the_survey, expand
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
@@ -131,7 +130,7 @@ def _agents(point: Experiment, game: Game) -> Need:
         each += 4 * nodes + 12 * min(topics, nodes)
     if point.population.languages or point.population.committed:
         each += 64 * topics  # while the words are given out
-    if measured & set(WCS_MEASURES):
+    if ask_the_survey(measured):
         each += 64 * CHIPS
     settings = f"population.size={agents}, map.rows={point.map.rows}, map.cols={point.map.cols}"
     what = f"the agents of a run with {settings} and stimuli.topics={point.stimuli.topics}"
