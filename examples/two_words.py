@@ -7,7 +7,7 @@ colour words and size words stay apart. Without one, words leak from one meaning
 
 from typing import NamedTuple
 
-from gpusom import rules
+from gpusom import Experiment, GpusomError, rules
 from gpusom.rules import FREE_DRAWS, NO_WORD, Agent, World, add, below, draw, highest_pooled, looking_at
 
 SWAPPING = rules.own_setting("swapping", default=0, is_probability=True)
@@ -66,4 +66,9 @@ def play(world: World) -> Outcome:
     return Outcome(speaker, hearer, first, second, colour_agrees and size_agrees)
 
 
-game = rules.Game(play, concepts=rules.FROZEN_MAPS, choose=highest_pooled, coins=2, stores=4)
+def check(experiment: Experiment) -> None:
+    if list(experiment.stimuli.domains) != ["size"]:
+        raise GpusomError("this game needs 'stimuli.domains=[size]'")
+
+
+game = rules.Game(play, concepts=rules.FROZEN_MAPS, choose=highest_pooled, coins=2, stores=4, check=check)

@@ -62,7 +62,8 @@ def test_a_model_is_a_page_of_public_names(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["delta_rule", "rewiring", "two_words"])
 def test_a_model_plays_the_same_games_however_it_is_run(name):
-    assert rules.check_rule(model(name), games=60)[:3] == ["numba", "python", "torch"]
+    settings = {"stimuli.domains": ["size"]} if name == "two_words" else {}
+    assert rules.check_rule(model(name), games=60, settings=settings)[:3] == ["numba", "python", "torch"]
 
 
 @pytest.mark.slow
@@ -96,3 +97,5 @@ def test_word_order_keeps_colour_words_and_size_words_apart():
 
     assert words_for_both(0) == 0
     assert words_for_both(0.5) > 20
+    with pytest.raises(gpusom.GpusomError, match="this game needs"):
+        gpusom.run(settings | {"stimuli.domains": []})

@@ -38,15 +38,19 @@ FURTHER: list[dict[str, object]] = [
 TURNOVER = 45  # games
 
 
-def check_rule(rule: AnyPath, games: int = 200, engines: Sequence[str] | None = None) -> list[str]:
+def check_rule(
+    rule: AnyPath, games: int = 200, engines: Sequence[str] | None = None, settings: Mapping[str, object] | None = None
+) -> list[str]:
     """Raise GpusomError unless the rule or game, a name or a file, gives the same games however it is run.
 
     It is played on each engine, alone and in a batch, measured or not, and across a snapshot, with newcomers. Triton
     takes part if there is a GPU. Returns the engines that were compared.
+
+    The runs are small. `settings` changes them, as in `{"game.own.rate": 0.5}`.
     """
     if engines is None:
         engines = ["python", "torch", "triton"] if has_fast_gpu() else ["python", "torch"]
-    runs = variants(rule, games, {"population.turnover": TURNOVER})
+    runs = variants(rule, games, {"population.turnover": TURNOVER, **(settings or {})})
     whole = Simulation(runs).advance()
     state = whole.snapshot()
     measures = whole.measure()
