@@ -152,9 +152,8 @@ def _as_minds(simulation: Any, run: int) -> Minds:
     words, place = word.unique(return_inverse=True)
     agents, nodes, features = simulation.map_of(run).shape
     minds = Minds.like(point, features, agents, simulation.engine)
-    minds.weights = (
-        simulation.games.arrays.tensors[MAPS.name][run, ..., :nodes].mT.contiguous().to(minds.weights.device)
-    )
+    maps = simulation.games.arrays.tensors[MAPS.name][run, ..., :nodes]
+    minds.weights = maps.mT.contiguous().to(simulation.engine.device)
     minds.lessons = 1
     minds.words.add(list(map(speller(point), words.tolist())), words)
     minds.agents.add(list(range(agents)))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gpusom.games.declarations import Parameter
 from gpusom.games.world import HEARER, OUTSIDE, SPEAKER, TOPIC, World, below, draw, happens, is_agent, setting
+from gpusom.kernels.streams import mix
 
 HAS_LISTS = Parameter(lambda point: point.population.network_kind.has_lists, bool, is_option=True)
 COMMUNITIES = Parameter(lambda point: point.population.separate_communities, is_option=True)
@@ -30,16 +31,20 @@ def draw_speaker(world: World) -> int:
     return below(draw(world, SPEAKER), world.model.agents)
 
 
-def draw_hearer(world: World, speaker: int) -> int:
-    """One of the speaker's neighbours in `population.network`."""
-    bits = draw(world, HEARER)
+def draw_hearer(world: World, speaker: int, k: int = 0) -> int:
+    """One of the speaker's neighbours in `population.network`.
+
+    Within a game, the same k gives the same agent. Each other k is a further draw, which may fall on that agent again.
+    """
+    own = world if k == 0 else world._replace(key=mix(draw(world, HEARER), k))
+    bits = draw(own, HEARER)
     if setting(world, COMMUNITIES) > 0:
-        return _by_community(world, speaker, bits)
+        return _by_community(own, speaker, bits)
     return neighbour(world, speaker, below(bits, neighbour_count(world, speaker)))
 
 
 def draw_topic(world: World, speaker: int, hearer: int) -> int:
-    """Any topic, whoever the players are."""
+    """Any topic, whoever the players are. It is the same throughout a game."""
     return below(draw(world, TOPIC), world.model.topics)
 
 
