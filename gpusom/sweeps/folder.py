@@ -114,6 +114,8 @@ class Folder:
             if self.path.is_file() or any(not file.name.startswith(".") for file in self.path.glob("*")):
                 raise GpusomError(f"out={self.path} is not an empty folder, and holds no gpusom experiment")
             return False
+        if self.spans("failed") and not any(map(self.spans, ("part", "checkpoint", "state"))):
+            return False  # all of it failed, so there is nothing to lose or to mix up
         old_plan, old_record = self.read()
         if key := _first_difference(old_plan, plan):
             advice = "" if self.finished else f"; `gpusom repeat {self.path} out={self.path}` goes on with it"
@@ -125,7 +127,8 @@ class Folder:
             )
         if name := self.inputs(old_record).changed_in(self.inputs(record)):
             raise GpusomError(
-                f"out={self.path} holds another experiment, which differs in the content of its data files: {name}"
+                f"out={self.path} holds another experiment, which differs in the content of its data files: {name}. "
+                "Use a new out folder"
             )
         return True
 
