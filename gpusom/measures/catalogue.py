@@ -97,25 +97,29 @@ def check_names(names: Iterable[str], game: Game) -> None:
             needs = "`consensus`" if name in OF_CONSENSUS else "`concepts` and `choose`"
             raise GpusomError(f"the measure {name} needs a game that declares {needs}")
         if name not in ("cs", *BUILT_IN, *own):
-            users_measure(name, own)
+            users_measure(name, [*own, *filter(partial(applies, game), BUILT_IN)])
 
 
 def column_of(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def users_measure(name: str, of_the_game: Iterable[str] = ()) -> Callable[[Any], Any]:
+def users_measure(name: str, others: Iterable[str] = BUILT_IN) -> Callable[[Any], Any]:
     """One that was added, or FILE.py:FUNCTION."""
     file, _, function = name.rpartition(":")
     if file:
         return load_from(file, _allowed(function))
     if name not in _added:
-        known = ", ".join([*of_the_game, *BUILT_IN, *_added])
-        raise GpusomError(f"{name} is not a measure: use {known}, all or FILE.py:FUNCTION")
+        raise GpusomError(
+            f"{name} is not a measure: use {', '.join([*others, *_added])}, all or FILE.py:FUNCTION, "
+            "or list its function in your model's `measures`"
+        )
     return _added[name]
 
 
 def _allowed(name: str) -> str:
-    if name in RESERVED or name.endswith(("_low", "_high", "_sd")) or not name.isidentifier():
-        raise GpusomError(f"a measure cannot be named {name}")
+    if name in RESERVED or name.endswith(("_low", "_high", "_sd")):
+        raise GpusomError(f"a measure cannot be named {name}, as gpusom's tables use that name: rename its function")
+    if not name.isidentifier():
+        raise GpusomError(f"a measure cannot be named {name}: write it with def")
     return name

@@ -56,7 +56,7 @@ class Spec:
         if self.choices:
             allowed = ", ".join(self.choices[:-1]) + f" or {self.choices[-1]}"
         elif self.kind in (int, float):
-            allowed = f"{'a whole' if self.kind is int else 'a'} number from {self.low:,} to {self.high:,}"
+            allowed = f"{'a whole' if self.kind is int else 'a'} number from {_plain(self.low)} to {_plain(self.high)}"
         else:
             allowed = {bool: "true or false", str: "text", tuple: "a list of names", Own: "numbers by name"}[self.kind]
         return allowed + (", or null" if self.default is None else "")
@@ -214,3 +214,7 @@ def _all_specs(group: Any) -> dict[str, Spec]:
     for outer, inner in _inner_groups(group).items():
         specs |= {f"{outer}.{name}": spec for name, spec in inner.specs().items()}
     return specs
+
+
+def _plain(bound: float) -> str:
+    return f"{bound:,}".removesuffix(".0")
