@@ -1,4 +1,4 @@
-"""Games in which the maps go on learning, against their batched torch twin."""
+"""Games in which the maps go on learning, against the torch engine."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from gpusom.simulation.simulation import Simulation
 
 SHAPES = ["10x256"]
 GPU_SHAPES = ["10x16384"]
-SAMPLE = 30  # games that the twin plays
+SAMPLE = 30  # games that the torch engine plays
 
 
 def benchmarks(engine: Engine, agents: int, runs: int) -> Iterator[Benchmark]:

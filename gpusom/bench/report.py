@@ -1,4 +1,4 @@
-"""Run the races, print their table, and write it as JSON and as a plot."""
+"""Run the benchmarks, print their table, and write it as JSON and as a plot."""
 
 import inspect
 import json

@@ -15,7 +15,7 @@ MEASURING = "the measures, which grow with population.size and games"
 SORTING = 64  # bytes for each key, while keys are tallied
 FEW = 1 << 18  # keys that are not worth merging before the end
 
-Tally = tuple[torch.Tensor, torch.Tensor]  # different keys in order, and an amount for each
+Sums = tuple[torch.Tensor, torch.Tensor]  # different keys in order, and an amount for each
 
 
 class Meanings(NamedTuple):
@@ -78,11 +78,11 @@ class Block:
         return Words(run * stride_of(self.games) + word, which)
 
 
-def summed(tallies: Iterable[Tally]) -> Tally:
+def summed(parts: Iterable[Sums]) -> Sums:
     """One sum_by from at least one. They are merged as they come, as most keys come again and again."""
-    waiting: list[Tally] = []
+    waiting: list[Sums] = []
     count = 0
-    for each in tallies:
+    for each in parts:
         waiting.append(each)
         count += len(each[0])
         if count > 2 * len(waiting[0][0]) + FEW:
@@ -96,9 +96,9 @@ def union(keys: Iterable[torch.Tensor]) -> torch.Tensor:
     return summed((each, each.new_zeros(1).expand_as(each)) for each in keys)[0]
 
 
-def _merged(tallies: list[Tally]) -> Tally:
-    if len(tallies) == 1:
-        return tallies[0]
-    keys, amounts = zip(*tallies, strict=True)
+def _merged(parts: list[Sums]) -> Sums:
+    if len(parts) == 1:
+        return parts[0]
+    keys, amounts = zip(*parts, strict=True)
     cap.require(SORTING * sum(map(len, keys)), keys[0].device, MEASURING)
     return sum_by(torch.cat(keys), torch.cat(amounts))

@@ -1,6 +1,6 @@
 """Ask every agent to name every topic, without changing anything.
 
-All tallies are integers, so measures have the same bits in any batch and on any device.
+All sums are integers, so measures have the same bits in any batch and on any device.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -12,7 +12,7 @@ import torch
 from gpusom.kernels import cap
 from gpusom.kernels.group_by import members, place_in, sum_by
 from gpusom.measures.agreement import Census, pairs_in
-from gpusom.measures.blocks import MEASURING, Block, Tally, stride_of, summed, union
+from gpusom.measures.blocks import MEASURING, Block, Sums, stride_of, summed, union
 from gpusom.runtime.batch import Games
 
 T = TypeVar("T")
@@ -131,7 +131,7 @@ class NamingTable:
             names[agent] = answers.view(-1, self.nodes).gather(1, self.bmus_of(agent))
         return names.view(self.runs, self.agents, self.topics)
 
-    def own_uses(self, block: Block) -> Tally:
+    def own_uses(self, block: Block) -> Sums:
         """Keys (agent * words + word) * categories + category, and for how many topics that is said."""
         row, category, topics = block.meanings
         word = self.said[row]
@@ -139,7 +139,7 @@ class NamingTable:
         return sum_by(keys[word >= 0], topics[word >= 0])
 
     @property
-    def uses(self) -> Tally:
+    def uses(self) -> Sums:
         """The same for all agents, with a run in place of the agent."""
         return self._speech[0]
 
@@ -149,10 +149,10 @@ class NamingTable:
         return self._speech[1]
 
     @cached_property
-    def _speech(self) -> tuple[Tally, torch.Tensor]:
+    def _speech(self) -> tuple[Sums, torch.Tensor]:
         vocabularies = torch.zeros(self.runs * self.agents, dtype=torch.int64, device=self.device)
 
-        def uses_in(block: Block) -> Tally:
+        def uses_in(block: Block) -> Sums:
             keys, topics = self.own_uses(block)
             self.add_to(vocabularies, (keys // self.categories).unique_consecutive() // self.words)
             return sum_by(self.of_run(keys), topics)
@@ -165,7 +165,7 @@ class NamingTable:
         cells = self.words * self.categories
         return keys // (cells * self.agents) * cells + keys % cells
 
-    def evidence(self, block: Block) -> Tally:
+    def evidence(self, block: Block) -> Sums:
         """Keys as in `own_uses`, and a spoken word's counts summed over the BMUs of the category's topics."""
         row, words, count = block.held
         meanings = block.meanings
