@@ -32,14 +32,17 @@ class Likelihood:
 
     def __init__(self, simulation, run):
         self.experiment = experiment = simulation.runs.points[simulation.runs.point[run]]
-        self.game, self.population = experiment.game, experiment.population
-        self.weights, self.topics = simulation.weights[run].cpu().numpy(), simulation.topics[run].cpu().numpy()
+        self.game = experiment.game
+        self.population = experiment.population
+        self.weights = simulation.weights[run].cpu().numpy()
+        self.topics = simulation.topics[run].cpu().numpy()
         self.bmus = [[self.nearest(agent, x) for x in self.topics] for agent in range(self.population.size)]
         self.key = mix(mix(mix(0x9E3779B97F4A7C15, experiment.seed), 4), int(simulation.runs.repetition[run]))
         places = positions(experiment.map.rows, experiment.map.cols, experiment.map.topology == "hex")
         gaps = [sorted((round(math.dist(a, b), 9), node) for node, b in enumerate(places)) for a in places]
         self.near = [[node for gap, node in row if gap <= getattr(self, "radius", self.game.radius)] for row in gaps]
-        self.lexicon, self.free = [defaultdict(Counter) for _ in self.bmus], self.population.free
+        self.lexicon = [defaultdict(Counter) for _ in self.bmus]
+        self.free = self.population.free
         languages = self.population.languages
         self.first_word = 8 * (languages + (self.free < len(self.bmus)))
         for agent, bmus in enumerate(self.bmus):
@@ -47,7 +50,9 @@ class Likelihood:
                 if agent >= self.free or languages:
                     language = min(agent * languages // self.free, languages) if agent < self.free else languages
                     self.lexicon[agent][bmu][int(8 * language + 4 * r + 2 * g + b)] = 1
-        self.outcomes, self.peak, self.consensus = [], 0, None
+        self.outcomes = []
+        self.peak = 0
+        self.consensus = None
         self.watch()
 
     def nearest(self, agent, x):
@@ -101,7 +106,8 @@ class Likelihood:
         return mix(self.dice, which) >> 11 < int(chance * 2**53)
 
     def hearer_for(self, speaker):
-        size, count = self.population.size, self.population.communities
+        size = self.population.size
+        count = self.population.communities
         others = [agent for agent in range(size) if agent != speaker]
         if self.population.network == "ring":
             others = [agent for agent in others if (agent - speaker) % size in (1, size - 1)]
@@ -118,7 +124,8 @@ class Likelihood:
 
     def understands(self, hearer, bmu, topic, word):
         if self.game.distractors:
-            dice, others = mix(self.dice, 8), [other for other in range(len(self.topics)) if other != topic]
+            dice = mix(self.dice, 8)
+            others = [other for other in range(len(self.topics)) if other != topic]
             fit = self.score(hearer, bmu, word), mix(dice, 0) ^ 1 << 63
             draws = [mix(dice, k + 1) for k in range(self.game.distractors)]
             seen = [(self.look(hearer, others[below(bits, len(others))], bits), bits) for bits in draws]
@@ -128,11 +135,15 @@ class Likelihood:
         return word == self.choose(hearer, bmu, mix(self.dice, 5))
 
     def play(self):
-        new, self.dice = self.first_word + len(self.outcomes), mix(self.key, len(self.outcomes))
+        new = self.first_word + len(self.outcomes)
+        self.dice = mix(self.key, len(self.outcomes))
         speaker = below(mix(self.dice, 1), len(self.bmus))
-        hearer, topic = self.hearer_for(speaker), below(mix(self.dice, 3), len(self.topics))
-        said_at, heard_at = self.look(speaker, topic, mix(self.dice, 4)), self.look(hearer, topic, mix(self.dice, 5))
-        said, success = self.choose(speaker, said_at, mix(self.dice, 4)), False
+        hearer = self.hearer_for(speaker)
+        topic = below(mix(self.dice, 3), len(self.topics))
+        said_at = self.look(speaker, topic, mix(self.dice, 4))
+        heard_at = self.look(hearer, topic, mix(self.dice, 5))
+        said = self.choose(speaker, said_at, mix(self.dice, 4))
+        success = False
         if said is None and speaker < self.free:
             said = new
             self.coin(speaker, said_at, said)

@@ -90,14 +90,16 @@ def test_agents_who_start_from_a_language_answer_like_it(yardstick):
     stimuli = {"kind": "wcs", "path": yardstick.path, "topics": 330}
     changes = {"stimuli": stimuli, "population": {"size": 25, "wcs_language": 1}, "map.steps": 5000, "game.radius": 0}
     simulation = gpusom.Simulation(small(changes | {"repetitions": 2}))
-    answers, human = simulation.take_survey(yardstick.path), gpusom.read_wcs(yardstick.path)
+    answers = simulation.take_survey(yardstick.path)
+    human = gpusom.read_wcs(yardstick.path)
     assert (
         answers.dtypes.equals(human.dtypes)
         and len(answers) == 2 * 25 * 330
         and len(simulation.topics[0].unique(dim=0)) == 330
     )
     assert set(answers["term"].dropna()) <= set(human.query("language == 1")["term"])
-    table, measured = yardstick.measure(answers), simulation.measure(["wcs"])
+    table = yardstick.measure(answers)
+    measured = simulation.measure(["wcs"])
     assert list(table["nearest_language"]) == [1, 1]
     torch.testing.assert_close(measured["wcs_accuracy"], torch.tensor(table["accuracy"].to_numpy()))
     assert (measured["wcs_distance"] < measured["wcs_rotated_distance"]).all()

@@ -25,12 +25,14 @@ def run(*arguments, out="out"):
 
 def test_the_paper(capsys, tmp_path):
     main(["run", "experiment=paper", "out=paper"])
-    result, printed = gpusom.load("paper"), capsys.readouterr().out
+    result = gpusom.load("paper")
+    printed = capsys.readouterr().out
     assert result.runs.groupby("population.size")["repetition"].nunique().to_dict() == {2: 10, 4: 10, 10: 10}
     assert f"{result.summary['cs'][1]:.3f}" in printed and "0.86" in printed and "--logdir paper/tensorboard" in printed
     assert {"cs.png", "maps.png"} <= {file.name for file in (tmp_path / "paper/figures").iterdir()}
     events = EventMultiplexer().AddRunsFromDirectory("paper/tensorboard").Reload()
-    curve, logged = result.curves.query("point == 2"), events.Scalars("2_population.size=10", "cs")
+    curve = result.curves.query("point == 2")
+    logged = events.Scalars("2_population.size=10", "cs")
     assert [event.step for event in logged] == list(curve["game"]) == list(range(100, 10_001, 100))
     assert [event.value for event in logged] == pytest.approx(list(curve["cs"]))
     assert {"figures/cs", "figures/maps"} <= set(events.Runs()["."]["images"])

@@ -87,10 +87,8 @@ def test_large_counts_are_ordered_exactly():
 def test_a_snapshot_plays_on_as_if_never_stopped(tmp_path):
     runs = one_run_each(readings(small(), [1]))
     gpusom.Simulation(runs).advance(130).save(tmp_path / "state.safetensors")
-    resumed, straight = (
-        gpusom.Simulation.load(tmp_path / "state.safetensors").advance(),
-        gpusom.Simulation(runs).advance(),
-    )
+    resumed = gpusom.Simulation.load(tmp_path / "state.safetensors").advance()
+    straight = gpusom.Simulation(runs).advance()
     assert torch.equal(resumed.lexicon.entries().cpu(), straight.lexicon.entries())
     assert torch.equal(resumed.curves["cs"], straight.curves["cs"])
 

@@ -19,7 +19,8 @@ def average(hypotheses, likelihood, probes):
 def test_boxes_on_a_grid_equal_a_sum_over_all_boxes(count):
     spans = [range(low, high + 1) for low in range(6) for high in range(low, 6)]
     boxes = [set(itertools.product(*sides)) for sides in itertools.product(spans, spans)]
-    examples, probes = RANDOM.integers(1, 5, (3, count, 2)), list(itertools.product(range(6), range(6)))
+    examples = RANDOM.integers(1, 5, (3, count, 2))
+    probes = list(itertools.product(range(6), range(6)))
     padded = np.concatenate([(examples + 0.5) / 6, np.full((3, 1, 2), np.nan)], 1)
     for own, found in zip(examples, tenenbaum_on_grid(padded, (np.array(probes) + 0.5) / 6, 6), strict=True):
         seen = set(map(tuple, own))

@@ -18,7 +18,8 @@ from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.training import lattice_of, schedule_of
 from gpusom.settings import Map
 
-NUMBA, TORCH = choose_engine("cpu", "numba"), choose_engine("cpu", "torch")
+NUMBA = choose_engine("cpu", "numba")
+TORCH = choose_engine("cpu", "torch")
 CASES = [
     (Map(), 3),
     (Map(rows=5, cols=11, neighbourhood="bubble", sigma_start=3, rate_decay="linear"), 3),
@@ -35,7 +36,8 @@ def problem(settings, features, maps=3):
 
 
 def trained(engine, settings, start, table, keys, missing=False):
-    weights, source = start.to(engine.device, copy=True), samples.source(table.to(engine.device), keys, noise=0.1)
+    weights = start.to(engine.device, copy=True)
+    source = samples.source(table.to(engine.device), keys, noise=0.1)
     engine.train(weights, source, lattice_of(settings), schedule_of(settings), missing)
     return weights.cpu()
 
@@ -116,12 +118,14 @@ def test_engines_draw_the_same_samples(on):
 
 @pytest.mark.parametrize("features", [1, 3, 20])
 def test_search_finds_the_nearest_and_second_nearest(on, features):
-    engine, generator = choose_engine(**on), torch.Generator().manual_seed(1)
+    engine = choose_engine(**on)
+    generator = torch.Generator().manual_seed(1)
     # Small whole numbers make the sums exact, and ties common.
     weights = torch.randint(4, (4, 70, features), generator=generator).float()
     queries = torch.randint(4, (2, 131, features), generator=generator).float()
     order = (queries.repeat_interleave(2, 0)[:, :, None] - weights[:, None]).square().sum(3).argsort(stable=True)
-    weights, queries = weights.to(engine.device), queries.to(engine.device)
+    weights = weights.to(engine.device)
+    queries = queries.to(engine.device)
     best = engine.search(weights, queries)
     assert torch.equal(best.cpu(), order[..., 0])
     assert torch.equal(engine.search(weights, queries, skip=best).cpu(), order[..., 1])
@@ -178,8 +182,10 @@ def test_shortcuts_find_what_a_full_scan_finds_at_both_widths(kind, nodes, featu
 
 
 def test_the_filter_leaves_a_map_with_a_far_outlier_to_the_full_scan():
-    generator, out = torch.Generator().manual_seed(4), torch.empty(1, 2000, dtype=torch.int64)
-    weights, queries = torch.rand(1, 1024, 5, generator=generator), torch.rand(1, 2000, 5, generator=generator)
+    generator = torch.Generator().manual_seed(4)
+    out = torch.empty(1, 2000, dtype=torch.int64)
+    weights = torch.rand(1, 1024, 5, generator=generator)
+    queries = torch.rand(1, 2000, 5, generator=generator)
     assert filtering.search(weights, queries, out)
     weights[0, 7] = -99_999
     assert filtering.pays(1, 1024, 5, 2000) and not filtering.search(weights, queries, out)

@@ -34,7 +34,8 @@ def test_som_paks_demo():
 
 
 def test_som_pak_files_round_trip(tmp_path):
-    som, labels = SOM(3, 2, topology="rect", steps=50).fit(DATA), ["a b", None, "NA", "ö", None, "1"]
+    som = SOM(3, 2, topology="rect", steps=50).fit(DATA)
+    labels = ["a b", None, "NA", "ö", None, "1"]
     som_pak.write_cod(tmp_path / "a.cod", som, labels)
     again, read = som_pak.read_cod(tmp_path / "a.cod")
     assert torch.equal(again.weights, som.weights) and again.lattice == som.lattice and read == labels
@@ -68,7 +69,8 @@ def test_online_training_matches_minisom():
 @pytest.mark.parametrize(("topology", "torus"), [("hex", False), ("hex", True), ("rect", True)])
 def test_one_step_and_one_epoch_follow_their_formulas(topology, torus, neighbourhood):
     options = {"topology": topology, "torus": torus, "neighbourhood": neighbourhood, "sigma_start": 2, "device": "cpu"}
-    start, data = RANDOM.random((54, 3)), np.where(RANDOM.random((300, 3)) < 0.1, np.nan, DATA)
+    start = RANDOM.random((54, 3))
+    data = np.where(RANDOM.random((300, 3)) < 0.1, np.nan, DATA)
     som = SOM.from_weights(start, 6, 9, training="batch", epochs=1, **options).fit(data)
     gaps = som.lattice.distance(np.arange(54)[:, None], gpusom.bmu(start, data).numpy())
     pull = gaps <= 2 if neighbourhood == "bubble" else np.exp(-(gaps**2) / 8)
@@ -124,7 +126,8 @@ def test_feature_weights_scale_distances():
 
 
 def test_hits_labels_and_plots():
-    som, x = SOM.from_weights([[0.0], [1], [2]], 1, 3), [[0], [0.1], [0.2], [2]]
+    som = SOM.from_weights([[0.0], [1], [2]], 1, 3)
+    x = [[0], [0.1], [0.2], [2]]
     assert som.hits(x).tolist() == [[[3, 0, 1]]]
     labels = som.labels(x, ["b", "a", "a", "$x^$"])
     assert labels.tolist() == [["a", None, "$x^$"]]
@@ -184,7 +187,8 @@ def test_other_maps_as_concept_spaces(changes):
 
 def test_each_domain_has_its_own_map_and_words():
     experiment = small({"stimuli.domains": ["size"], "games": 3000, "game.perception_noise": 0.01})
-    simulation, games = gpusom.Simulation(experiment).advance(), gpusom.list_games(experiment)
+    simulation = gpusom.Simulation(experiment).advance()
+    games = gpusom.list_games(experiment)
     assert torch.equal(simulation.weights[:, :, :96, :3], gpusom.Simulation(small()).weights)
     assert simulation.categories[0, 400:].unique().tolist() == [8, 9, 10]
     assert games.groupby("said")["domain"].nunique().max() == 1 and games["domain"].mean() == pytest.approx(

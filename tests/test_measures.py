@@ -56,9 +56,14 @@ def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
     monkeypatch.setattr("gpusom.agents.concepts.CELLS", 2000)
     changes = {"population.size": 5, "stimuli": "uniform", "stimuli.topics": 40, "population.languages": 2}
     simulation = gpusom.Simulation(small(changes | {"game.transmission_noise": 0.1})).advance()
-    found, names, category = simulation.measure(), simulation.names()[2], simulation.categories[2]
-    counts, words = simulation.lexicon.counts()[2], simulation.lexicon.words()[2].tolist()
-    bmus, agree, right = gpusom.bmu(simulation.weights[2], simulation.topics[2]), 0, 0
+    found = simulation.measure()
+    names = simulation.names()[2]
+    category = simulation.categories[2]
+    counts = simulation.lexicon.counts()[2]
+    words = simulation.lexicon.words()[2].tolist()
+    bmus = gpusom.bmu(simulation.weights[2], simulation.topics[2])
+    agree = 0
+    right = 0
     for (a, b), topic in itertools.product(itertools.permutations(range(5), 2), range(40)):
         agree += names[a, topic] == names[b, topic]
         evidence = torch.zeros(8).index_add(0, category, counts[b, bmus[b], words.index(names[a, topic])].float())
@@ -107,7 +112,8 @@ def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):
 
     (tmp_path / "mine.py").write_text("def entries(simulation):\n    return simulation.lexicon.held")
     changes = {"curves": ["coherence", "counted"], "final": ["all", f"{tmp_path}/mine.py:entries"], "spacing": "log"}
-    result, plain = gpusom.run(small({"measures": changes}), out=tmp_path / "out"), gpusom.run(small())
+    result = gpusom.run(small({"measures": changes}), out=tmp_path / "out")
+    plain = gpusom.run(small())
     assert result.runs[list(plain.runs)].equals(plain.runs) and result.runs["entries"].equals(plain.runs["peak_words"])
     assert list(result.curves["game"]) == [1, 3, 10, 31, 96, 300] and result.curves["counted"][0] == 2
     events = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "out/tensorboard")).Reload()

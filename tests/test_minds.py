@@ -8,7 +8,8 @@ from gpusom import GpusomError, Minds
 from gpusom.agents.concepts import FAR
 
 RANDOM = np.random.default_rng(0)
-X, WHO = RANDOM.random(4000), RANDOM.choice(["ann", "bo"], 4000)
+X = RANDOM.random(4000)
+WHO = RANDOM.choice(["ann", "bo"], 4000)
 # The two use the same two words the other way round, and share a third.
 WORD = np.where(X > 0.7, "high", np.where((X < 0.35) == (WHO == "ann"), "tik", "tok"))
 LEARNING = {"game.rule": "learning", "population.size": 4}
@@ -72,7 +73,8 @@ def test_a_later_lesson_adds_a_word_and_keeps_the_rest():
 
 def test_identity_helps_with_a_hundred_speakers_in_four_dialects():
     """Each dialect cuts the interval into 50 words, shifted by a quarter of it. Nothing shows who speaks which."""
-    x, who = RANDOM.random(60_000), RANDOM.integers(100, size=60_000)
+    x = RANDOM.random(60_000)
+    who = RANDOM.integers(100, size=60_000)
     word = ((x + who % 4 / 4) % 1 * 50).astype(int)
     minds = Minds(1, 40, 40, channels={"context": 20}, steps=60_000, sigma_start=6, sigma_end=0.3, rate_end=0.05)
     minds.learn(x[2000:], word[2000:], who[2000:])
@@ -83,10 +85,8 @@ def test_identity_helps_with_a_hundred_speakers_in_four_dialects():
 
 def test_agreement_without_a_shared_percept():
     names = np.array(["red", "orange", "yellow", "green", "blue"])
-    one, stretched = (
-        Minds(1).learn(X, names[(5 * X).astype(int)]),
-        Minds(1).learn(1 - X**0.7, names[(5 * X).astype(int)]),
-    )
+    one = Minds(1).learn(X, names[(5 * X).astype(int)])
+    stretched = Minds(1).learn(1 - X**0.7, names[(5 * X).astype(int)])
     muddled = Minds(1).learn(X, names[[2, 0, 4, 1, 3]][(5 * X).astype(int)])
     assert one.neighbours_of("orange") == stretched.neighbours_of("orange") == [{"red", "yellow"}]
     assert gpusom.overlap(one.neighbours_of("orange"), muddled.neighbours_of("orange")) == [0]
@@ -137,7 +137,8 @@ def test_learning_runs_resume_exactly(tmp_path):
     experiment = small(LEARNING | {"population.turnover": 70, "measures.curves": ["map_likeness"], "save_state": True})
     result = gpusom.run(experiment, out=tmp_path)
     assert_same_tables(result, gpusom.run(experiment.replace({"save_state": False, "measures.times": 6})))
-    resumed, straight = result.simulation(0, "cpu").advance(150), gpusom.Simulation(experiment).advance(450)
+    resumed = result.simulation(0, "cpu").advance(150)
+    straight = gpusom.Simulation(experiment).advance(450)
     assert torch.equal(resumed.minds(1).weights, straight.minds(1).weights) and torch.equal(resumed.cs, straight.cs)
 
 

@@ -35,6 +35,7 @@ def test_words_coined(agents, words):
 
 def test_map_errors_on_fresh_samples():
     simulation = gpusom.Simulation(gpusom.Experiment().replace({"population.size": 2, "repetitions": 100}))
-    som, fresh = gpusom.SOM.from_weights(simulation.weights[:, 0], 12, 8), simulation.topics
+    som = gpusom.SOM.from_weights(simulation.weights[:, 0], 12, 8)
+    fresh = simulation.topics
     assert som.quantization_error(fresh).mean().item() == pytest.approx(0.086, abs=0.002)
     assert som.topographic_error(fresh).mean().item() == pytest.approx(0.02, abs=0.01)

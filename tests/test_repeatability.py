@@ -48,7 +48,8 @@ def test_threads_change_nothing(ten, threads, monkeypatch, count):
 def test_no_thread_works_on_after_an_error(threads, monkeypatch, on_main):
     threads(2)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
-    both, done = threading.Barrier(2), []
+    both = threading.Barrier(2)
+    done = []
 
     def work(start, stop):
         both.wait(60)

@@ -90,16 +90,15 @@ def test_bad_edge_lists_are_refused(tmp_path, text, cause):
 def test_newcomers_have_fresh_maps_and_no_words(tmp_path):
     experiment = small({"population.turnover": 100, "game.unknown": "lexicon", "games": 1000})
     simulation = gpusom.Simulation(experiment).advance(100)
-    weights, counts = simulation.weights, simulation.lexicon.counts().sum((2, 3))
+    weights = simulation.weights
+    counts = simulation.lexicon.counts().sum((2, 3))
     simulation.advance(1)
     assert (simulation.weights != weights).flatten(2).any(2).tolist() == [[True, False, False]] * 4
     after = simulation.lexicon.counts().sum((2, 3))
     assert counts[:, 0].min() > 10 and after[:, 0].max() <= 1 and (after[:, 1:] >= counts[:, 1:]).all()
     simulation.advance(199).save(tmp_path / "state")
-    resumed, straight = (
-        gpusom.Simulation.load(tmp_path / "state", "cpu").advance(),
-        gpusom.Simulation(experiment).advance(),
-    )
+    resumed = gpusom.Simulation.load(tmp_path / "state", "cpu").advance()
+    straight = gpusom.Simulation(experiment).advance()
     assert torch.equal(resumed.lexicon.entries(), straight.lexicon.entries()) and torch.equal(
         resumed.weights, straight.weights
     )
@@ -109,7 +108,8 @@ def test_newcomers_have_fresh_maps_and_no_words(tmp_path):
 def test_committed_agents_never_change():
     changes = {"population": {"size": 10, "committed": 0.3, "languages": 1, "turnover": 50}, "game.rule": "inhibition"}
     simulation = gpusom.Simulation(small(changes))
-    before, after = simulation.lexicon.entries(), simulation.advance(2000).lexicon.entries()
+    before = simulation.lexicon.entries()
+    after = simulation.advance(2000).lexicon.entries()
     assert torch.equal(before[before[:, 1] >= 7], after[after[:, 1] >= 7]) and len(before[before[:, 1] == 7])
     assert not torch.equal(before, after)
 

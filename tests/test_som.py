@@ -19,7 +19,8 @@ def test_the_centre_of_a_hexagonal_map_has_six_neighbours():
 @pytest.mark.parametrize(("rows", "cols"), [(5, 5), (6, 4), (1, 7), (9, 1)])
 @pytest.mark.parametrize("radius", [0, 1, 1.8, 3, 32])
 def test_neighbours_and_positions_share_one_geometry(rows, cols, hexagonal, radius):
-    lattice, places = Lattice(rows, cols, hexagonal), np.array(positions(rows, cols, hexagonal))
+    lattice = Lattice(rows, cols, hexagonal)
+    places = np.array(positions(rows, cols, hexagonal))
     np.testing.assert_allclose(lattice.positions(), places)
     for place, near in zip(places, nearby(lattice, radius), strict=True):
         assert set(near) - {-1} == set(np.flatnonzero(np.linalg.norm(places - place, axis=1) <= radius + 1e-9))
@@ -68,7 +69,8 @@ def read_only(array):
     ],
 )
 def test_any_form_of_input_gives_the_same_maps(form):
-    given, clean = form(DATA.copy()), SOM(4, 3, steps=200).fit(DATA.astype(np.float32))
+    given = form(DATA.copy())
+    clean = SOM(4, 3, steps=200).fit(DATA.astype(np.float32))
     som = SOM(4, 3, steps=200).fit(given)
     assert torch.equal(som.weights, clean.weights) and torch.equal(som.bmu(given), clean.bmu(DATA))
     assert np.array_equal(given.detach() if isinstance(given, torch.Tensor) else given, DATA)
@@ -76,13 +78,15 @@ def test_any_form_of_input_gives_the_same_maps(form):
 
 def test_given_weights_are_not_modified():
     start = torch.rand(2, 12, 3)
-    copy, som = start.clone(), SOM.from_weights(start, 4, 3, steps=50).fit(DATA)
+    copy = start.clone()
+    som = SOM.from_weights(start, 4, 3, steps=50).fit(DATA)
     assert torch.equal(start, copy) and not torch.equal(som.weights, start)
 
 
 def test_each_map_learns_its_own_data_whatever_the_batch():
     data = np.stack([DATA, DATA + 1000, DATA - 1000])
-    three, two = SOM(4, 3, maps=3, steps=500).fit(data), SOM(4, 3, maps=2, steps=500).fit(data[:2])
+    three = SOM(4, 3, maps=3, steps=500).fit(data)
+    two = SOM(4, 3, maps=2, steps=500).fit(data[:2])
     assert torch.equal(three.weights[:2], two.weights)
     assert (three.quantization_error(data) < 90).all()
 

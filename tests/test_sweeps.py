@@ -59,21 +59,24 @@ def test_batches_change_no_bit(undisturbed, batches_of, runs):
 
 
 def test_points_that_differ_only_in_the_game_share_their_maps(monkeypatch):
-    trained, train = [], Engine.train
+    trained = []
+    train = Engine.train
     monkeypatch.setattr(Engine, "train", lambda self, w, *a, **k: (trained.append(len(w)), train(self, w, *a, **k)))
     gpusom.sweep(small(), {"game.radius": [0, 1, 2], "stimuli.noise": [0.1, 0.2], "game.ties": ["random", "oldest"]})
     assert trained == [2 * 4 * 3]
 
 
 def test_intervals_are_students(undisturbed):
-    cs, row = undisturbed.runs.query("point == 9")["cs"], undisturbed.summary.iloc[9]
+    cs = undisturbed.runs.query("point == 9")["cs"]
+    row = undisturbed.summary.iloc[9]
     assert (row["cs_low"], row["cs_high"]) == pytest.approx(stats.t.interval(0.95, 3, cs.mean(), stats.sem(cs)))
     assert row["cs_sd"] == pytest.approx(cs.std())
     assert undisturbed.curves.query("point == 9")["cs"].iloc[-1] == row["cs"]
 
 
 def test_a_smaller_cap_gives_smaller_batches():
-    point, engine = gpusom.Experiment(), Engine("triton", torch.device("cpu"))
+    point = gpusom.Experiment()
+    engine = Engine("triton", torch.device("cpu"))
     assert 0 < sizing.batch_size(point, 10**8, engine) <= sizing.batch_size(point, 10**9, engine) / 10
     assert sizing.budget(point.replace({"memory": "5GB"}), choose_engine("cpu")) < 5e9
 
@@ -104,7 +107,9 @@ def test_a_run_that_fails_raises(monkeypatch):
 
 @pytest.mark.parametrize("trouble", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
 def test_resuming_after_trouble_at_any_write(undisturbed, tmp_path, monkeypatch, batches_of, trouble):
-    fsync, chance, stops = files.os.fsync, random.Random(1), 0
+    fsync = files.os.fsync
+    chance = random.Random(1)
+    stops = 0
 
     def flaky(descriptor):
         if chance.random() < 0.08:
@@ -125,7 +130,9 @@ def test_resuming_after_trouble_at_any_write(undisturbed, tmp_path, monkeypatch,
 
 def test_one_long_run_resumes_from_within(tmp_path, monkeypatch):
     experiment = small({"repetitions": 1, "games": 1000, "checkpoint_seconds": 0})
-    expected, advance, starts = gpusom.run(experiment), gpusom.Simulation.advance, []
+    expected = gpusom.run(experiment)
+    advance = gpusom.Simulation.advance
+    starts = []
 
     def interrupted(self, games=None):
         starts.append(self.played)
@@ -198,7 +205,8 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_saved_state_can_be_inspected_and_played_on(undisturbed, tmp_path, batches_of):
     batches_of(7)
     gpusom.sweep(small({"save_state": True}), GRID, out=tmp_path)
-    loaded, straight = gpusom.load(tmp_path).simulation(13, "cpu"), gpusom.Simulation(undisturbed.plan.points[13])
+    loaded = gpusom.load(tmp_path).simulation(13, "cpu")
+    straight = gpusom.Simulation(undisturbed.plan.points[13])
     assert loaded.cs.tolist() == list(undisturbed.runs.query("point == 13")["cs"])
     assert torch.equal(loaded.weights, straight.weights)
     assert torch.equal(loaded.advance(200).lexicon.entries(), straight.advance(500).lexicon.entries())

@@ -58,7 +58,8 @@ def as_workbook(path):
 def test_tables_as_people_save_them(tmp_path, name, write):
     (tmp_path / "clean.csv").write_text(TEXT)
     write(tmp_path / name)
-    clean, found = read(tmp_path / "clean.csv"), read(tmp_path / name)
+    clean = read(tmp_path / "clean.csv")
+    found = read(tmp_path / name)
     assert torch.equal(found.table, clean.table) and torch.equal(found.labels, clean.labels)
     assert found.names == sorted(LABELS) and found.table.shape == (40, 2)
 

@@ -47,7 +47,8 @@ def list_games(experiment: Settings, repetition: int = 0) -> pd.DataFrame:
     repetition = Experiment.specs()["first_repetition"].check("repetition", repetition)
     experiment = as_experiment(experiment).replace({"first_repetition": repetition, "repetitions": 1})
     simulation = Simulation(experiment)
-    record = simulation.games.record = []
+    record: list[dict[str, Any]] = []
+    simulation.games.record = record
     played = int(simulation.advance().games.last_game)
     if not record:
         raise GpusomError(f"task={experiment.task} plays no games")

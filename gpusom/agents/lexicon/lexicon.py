@@ -33,7 +33,9 @@ class Lexicon:
         self.pools = runs * lanes  # a run that plays in waves has a pool for each lane
         self.unused = torch.zeros(runs, dtype=torch.int64, device=device)  # [run]: the word after the last filled in
         self._blocks = agent_blocks(runs * agents, nodes, device.type != "cpu")
-        self._heads = self._leads = self._entries = torch.empty(0)
+        self._heads = torch.empty(0)
+        self._leads = torch.empty(0)
+        self._entries = torch.empty(0)
         self._largest = 0  # of the words and totals that were filled in
         self._lay_out([])
 
@@ -142,7 +144,8 @@ class Lexicon:
         self._ledger[:: self.lanes, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
         for place in range(FIRST_ROOM):
             self._entries.view(-1, 2)[heads[..., START].long() + place] = 0
-        heads[..., SIZE] = heads[..., TOTAL] = self._leads[every, agent] = 0
+        heads[..., [SIZE, TOTAL]] = 0
+        self._leads[every, agent] = 0
         self._heads[every, agent] = heads
 
     def prepare(self, reserve: int, expected: int, word: int, risen: int, rise: int) -> None:
