@@ -23,6 +23,8 @@ MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 
 @dataclass(frozen=True, slots=True)
 class Experiment(Group):
+    """All the settings of one point, in groups such as `population`. It cannot be changed: `replace` gives a copy."""
+
     task: str = choice("The naming game, or a study's own procedure.", "game", *TASKS, affects=SHAPE)
     seed: int = setting(0, "With the repetition's number, this fixes every random draw.", 0, 2**63 - 1, affects=MAPS)
     repetitions: int = setting(10, "Independent runs of each point.", 1, 100_000_000, affects=RUN)

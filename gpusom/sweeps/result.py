@@ -31,6 +31,8 @@ TABLES = ("curves", "summary", "maps", "runs")  # in the order of writing
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """The tables of a finished experiment or sweep, as `run`, `sweep` and `load` give them."""
+
     plan: Plan
     record: Mapping[str, Any]  # the engine, device and command
     runs: pd.DataFrame  # a row per run
