@@ -25,7 +25,9 @@ ENTRY = """
 def entry(state, lane):
     wholes = state[0][lane]
     reals = state[1][lane]
-    i, x, p = {last}(wholes, reals, wholes[0], wholes[1], reals[0], y=reals[1])
+    i, x, p = f0(wholes, reals, wholes[0], wholes[1], reals[0])
+    i, x, p = f1(wholes, reals, i, p.k, x, p.x + reals[1])
+    i, x, p = f2(wholes, reals, p.k, i, p.x, y=x)
     wholes[0] = i
     wholes[1] = p.k
     reals[0] = x
@@ -44,10 +46,10 @@ class Writer:
     def program(self):
         parts = [HEAD]
         for number in range(3):
-            lines = ["b = i > j", "p = Point(j, y)", *self.block(3, False), "return i, x, p"]
+            lines = ["wholes[2] += 1", "b = i > j", "p = Point(j, y)", *self.block(3, False), "return i, x, p"]
             parts.append(f"def f{number}(wholes, reals, i, j, x, y=HALF):\n" + "".join(f"    {s}\n" for s in lines))
             self.functions.append(f"f{number}")
-        return "\n\n".join([*parts, ENTRY.format(last=self.functions[-1])])
+        return "\n\n".join([*parts, ENTRY])
 
     def pick(self, depth, simple, compound):
         """Fill in a template, in which I, F and B stand for an int, a float and a bool."""
