@@ -80,6 +80,7 @@ static void put(Value *target, const Value *results, u32 lanes) {
     LANEWISE(min_##type, type, type, a < b || b != b ? a : b)    \
     LANEWISE(max_##type, type, type, a > b || b != b ? a : b)    \
     LANEWISE(abs_##type, type, type, fabs##suffix(a))            \
+    LANEWISE(copysign_##type, type, type, copysign##suffix(b, a)) \
     LANEWISE(sqrt_##type, type, type, sqrt##suffix(a))           \
     LANEWISE(cvt_rzi_##type##_##type, type, type, trunc(a))      \
     LANEWISE(cvt_rmi_##type##_##type, type, type, floor(a))      \
@@ -122,6 +123,7 @@ LANEWISE(prmt_u32, u32, u32, permuted((u64)b << 32 | a, c))
 #define FROM_WHOLE(to) \
     CONVERT(to, u8) CONVERT(to, u16) CONVERT(to, u32) CONVERT(to, u64) CONVERT(to, s8) CONVERT(to, s16) CONVERT(to, s32) CONVERT(to, s64)
 FROM_WHOLE(u16) FROM_WHOLE(u32) FROM_WHOLE(u64) FROM_WHOLE(s16) FROM_WHOLE(s32) FROM_WHOLE(s64) FROM_WHOLE(f32) FROM_WHOLE(f64)
+LANEWISE(cvt_s8_s64, s64, s64, (s8)a)  /* its register is wider, and takes the sign */
 CONVERT(f16, f32) CONVERT(f32, f16) CONVERT(f32, f64) CONVERT(f64, f32)
 LANEWISE(cvt_f16x2_f32, u32, f32, bits_of_f16(a) << 16 | bits_of_f16(b))
 

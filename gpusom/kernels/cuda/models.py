@@ -23,11 +23,14 @@ LANES = 32
 TEMPLATES = {
     "not": "~{0}",
     "select": "tl.where({0}, {1}, {2})",
-    "int": "{0}.to(tl.int64)",
+    # Lanes that are off compute too. Where LLVM sees that one of these is undefined, it drops the masks that follow.
+    "int": "tl.where(tl.abs({0}) < 2.0**63, {0}, -(2.0**63)).to(tl.int64)",
+    "<<": "{0} << ({1} & 63)",
+    ">>": "{0} >> ({1} & 63)",
+    "quotient": "tl.where({1} == -1, -{0}, {0} // tl.where(({1} == 0) | ({1} == -1), 1, {1}))",
     "float": "{0}.to(tl.float64)",
     "shift_right": "({0}.to(tl.uint64) >> {1}.to(tl.uint64)).to(tl.int64)",
     "scaled": "tl.umulhi({0}.to(tl.uint64), {1}.to(tl.uint64)).to(tl.int64)",
-    "quotient": "{0} // tl.where({1} == 0, 1, {1})",
     "float32": "{0}.to(tl.float32).to(tl.float64)",
     "bits_of": "{0}.to(tl.int64, bitcast=True)",
     "from_bits": "{0}.to(tl.float64, bitcast=True)",
