@@ -11,7 +11,7 @@ import torch
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.start import speller
-from gpusom.errors import GpusomError
+from gpusom.errors import GpusomError, describe
 from gpusom.games.catalogue import game_of
 from gpusom.games.game import Game
 from gpusom.io import held_data
@@ -74,7 +74,7 @@ class Simulation:
         engine = engine or engine_for(runs, runs.points[0].device, runs.points[0].engine)
         self.inputs = Inputs.of(runs.points)
         self._revision = REVISION
-        self._halted = False  # in the middle of a chunk of games
+        self._halted = ""  # why it stopped in the middle of a chunk of games
         # A plan's batches are under their worker's cap.
         self._cap = None if isinstance(experiment, Runs) else cap_of(runs.points[0], engine.device.type == "cuda")
         with cap.capped(self._cap):
@@ -171,8 +171,8 @@ class Simulation:
             with cap.capped(self._cap):
                 while self.played < end:
                     self._play_towards(end)
-        except (MemoryError, torch.OutOfMemoryError):
-            self._halted = True
+        except BaseException as error:  # Ctrl-C too: the games, the clock and the curves are then out of step
+            self._halted = describe(error).removesuffix(": ")
             raise
         return self
 
@@ -273,7 +273,7 @@ class Simulation:
     def _refuse_if_halted(self) -> None:
         self.games.check_intact()
         if self._halted:
-            raise GpusomError("this simulation ran out of memory in the middle of its games: load one that was saved")
+            raise GpusomError(f"this simulation stopped in the middle of its games ({self._halted}): load a saved one")
 
     def _play_towards(self, end: int) -> None:
         """Play up to the next event, or for one chunk."""
@@ -311,7 +311,7 @@ class Simulation:
         self = cls.__new__(cls)
         self.inputs = snapshot.inputs
         self._revision = snapshot.revision
-        self._halted = False
+        self._halted = ""
         self._cap = None  # the one that it was saved under was meant for another process
         self.games = games_from(snapshot, engine_for(snapshot.runs, device, engine))
         self._history = history_from(snapshot, self.engine.device)
