@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpusom.agents.lexicon.rows import Rows, row_of
 from gpusom.games.declarations import GrowingAxis, OwnArray, Parameter, Table
-from gpusom.kernels.compiler.primitives import scaled, shift_right
+from gpusom.kernels.compiler.primitives import restricted, scaled, shift_right, with_length
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
 
@@ -48,6 +48,7 @@ class World(NamedTuple):
     definition: "Game"
     rule: "Rule"  # None unless it is a naming game
     playing: bool  # false while the run is being measured
+    in_game: bool  # false also while an agent is being started
     settings: dict[Parameter, Any]  # [run], or the number itself where that is compiled in
     arrays: dict[OwnArray, Array]  # [run, ...]
     tables: dict[Table, tuple[Array, Array]]  # [version, ...], and [run]: which version
@@ -73,7 +74,14 @@ def setting(world: World, parameter: Parameter) -> Any:
 
 def array(world: World, declared: OwnArray) -> Any:
     """This run's `own_array`, to read and write an element at a time, as `array(world, SCORES)[number, node]`."""
-    return world.arrays[declared][world.run]
+    whole = world.arrays[declared][world.run]
+    for place, axis in enumerate(declared.axes):
+        if isinstance(axis, GrowingAxis):  # its room to spare depends on the batch
+            whole = with_length(whole, place, world.arrays[axis.used][world.run, 0])
+    players = world.lexicon.players
+    assert players is None or len(players) > 0, "`meet` may depend on no state, and so can read no own_array"
+    only = players if declared.axes[0] == "agent" else None
+    return restricted(whole, world.playing or declared.is_scratch, only)
 
 
 def table(world: World, declared: Table) -> Any:
@@ -114,7 +122,7 @@ def happens(world: World, which: int, chance: Parameter | float) -> bool:
 
 def new_word(world: World, k: int = 0) -> int:
     """A word that nobody has used before this game. Each k below `coins` gives another."""
-    assert world.playing, "no word can be coined while the run is measured"
+    assert world.in_game, "a word can be coined only in a game, not in `start` or while the run is measured"
     assert (k >= 0) & (k < world.definition.coins), "new_word needs a k below `coins`"
     return world.model.first_word + world.game * world.definition.coins + k
 

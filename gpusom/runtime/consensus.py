@@ -6,6 +6,7 @@ There is consensus when, for each topic, every agent has one word near its BMU, 
 
 from gpusom.agents.lexicon.rows import size, word_at
 from gpusom.games.world import NO_WORD, World, at_node, nearby
+from gpusom.runtime.worlds import meeting_of
 
 NO_WITNESS = -1
 
@@ -14,7 +15,7 @@ def might_have_changed(world: World, witness: int) -> bool:
     """Whether this game involved the witness, or agent 0, with whom it is compared."""
     if world.definition.meet is None:
         return True
-    speaker, hearer, _ = world.definition.meet(world)
+    speaker, hearer, _ = meeting_of(world)
     suspect = witness % world.model.agents
     return (speaker == suspect) | (hearer == suspect) | (speaker == 0) | (hearer == 0)
 

@@ -9,7 +9,7 @@ from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.compiler.state import Array
 from gpusom.runtime.consensus import NO_WITNESS, might_have_changed, next_witness
 from gpusom.runtime.prefetch import draw_ahead, prefetch_for
-from gpusom.runtime.worlds import Batch, at_game, has_room, world_of
+from gpusom.runtime.worlds import Batch, at_game, for_play, has_room, read_only, world_of
 
 # A run's status. CONSENSUS is -1 until it is reached. SKIPPED word numbers are left to words that were filled in.
 PLAYED, HELD, PEAK, CONSENSUS, WITNESS, SKIPPED = range(6)
@@ -51,7 +51,7 @@ def play_chunk(chunk: Chunk, run: int) -> None:
             drawn = draw_ahead(at_game(world, game + 1))
         if batch.prefetches:
             prefetch_for(world, game + 2, game + 3, game + 4)
-        outcome = definition.play(now)  # type: ignore[misc]
+        outcome = definition.play(for_play(now))  # type: ignore[misc]
         chunk.successes[run, game - chunk.first] = success_in(world, outcome)
         _record(chunk, run, game - chunk.first, outcome)
         game += 1
@@ -76,7 +76,7 @@ def _in_consensus(world: World, game: int, unwatched: bool, status: Array) -> bo
     """After so many games."""
     definition = world.definition
     if definition.consensus is not None:
-        agreed = definition.consensus(at_game(world, game))
+        agreed = definition.consensus(read_only(at_game(world, game)))  # as chunks decide how often it is asked
         require(definition.consensus, isinstance(agreed, bool), "must give a bool")
         return agreed
     if definition.compares_lexicons and (unwatched or might_have_changed(at_game(world, game - 1), status[WITNESS])):

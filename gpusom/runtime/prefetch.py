@@ -6,7 +6,7 @@ from gpusom.agents.lexicon.rows import prefetch_first_words, prefetch_head, pref
 from gpusom.games.perception import as_hearer, as_speaker
 from gpusom.games.world import Agent, World, at_node, nearby
 from gpusom.kernels.compiler.primitives import prefetch
-from gpusom.runtime.worlds import at_game
+from gpusom.runtime.worlds import at_game, meeting_of
 
 FEWEST_ROWS = 40_000  # in a run, for prefetching to pay
 
@@ -20,7 +20,7 @@ def draw_ahead(world: World) -> Drawn | None:
     """A naming game's players, with their BMUs."""
     if world.definition.meet is None or world.rule is None:
         return None
-    speaker, hearer, topic = world.definition.meet(world)
+    speaker, hearer, topic = meeting_of(world)
     return Drawn(as_speaker(world, speaker, topic, hearer), as_hearer(world, hearer, topic, speaker))
 
 
@@ -28,7 +28,7 @@ def prefetch_for(run_world: World, first: int, second: int, third: int) -> None:
     """Ask early for what these three games will read. Each stage reads what the call before asked for."""
     for game, stage in ((third, _fetch_bmu), (second, _fetch_heads), (first, _fetch_words)):
         world = at_game(run_world, game)
-        speaker, hearer, topic = world.definition.meet(world)  # type: ignore[misc]
+        speaker, hearer, topic = meeting_of(world)
         stage(world, speaker, topic)
         stage(world, hearer, topic)
 

@@ -8,13 +8,11 @@ from typing import NamedTuple
 import torch
 
 from gpusom.agents.lexicon.rows import gained
-from gpusom.games.world import is_agent, is_topic
-from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.loop import success_in
 from gpusom.runtime.prefetch import prefetch_for
-from gpusom.runtime.worlds import Batch, at_game, has_room, world_of
+from gpusom.runtime.worlds import Batch, at_game, for_play, has_room, meeting_of, world_of
 from gpusom.settings import Experiment
 
 # For waves to be worth their upkeep. On a CPU, each further thread adds to the gain.
@@ -59,10 +57,7 @@ class Pairs(NamedTuple):
 def draw_pairs(wanted: Pairs, lane: int) -> None:
     """Who plays each game."""
     world = at_game(world_of(wanted.batch, 0, 0), wanted.first + lane)
-    meet = world.definition.meet
-    speaker, hearer, topic = meet(world)  # type: ignore[misc]
-    exist = is_agent(world, speaker) & is_agent(world, hearer) & is_topic(world, topic)
-    require(meet, exist, "must give two agents and a topic that exist")
+    speaker, hearer, _ = meeting_of(world)
     wanted.pairs[lane, 0] = speaker
     wanted.pairs[lane, 1] = hearer
 
@@ -85,7 +80,7 @@ def play_wave(wave: Wave, lane: int) -> None:
         before = gained(world.lexicon)
         if wave.batch.prefetches:
             prefetch_for(world, _game(wave, at + 1, end), _game(wave, at + 2, end), _game(wave, at + 3, end))
-        outcome = world.definition.play(at_game(world, wave.first + place))  # type: ignore[misc]
+        outcome = world.definition.play(for_play(at_game(world, wave.first + place)))  # type: ignore[misc]
         wave.successes[place] = success_in(world, outcome)
         wave.gains[place] = gained(world.lexicon) - before
         at += 1

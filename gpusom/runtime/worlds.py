@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 from gpusom.agents.lexicon import rows
 from gpusom.games.declarations import OwnArray, Parameter, Table
 from gpusom.games.game import Game
-from gpusom.games.world import Model, World
+from gpusom.games.meetings import Meeting
+from gpusom.games.world import Model, World, is_agent, is_topic
+from gpusom.kernels.compiler.primitives import require, restricted
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
 
@@ -72,6 +74,7 @@ def world_of(batch: Batch, run: int, pool: int) -> World:
         definition=batch.definition,
         rule=batch.definition.rule,  # type: ignore[arg-type]
         playing=batch.playing,
+        in_game=False,
         settings=batch.settings,
         arrays=batch.arrays,
         tables=batch.tables,
@@ -80,6 +83,35 @@ def world_of(batch: Batch, run: int, pool: int) -> World:
 
 def at_game(run_world: World, game: int) -> World:
     return run_world._replace(game=game, key=mix(run_world.key, game))
+
+
+def meeting_of(world: World) -> Meeting:
+    """By the game's `meet`. That is asked ahead of play and after it, and so is shown no state."""
+    meet = world.definition.meet
+    speaker, hearer, topic = meet(among(world, ()))  # type: ignore[misc]
+    are_ints = isinstance(speaker, int) and isinstance(hearer, int) and isinstance(topic, int)
+    require(meet, are_ints, "must give three ints")
+    exist = is_agent(world, speaker) & is_agent(world, hearer) & is_topic(world, topic)
+    require(meet, exist & (speaker != hearer), "must give two different agents and a topic that exist")
+    return Meeting(speaker, hearer, topic)
+
+
+def among(world: World, players: tuple[int, ...]) -> World:
+    """In which a user's code can touch only these agents."""
+    return world._replace(lexicon=world.lexicon._replace(players=players))
+
+
+def for_play(world: World) -> World:
+    """Waves and the watch for consensus rely on a game with `meet` touching nobody else."""
+    if world.definition.meet is not None:
+        speaker, hearer, _ = meeting_of(world)
+        world = among(world, (speaker, hearer))
+    return world._replace(in_game=True)
+
+
+def read_only(world: World) -> World:
+    model = world.model._replace(weights=restricted(world.model.weights, False))
+    return world._replace(model=model, lexicon=world.lexicon._replace(writable=False), playing=False)
 
 
 def has_room(batch: Batch, world: World) -> bool:

@@ -22,6 +22,11 @@ UNCLEAR = (1 << 32) - 1
 PER_LINE = 8  # entries in a line of a CPU's cache
 
 NO_SUCH_ROW = "there is no such row: take one from agent.bmu, nearby, row_of or totals_of"
+OUT_OF_REACH = (
+    "this is no row of the two players: a Rule finds a third agent's with row_of or looking_at, "
+    "a Game that touches one can have no `meet`, and `meet` itself can read none"
+)
+TOO_MANY_WORDS = "a game stored more words than `stores` declares"
 NO_SUCH_PLACE = "the row has no word at this place: it must be below the row's size"
 NOT_A_NODE = "only a node's row can be changed, not the padding that `nearby` gives, nor an agent's totals"
 BEING_MEASURED = "a lexicon cannot be changed while it is measured, as in `choose`"
@@ -42,6 +47,7 @@ class Rows(NamedTuple):
     has_totals: bool
     has_leads: bool
     writable: bool
+    players: tuple[int, ...] | None = None  # the only agents whose rows a user's code may touch; None for all
 
 
 class Sums(NamedTuple):
@@ -112,7 +118,7 @@ def count_of(rows: Rows, row: int, word: int) -> int:
 
 
 def lead(rows: Rows, row: int) -> int:
-    assert _exists(rows, row), NO_SUCH_ROW
+    _check_row(rows, row)
     return rows.leads[row]
 
 
@@ -200,7 +206,7 @@ def keep_only(rows: Rows, row: int, word: int) -> None:
 def new_sums(rows: Rows, words: int) -> Sums:
     """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
     sums = Sums(rows.first + rows.ledger[USED], 2 * words)
-    assert rows.ledger[USED] + sums.length <= rows.capacity, "a game stored more words than `stores` declares"
+    assert rows.ledger[USED] + sums.length <= rows.capacity, TOO_MANY_WORDS
     for slot in range(sums.length):
         rows.entries[sums.start + slot, COUNT] = 0
     return sums
@@ -248,8 +254,19 @@ def prefetch_later_words(rows: Rows, row: int) -> None:
 # The layout
 
 
-def _exists(rows: Rows, row: int) -> bool:
-    return (row >= 0) & (row < len(rows.heads))
+def _check_row(rows: Rows, row: int) -> None:
+    if rows.players is None:
+        assert (row >= 0) & (row < len(rows.heads)), NO_SUCH_ROW
+    else:
+        assert _is_a_players(rows, rows.players, row), OUT_OF_REACH
+
+
+def _is_a_players(rows: Rows, players: tuple[int, ...], row: int) -> bool:
+    found = False
+    for player in players:
+        place = row - player * (rows.nodes + EXTRA_ROWS)
+        found |= (place >= 0) & (place < rows.nodes + EXTRA_ROWS)
+    return found
 
 
 def _is_node(rows: Rows, row: int) -> bool:
@@ -257,7 +274,7 @@ def _is_node(rows: Rows, row: int) -> bool:
 
 
 def _head(rows: Rows, row: int) -> Array:
-    assert _exists(rows, row), NO_SUCH_ROW
+    _check_row(rows, row)
     return rows.heads[row]
 
 
@@ -324,6 +341,7 @@ def _enlarge(rows: Rows, row: int) -> bool:
     head = rows.heads[row]
     used = rows.ledger[USED]
     room = max(FIRST_ROOM, 2 * head[SIZE])
+    assert used + room <= rows.capacity, TOO_MANY_WORDS
     if used + room > rows.capacity:
         rows.ledger[OVERFLOW] = 1
         return False
