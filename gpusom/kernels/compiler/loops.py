@@ -11,6 +11,9 @@ from gpusom.kernels.compiler.ir import Assign, Block, Body, Leave, Repeat, Varia
 from gpusom.kernels.compiler.iteration import Items, items_of
 from gpusom.kernels.compiler.values import Arrival, Unusable, combine, common_type, is_number, join, merge_names
 
+MOST_TURNS = 10**8
+ENDLESS = f"this loop has not ended after {MOST_TURNS:,} turns. Within a game, a draw changes only with its number"
+
 
 class Loops:
     def __init__(
@@ -32,13 +35,21 @@ class Loops:
         if first_test is False:
             return
         going = self.builder.declare(first_test)
+        turns = self.builder.declare(0)
+
+        def begin_turn(_: Any) -> None:
+            if self.context.in_users_code:  # Ctrl-C cannot reach a kernel
+                count = self.builder.compute("+", turns, 1)
+                self.builder.body.append(Assign(turns, count))
+                self.context.at(node)
+                self.context.check(self.builder.compute("<=", count, MOST_TURNS), ENDLESS)
 
         def end_turn() -> None:
             test = self.expressions.truth(node.test)
             self.builder.body.append(Assign(going, test))
 
         endless = isinstance(node.test, ast.Constant)
-        self._loop(node, lambda: While(going, []), lambda _: None, end_turn, endless)
+        self._loop(node, lambda: While(going, []), begin_turn, end_turn, endless)
 
     def for_loop(self, node: ast.For) -> None:
         items = items_of(self.expressions, node.iter)
