@@ -35,6 +35,9 @@ ON_WHOLES = [
     "0 <= a < 4 and PRIMES[a]",
     "not 0 <= a < len(row) or row[a] > 0",
     "max((a, b, 2))",
+    "max(row) % 99 - min(row) % 7",
+    "sum(row) if -99 < a < 99 and -99 < b < 99 else sum((1, True, 3))",
+    "unpacking(row)",
     "round(a) - math.ceil(a)",
     "stepping(a % 11 - 5, b % 13 - 6, a % 7 - 3 or 5)",
     "last_turn(a % 5 - 2)",
@@ -50,6 +53,8 @@ ON_REALS = [
     "max(a, b)",
     "max(1, a)",
     "min(a, True, b)",
+    "max(row)",
+    "sum(row)",
     "abs(a)",
     "-a",
     "a and b",
@@ -125,6 +130,11 @@ def going_over(row):
     for k, (value, prime) in enumerate(zip(row, PRIMES)):
         trace += (k + 1) * (value % prime)
     return trace
+
+
+def unpacking(row):
+    first, second = row
+    return first % 5 - second % 3
 
 
 def shadowing(max):

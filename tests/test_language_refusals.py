@@ -60,7 +60,6 @@ REFUSED = [
     ("x = np.exp(n)", "np.exp.*math's exp"),
     ("x = np.sum(row)", "np.sum"),
     ("x = row.sum()", "no attribute `sum`"),
-    ("x = max(row)", "write a loop"),
     ("x = max(n, 1, key=abs)", "cannot be compiled"),
     ("x = math.log(n, 2)", "with one argument"),
     ("x = math.tanh(n)", "math.tanh"),

@@ -4,6 +4,7 @@ Where Python would raise, or would need more than 64 bits, an assertion names th
 """
 
 import math
+from typing import Any
 
 from gpusom.kernels.compiler.primitives import LARGEST, SMALLEST, quotient, square_root, wrapped
 
@@ -13,9 +14,9 @@ NOT_WHOLE = "only a finite number that fits in 64 bits can become an int"
 
 
 def add(a: int, b: int) -> int:
-    total = wrapped(a + b)
-    assert (a ^ total) & (b ^ total) >= 0, OVERFLOW
-    return total
+    result = wrapped(a + b)
+    assert (a ^ result) & (b ^ result) >= 0, OVERFLOW
+    return result
 
 
 def subtract(a: int, b: int) -> int:
@@ -121,6 +122,22 @@ def smaller(a: float, b: float) -> float:
 
 def larger(a: float, b: float) -> float:
     return b if b > a else a
+
+
+def total(values: Any, start: Any = 0) -> float:
+    """From first to last. Python's own `sum` rounds differently from version 3.12 on."""
+    for value in values:
+        start = add(start, value) if isinstance(start + value, int) else start + value
+    return start
+
+
+def extreme(values: Any, pick: Any) -> float:
+    """`pick` is `smaller` or `larger`."""
+    assert len(values) > 0, "min and max need at least one number"
+    best = values[0]
+    for value in values:
+        best = pick(best, value)
+    return best
 
 
 def absolute(x: float) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 from gpusom.kernels.compiler import arithmetic, elementary, indexing, primitives
 from gpusom.kernels.compiler.builder import UnsupportedError
 from gpusom.kernels.compiler.context import Context, Follow
-from gpusom.kernels.compiler.ir import Operand, Prefetch, type_of
+from gpusom.kernels.compiler.ir import Operand, Prefetch, Variable, type_of
 from gpusom.kernels.compiler.source import is_users
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.compiler.values import View, is_number, is_sequence, number
@@ -18,8 +18,7 @@ from gpusom.kernels.compiler.values import View, is_number, is_sequence, number
 OUR_FORMS: dict[Any, Callable[..., Any]] = {
     abs: arithmetic.absolute,
     round: arithmetic.nearest,
-    math.exp: elementary.exp,
-    math.log: elementary.log,
+    **{getattr(math, ours.__name__): ours for ours in elementary.OF_MATH},
     math.sqrt: arithmetic.sqrt,
     math.floor: arithmetic.floor,
     math.ceil: arithmetic.ceil,
@@ -38,8 +37,8 @@ PRIMITIVES = {
     primitives.square_root: float,
 }
 ALLOWED = (
-    "a model can call its own functions, those of gpusom.rules, min and max, and with one argument "
-    "abs, round, int, float, bool, len, and math's exp, log, sqrt, floor, ceil, isnan, isinf and isfinite"
+    "a model can call its own functions, those of gpusom.rules, min and max, and with one argument abs, round, int, "
+    "float, bool, len, sum, and math's exp, log, log2, sqrt, sin, cos, floor, ceil, isnan, isinf and isfinite"
 )
 
 
@@ -60,9 +59,11 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
         return _require(context, *given)
     if function in (min, max):
         candidates = given[0] if len(given) == 1 else given
-        if not is_sequence(candidates) or not candidates:
-            raise UnsupportedError(f"{function.__name__} takes some numbers, or a tuple: for an array, write a loop")
         pick = arithmetic.smaller if function is min else arithmetic.larger
+        if isinstance(candidates, View):
+            return follow(arithmetic.extreme, [candidates, pick], {})
+        if not is_sequence(candidates) or not candidates:
+            raise UnsupportedError(f"{function.__name__} takes some numbers, a tuple or an array")
         return reduce(lambda a, b: follow(pick, [a, b], {}), map(number, candidates))
     if function is isinstance and len(given) == 2:
         return issubclass(_class_of(given[0]), given[1])
@@ -74,6 +75,10 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
 def _call_with_one(context: Context, follow: Follow, function: Any, x: Any) -> Any:
     if function is primitives.wrapped:
         return primitives.wrapped(x)
+    if function is primitives.is_constant:
+        return not isinstance(x, Variable)
+    if function is sum:
+        return follow(arithmetic.total, [x], {})
     if function is len and isinstance(x, View):
         return x.lengths[0]
     if function is len and hasattr(x, "__len__"):

@@ -151,7 +151,8 @@ class Expressions:
         if isinstance(owner, View) and name == "shape":
             return owner.lengths
         if is_number(owner) or isinstance(owner, View) or name not in dir(owner):
-            raise UnsupportedError(f"{described(owner)} has no attribute `{name}`")
+            advice = ": write a loop, or use sum, min, max or len" if isinstance(owner, View) else ""
+            raise UnsupportedError(f"{described(owner)} has no attribute `{name}`{advice}")
         if not isinstance(owner, tuple):
             return self.context.read(partial(getattr, owner, name))
         if isinstance(member := getattr(type(owner), name), property):

@@ -24,7 +24,7 @@ def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
         value = context.builder.load(place)
         return context.builder.convert(value, bool) if owner.kind == "bool" else value
     if not hasattr(owner, "__getitem__"):
-        raise UnsupportedError(f"{name} is {described(owner)}, which has no items")
+        raise UnsupportedError(f"{name} cannot be indexed, as it is {described(owner)}")
     if isinstance(index, Variable) and is_sequence(owner):
         return _look_up(context, owner, whole_number(index), name)
     if any(isinstance(leaf, Variable) for leaf in leaves(index)) and context.in_users_code:
@@ -63,8 +63,8 @@ def place_in(context: Context, array: View, indices: tuple[Any, ...], name: str,
             index = builder.convert(whole_number(indices[axis]), int)
             if checked and context.in_users_code:
                 _check_range(context, index, size, f"axis {axis} of {name}")
-                if axis == 0 and array.only is not None:
-                    _check_among(context, index, array.only, name)
+            if checked and axis == 0 and array.only is not None and context.called_by_user:
+                _check_among(context, index, array.only, name)
             element = builder.compute("+", element, index)
     return Place(array.buffer, array.offset, element)
 

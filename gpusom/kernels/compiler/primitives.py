@@ -55,6 +55,11 @@ def prefetch(array: Any, *index: int) -> None:
     """A hint that this element will be read soon. Only a CPU takes it."""
 
 
+def is_constant(x: Any) -> bool:
+    """Whether the compiler knows the value. Under `engine=python`, it knows none."""
+    return False
+
+
 def restricted(array: Any, writable: bool, only: tuple[int, ...] | None = None) -> Any:
     """The same array, for a user's code that may perhaps not write to it, or take only these first indices."""
     return array.restricted(writable, only)

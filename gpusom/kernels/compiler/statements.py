@@ -15,7 +15,17 @@ from gpusom.kernels.compiler.ir import Block, Buffer, Call, If, Leave, Variable
 from gpusom.kernels.compiler.loops import Loops
 from gpusom.kernels.compiler.refusals import STATE, refusal_of
 from gpusom.kernels.compiler.source import definition_of, local_names
-from gpusom.kernels.compiler.values import Arrival, combine, described, is_sequence, join, leaves, merge_names, select
+from gpusom.kernels.compiler.values import (
+    Arrival,
+    View,
+    combine,
+    described,
+    is_sequence,
+    join,
+    leaves,
+    merge_names,
+    select,
+)
 
 signature_of = cache(partial(inspect.signature, follow_wrapped=False))
 
@@ -147,6 +157,10 @@ class Translator:
             case ast.Name(name) if name in local_names(self.context.frame.function):
                 self.context.frame.names[name] = value
             case ast.Tuple(parts):
+                if isinstance(value, View):
+                    fits = self.builder.compute("==", value.lengths[0], len(parts))
+                    self.context.check(fits, f"the array cannot be unpacked into {len(parts)} names")
+                    value = tuple(indexing.read_item(self.context, value, k, "the array") for k in range(len(parts)))
                 if not isinstance(value, tuple) or not is_sequence(value) or len(value) != len(parts):
                     raise UnsupportedError(f"{described(value)} cannot be unpacked into {len(parts)} names")
                 for part, each in zip(parts, value, strict=True):

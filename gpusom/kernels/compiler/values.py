@@ -50,6 +50,7 @@ def is_sequence(value: Any) -> bool:
 def number(value: Any) -> Operand:
     if not is_number(value):
         advice = ": only engine=python works with text" if isinstance(value, str) else ""
+        advice = ": write a loop over its elements" if isinstance(value, View) else advice
         raise UnsupportedError(f"a number is needed here, not {described(value)}{advice}")
     return value
 

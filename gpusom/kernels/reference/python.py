@@ -13,14 +13,14 @@ import numpy as np
 import torch
 
 from gpusom.errors import GpusomError, describe
-from gpusom.kernels.compiler import elementary
+from gpusom.kernels.compiler import arithmetic, elementary
 from gpusom.kernels.compiler.indexing import CLOSED, THIRD_AGENT
 from gpusom.kernels.compiler.source import is_users_module, reached
 from gpusom.kernels.compiler.state import Array, Fixed
 from gpusom.kernels.compiler.translation import Entry
 
-OUR_MATH = SimpleNamespace(**vars(math) | {"exp": elementary.exp, "log": elementary.log})
-REPLACED = {id(math): OUR_MATH, id(math.exp): elementary.exp, id(math.log): elementary.log}
+OURS = {function.__name__: function for function in elementary.OF_MATH}
+REPLACED = {id(math): SimpleNamespace(**vars(math) | OURS)} | {id(vars(math)[name]): OURS[name] for name in OURS}
 
 
 class CheckedArray(Array):
@@ -107,7 +107,7 @@ def _holds_models(module: str) -> bool:
 
 @contextmanager
 def _our_math(functions: list[Any]) -> Iterator[None]:
-    """While a model runs, `exp` and `log` in its modules are those that the other engines compile."""
+    """While a model runs, `sum`, `exp` and the like in its modules are those that the other engines compile."""
     found = reached(functions)
     spaces = [each.__globals__ for each in found if isinstance(each, FunctionType)]
     spaces += [vars(each) for each in found if isinstance(each, ModuleType)]
@@ -117,8 +117,13 @@ def _our_math(functions: list[Any]) -> Iterator[None]:
     ]
     for scope, name, value in replaced:
         scope[name] = REPLACED[id(value)]
+    summing = [scope for scope in scopes.values() if "sum" not in scope]
+    for scope in summing:
+        scope["sum"] = arithmetic.total
     try:
         yield
     finally:
         for scope, name, value in replaced:
             scope[name] = value
+        for scope in summing:
+            del scope["sum"]
