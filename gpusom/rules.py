@@ -48,6 +48,7 @@ from gpusom.games.world import (
     setting,
     table,
     uniform,
+    weighted,
 )
 from gpusom.kernels.streams import mix
 from gpusom.simulation.conformance import check_rule

@@ -8,7 +8,7 @@ from gpusom.games.game import Game
 from gpusom.games.naming import naming
 from gpusom.games.rule import Rule
 from gpusom.games.validation import validated
-from gpusom.io.plugins import load_from
+from gpusom.io.plugins import load_from, module_of
 from gpusom.settings import Experiment
 from gpusom.settings.registry import GAMES, RULES, TASKS
 
@@ -33,6 +33,9 @@ def by_its_rule(point: Experiment) -> Game:
 def _find(name: str, built_in: dict[str, str], variable: str, kind: type) -> Any:
     if name in built_in:
         return pkgutil.resolve_name(built_in[name])
+    for other, key in (("game", "game.kind"), ("rule", "game.rule")):
+        if not hasattr(module_of(name), variable) and isinstance(getattr(module_of(name), other, None), Game | Rule):
+            raise GpusomError(f"{name} defines `{other}`, not `{variable}`: run it with {key}={name}")
     found = load_from(name, variable)
     if not isinstance(found, kind):
         raise GpusomError(f"`{variable}` in {name} must be a gpusom.rules.{kind.__name__}")

@@ -82,7 +82,8 @@ def own_setting(
         )
     kind = float if is_probability or isinstance(default, float) else int
     spec = Spec(kind, default, "", 0, 1) if is_probability else Spec(kind, default, "", low, high)
-    return Parameter(lambda point: spec.check(f"game.own.{name}", point.game.own.get(name, default)), kind, own=name)
+    label = f"game.own.{name}{', whose default is an int,' if kind is int else ''}"
+    return Parameter(lambda point: spec.check(label, point.game.own.get(name, default)), kind, own=name)
 
 
 def own_array(name: str, kind: type, *axes: Axis, initial: float = 0) -> OwnArray:

@@ -1,10 +1,11 @@
 """What a model can see of its run, and its random draws."""
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpusom.agents.lexicon.rows import Rows, row_of
 from gpusom.games.declarations import GrowingAxis, OwnArray, Parameter, Table
-from gpusom.kernels.compiler.primitives import restricted, scaled, shift_right, with_length
+from gpusom.kernels.compiler.primitives import is_constant, restricted, scaled, shift_right, with_length
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from gpusom.games.rule import Rule
 
 NO_WORD = -1
+NOT_BITS = "these are no random bits: write draw(world, FREE_DRAWS) or the like"
 # A game's draws. Results depend on these numbers. A model's own draws start at FREE_DRAWS.
 SPEAKER, HEARER, TOPIC, SPEAKERS_KEY, HEARERS_KEY, OUTSIDE, MISHEARD, DISTRACTORS, FREE_DRAWS = range(1, 10)
 
@@ -105,12 +107,31 @@ def draw(world: World, which: int) -> int:
 def below(bits: int, n: int) -> int:
     """Random bits as a whole number from 0 to n - 1."""
     assert (n > 0) & (n < 1 << 31), "below needs an n from 1 to 2**31 - 1"
+    assert not is_constant(bits), NOT_BITS
     return scaled(bits, n)
 
 
 def uniform(bits: int) -> float:
     """Random bits as a number from 0 up to, but not including, 1."""
+    assert not is_constant(bits), NOT_BITS
     return shift_right(bits, 11) * 2.0**-53
+
+
+def weighted(bits: int, weights: Any) -> int:
+    """Random bits as a place in an array with one axis, drawn in proportion to the weight there."""
+    whole = 0.0
+    for weight in weights:
+        assert weight >= 0, "weighted needs weights of 0 or more"
+        whole += weight
+    assert 0 < whole < math.inf, "weighted needs weights with a finite sum above 0"
+    target = uniform(bits) * whole
+    place = 0
+    so_far = 0.0
+    for k, weight in enumerate(weights):
+        if so_far <= target and weight > 0:
+            place = k
+        so_far += weight
+    return place
 
 
 def happens(world: World, which: int, chance: Parameter | float) -> bool:
