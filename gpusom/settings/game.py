@@ -48,6 +48,22 @@ class Game(Group):
         0.0, "Each agent sees each feature moved by up to this much.", 0, 1e6, affects=RUN
     )
     transmission_noise: float = setting(0.0, "The chance that the hearer hears a new word instead.", 0, 1, affects=RUN)
+    min_distance: float | None = setting(
+        None,
+        "The least distance between the things in a scene. The default is the game's own.",
+        0,
+        1e15,
+        float,
+        affects=RUN,
+    )
+    memory: int | None = setting(
+        None,
+        "How many past games an agent remembers. The default is the game's or rule's own.",
+        1,
+        10_000,
+        int,
+        affects=SHAPE,
+    )
     stop_at_consensus: bool = setting(False, "A run ends as soon as it reaches consensus.", affects=RUN)
     own: Own = setting(Own(), "The settings of your own rule or game, as in +game.own.bonus=2.", affects=RUN)
 
