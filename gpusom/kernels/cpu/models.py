@@ -21,8 +21,8 @@ from gpusom.kernels.cpu.threads import spread
 INT = llvm.IntType(64)
 FLOAT = llvm.DoubleType()
 TYPES = {bool: llvm.IntType(1), int: INT, float: FLOAT}
-ON_INTS = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or_", "^": "xor", "not": "not_", "select": "select"}
-ON_FLOATS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "select": "select"}
+ON_INTS = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or_", "^": "xor", "not": "not_"}
+ON_FLOATS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 
 
 def _quotient(builder: Any, a: Any, b: Any) -> Any:
@@ -38,12 +38,20 @@ def _truncate(builder: Any, x: Any) -> Any:
     return frozen
 
 
+def _select(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    """Left to itself, LLVM makes a branch of one in a loop, which a binary search then mispredicts half the time."""
+    chosen = builder.select(test, then, otherwise)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
 OTHERS: dict[str, Callable[..., Any]] = {
     "<<": lambda builder, a, b: builder.shl(a, builder.and_(b, INT(63))),
     ">>": lambda builder, a, b: builder.ashr(a, builder.and_(b, INT(63))),
     "shift_right": lambda builder, a, b: builder.lshr(a, builder.and_(b, INT(63))),
     "scaled": emit_high_product,
     "quotient": _quotient,
+    "select": _select,
     "int": _truncate,
     "float": lambda builder, x: builder.sitofp(x, FLOAT),
     "float32": lambda builder, x: builder.fpext(builder.fptrunc(x, llvm.FloatType()), FLOAT),
