@@ -1,6 +1,7 @@
 """Put the World Color Survey to agents."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
         raise GpusomError("only agents who see colours, and nothing else, can take the survey")
     if games.game.concepts is None or not games.game.concepts.goes_by_distance:
         raise GpusomError("only agents who categorise by the nearest node of a map can take the survey")
-    views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in kinds])[kind]
+    seen = [replace(stimuli, space=stimulus_set_of(stimuli).space) for stimuli in kinds]  # a table may settle `auto`
+    views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in seen])[kind]
     node = concepts.search(views.to(games.engine.device))[concepts.map_set]
     agent = torch.arange(node.shape[0] * node.shape[1], device=node.device).view(*node.shape[:2], 1)
     asked, which = (agent * games.lexicon.nodes + node).unique(return_inverse=True)
