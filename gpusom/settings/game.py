@@ -11,7 +11,9 @@ from gpusom.settings.tags import RUN, SHAPE
 @dataclass(frozen=True, slots=True)
 class Game(Group):
     prefix = "game."
-    kind: str = setting("naming", f"Which game is played: {', '.join(GAMES)}, or a .py file.", affects=SHAPE)
+    kind: str = setting(
+        "naming", f"Which game is played: {', '.join(GAMES)}, as in `game=category`; or a .py file.", affects=SHAPE
+    )
     rule: str = setting(
         "likelihood", f"How agents choose and learn words: {', '.join(RULES)}, or a .py file.", affects=SHAPE
     )
@@ -63,6 +65,11 @@ class Game(Group):
         10_000,
         int,
         affects=SHAPE,
+    )
+    objects: int = setting(40, "For game=objects: how many meanings there are.", 1, 1_000_000, affects=SHAPE)
+    words: int = setting(40, "And how many words.", 1, 1_000_000, affects=SHAPE)
+    topic_choice: str = choice(
+        "Its speakers draw any meaning, or one that promises more success.", "random", "laps", affects=RUN
     )
     stop_at_consensus: bool = setting(False, "A run ends as soon as it reaches consensus.", affects=RUN)
     own: Own = setting(Own(), "The settings of your own rule or game, as in +game.own.bonus=2.", affects=RUN)
