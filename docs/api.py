@@ -28,6 +28,7 @@ ONLY = {
     "Lexicon": ["held", "entries", "words", "counts", "fill"],
     "ConceptModel": [],
     "Game": [],
+    "Array": [],
 }
 INTRODUCTION = """\
 # API reference

@@ -66,6 +66,11 @@ def parameter(key: str) -> Parameter:
     return Parameter(itemgetter(key), Experiment.specs()[key].kind)
 
 
+def from_settings(read: Callable[[Experiment], Any], kind: type = int) -> Parameter:
+    """A number that ordinary Python works out from a run's settings. If it is an int, it can size an array."""
+    return Parameter(read, kind)
+
+
 def is_chosen(key: str, choice: str) -> Parameter:
     """Whether one of gpusom's own settings has this value."""
     assert choice in Experiment.specs()[key].choices
@@ -86,11 +91,12 @@ def own_setting(
     return Parameter(lambda point: spec.check(label, point.game.own.get(name, default)), kind, own=name)
 
 
-def own_array(name: str, kind: type, *axes: Axis, initial: float = 0) -> OwnArray:
+def own_array(name: str, kind: type, *axes: Axis, initial: float = 0, scratch: bool = False) -> OwnArray:
     """An array of bool, int or float for each run, which is saved with the run.
 
     An axis is "agent", "node", "topic" or "feature", a number, a whole-number `own_setting`, or a `growing_axis`.
     All along each "agent" axis, a newcomer's part is set back to `initial`.
+    A `scratch` array is working space: measures may write to it too, and it is not saved.
     """
     if not isinstance(name, str) or not name.isidentifier() or name in TAKEN_NAMES:
         raise GpusomError(f"an array needs a name such as 'scores', and none of {', '.join(TAKEN_NAMES)}")
@@ -107,7 +113,7 @@ def own_array(name: str, kind: type, *axes: Axis, initial: float = 0) -> OwnArra
         raise GpusomError(f"the array {name} holds {kind.__name__}s, and cannot start at {initial!r}")
     if initial != 0 and any(isinstance(axis, GrowingAxis) for axis in axes):
         raise GpusomError(f"the array {name} grows, and so must start at 0")
-    return OwnArray(name, DTYPES[kind], axes, initial)
+    return OwnArray(name, DTYPES[kind], axes, initial, scratch)
 
 
 def own_table(make: Callable[[Experiment], Any]) -> Table:

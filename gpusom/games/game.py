@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpusom.games.meetings import Meeting
 from gpusom.games.perception import FROZEN_MAPS, ConceptModel, nothing_to_do
@@ -20,6 +20,15 @@ class BatchMeasures:
     names: tuple[str, ...]
     function: Callable[[Any], dict[str, Any]]
     memory: Callable[[Experiment], int] = lambda point: 0  # bytes that it needs for a run
+
+
+class Picture(NamedTuple):
+    """What some agents have learnt: for each, a row of tiles that are coloured by their words."""
+
+    caption: str
+    axis: str  # what the rows run along
+    rows: Sequence[Sequence[tuple[float, float, int]]]  # for each agent, tiles as (left, right, word or -1)
+    colours: Sequence[Sequence[float]] = ()  # sRGB for a strip above them: the kth is drawn from k to k + 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,6 +57,11 @@ class Game(Needs):
     meet: Callable[[World], Meeting] | None = None
     rule: "Rule | None" = None
     resolve: Callable[[Experiment], Experiment] = lambda point: point  # the settings as it reads them
+    # The settings that it reads, beside those of the network and turnover. Others are refused, unless this is None.
+    reads: Sequence[str] | Callable[[Experiment], Sequence[str]] | None = None
+    # (world, number, stimulus): the word, or -1, of an agent without a map for any stimulus in the data's own units.
+    word_for: Callable[[World, int, Any], int] | None = None
+    picture: Callable[[Any, int, int], Picture] | None = None  # (simulation, run, agents): of its first so many
 
     @property
     def concept_model(self) -> ConceptModel:
@@ -83,4 +97,4 @@ class Game(Needs):
 
 
 NO_MAP = {"kind": "som", "rows": 1, "cols": 1, "steps": 0, "training": "online", "start": "random", "torus": False}
-ON_THE_HOST = ("step", "totals", "check", "resolve", "minds")
+ON_THE_HOST = ("step", "totals", "check", "resolve", "minds", "reads", "picture")

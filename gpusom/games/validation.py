@@ -13,6 +13,7 @@ from gpusom.games.rule import Rule
 from gpusom.games.world import World
 from gpusom.kernels.compiler.primitives import place_of
 from gpusom.kernels.compiler.source import is_users
+from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
 
 SPECS = {
@@ -35,7 +36,7 @@ def validated(declared: Game | Rule | ConceptModel, file: str) -> Any:
         name = f"{file}: `{field.name}` of the {type(declared).__name__}"
         if isfunction(value):
             _check_parameters(value, field.name, field.type)
-        if value is field.default or (field.name in ("step", "totals") and isfunction(value)):
+        if value is field.default or (field.name in ("step", "totals", "reads") and isfunction(value)):
             continue
         if field.name in SPECS:
             SPECS[field.name].check(name, value)
@@ -45,6 +46,10 @@ def validated(declared: Game | Rule | ConceptModel, file: str) -> Any:
             ):
                 raise GpusomError(f"{name} must be a list of functions")
             _check_measures(value, name)
+        elif field.name == "reads":
+            for key in Spec(tuple, (), "").check(name, value):
+                if key not in Experiment.specs():
+                    raise GpusomError(f"{name} lists {key}, which is not a setting")
         elif field.name in ("concepts", "rule"):
             if not isinstance(value, ConceptModel if field.name == "concepts" else Rule):
                 raise GpusomError(f"{name} must be a {'ConceptModel' if field.name == 'concepts' else 'Rule'}")
