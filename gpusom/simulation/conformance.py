@@ -17,10 +17,11 @@ from gpusom.settings.registry import GAMES
 from gpusom.settings.runs import Runs
 from gpusom.simulation.simulation import Simulation
 from gpusom.simulation.snapshot import Snapshot, joined
+from gpusom.simulation.unread import settings_read
 from gpusom.simulation.validation import check_inputs
 
 SMALL = {"population.size": 4, "map.rows": 3, "map.cols": 2, "map.steps": 200, "stimuli.topics": 6, "device": "cpu"}
-SMALL |= {"channels.word_width": 8}
+SMALL |= {"channels.word_width": 8, "game.objects": 5, "game.words": 6}
 VARIANTS: list[dict[str, object]] = [
     {},
     {"game.radius": 0, "game.success": "any"},
@@ -34,6 +35,7 @@ VARIANTS: list[dict[str, object]] = [
 FURTHER: list[dict[str, object]] = [
     {"channels.tailor": True, "channels.autonomy": 0.25, "channels.sigma": 1.5},
     {"population.laymen": 0.5, "population.lay_side": 2, "channels.autonomy": 1, "channels.allow": False},
+    {"game.topic_choice": "laps"},
 ]
 TURNOVER = 45  # games
 
@@ -76,16 +78,20 @@ def variants(rule: AnyPath, games: int, changes: Mapping[str, object] | None = N
     """Two small runs under each variant that the rule or game can take."""
     name = str(rule)
     is_game = name in GAMES or (name.endswith(".py") and hasattr(module_of(name), "game"))
-    base = Experiment().replace(SMALL | {"game.kind" if is_game else "game.rule": name, "games": games})
-    base = base.replace(changes or {})
+    base = Experiment().replace({"game.kind" if is_game else "game.rule": name, "games": games})
+    base = base.replace(_part_read(SMALL, base)).replace(changes or {})
     check_inputs([base])
     points = []
     for variant in (*VARIANTS, *FURTHER):
         with suppress(GpusomError):
-            check_inputs([point := base.replace(variant)])
-            points.append(point)
+            check_inputs([point := base.replace(_part_read(variant, base))])
+            points += [point] * (point not in points)
     run = torch.arange(2 * len(points))
     return Runs(points, run // 2, run)
+
+
+def _part_read(changes: Mapping[str, object], point: Experiment) -> dict[str, object]:
+    return {key: value for key, value in changes.items() if key in settings_read(point)}
 
 
 def _same(ours: Snapshot, measures: list[torch.Tensor], other: Simulation) -> bool:

@@ -14,6 +14,7 @@ from gpusom.measures.catalogue import ask_the_survey, check_names
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment, Population
 from gpusom.settings.registry import NETWORKS
+from gpusom.simulation.unread import refuse_unread
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
 
@@ -30,6 +31,7 @@ def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
 def check_inputs(points: Iterable[Experiment]) -> list[str]:
     """Returns digests of the users' files that were read."""
     points = list(points)
+    refuse_unread(points)
     files = set[str]()
     digests = {stimulus_set_of(stimuli).digest for stimuli in {point.stimuli for point in points}}
     for population in {point.population for point in points if point.population.edges}:
@@ -76,7 +78,7 @@ def _check_games(points: Sequence[Experiment]) -> None:
         declared = declared_by(game)
         read |= {parameter.own for parameter in declared.own_settings if parameter.read(point) is not None}
         for axis in declared.sizing:
-            size_of(axis, point)
+            size_of(axis, game.as_played(point))
     if unread := {name for point in points for name in point.game.own} - read:
         raise GpusomError(f"game.own.{unread.pop()} is read by no rule or game here")
 
