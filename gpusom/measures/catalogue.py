@@ -87,6 +87,8 @@ def known_measures(point: Experiment, names: Iterable[str]) -> list[str]:
 
 def applies(game: Game, name: str) -> bool:
     """Whether a built-in measure means anything in this game."""
+    if BUILT_IN[name].asks_the_survey and game.word_for is not None:
+        return True
     return game.choose is not None or (name in OF_CONSENSUS and game.has_consensus)
 
 
@@ -95,7 +97,8 @@ def check_names(names: Iterable[str], game: Game) -> None:
     for name in expand(names, game):
         if name in BUILT_IN and not applies(game, name):
             needs = "`consensus`" if name in OF_CONSENSUS else "`concepts` and `choose`"
-            raise GpusomError(f"the measure {name} needs a game that declares {needs}")
+            instead = f"; this one has {', '.join(expand(['all'], game))}"
+            raise GpusomError(f"the measure {name} needs a game that declares {needs}{instead}")
         if name not in ("cs", *BUILT_IN, *own):
             users_measure(name, [*own, *filter(partial(applies, game), BUILT_IN)])
 

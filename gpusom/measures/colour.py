@@ -9,10 +9,11 @@ import torch
 
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
+from gpusom.games.scenes import stimuli_in_play
 from gpusom.io.files import AnyPath
 from gpusom.measures.naming_table import NamingTable, kept
 from gpusom.runtime.batch import Games
-from gpusom.stimuli import stimulus_set_of
+from gpusom.stimuli import colours, stimulus_set_of
 from gpusom.stimuli.stimulus_set import of_colours
 from gpusom.stimuli.wcs import CONTROLS, MEASURES
 from gpusom.stimuli.wcs.archive import CHIPS, chip_colours
@@ -20,23 +21,36 @@ from gpusom.stimuli.wcs.archive import CHIPS, chip_colours
 WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
 # What release 0.1.0 stored lacks these.
 LATER_MEASURES = [name for name in WCS_MEASURES if name.endswith("human_range") or "private" in name or "soft" in name]
+NEEDS_COLOURS = "only agents who see colours, and nothing else, can take the survey"
 
 
 def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
     """[run, agent, chip]: each agent's word, or -1."""
     concepts = games.concepts
     rgb = torch.from_numpy(chip_colours(path))
+    if games.game.word_for is not None:
+        return _shown_directly(games, rgb.numpy())
     kinds, kind = concepts.sets.kinds(lambda point: point.stimuli)
     if any(stimulus_set_of(stimuli).space is None or stimuli.domains for stimuli in kinds):
-        raise GpusomError("only agents who see colours, and nothing else, can take the survey")
+        raise GpusomError(NEEDS_COLOURS)
     if games.game.concepts is None or not games.game.concepts.goes_by_distance:
-        raise GpusomError("only agents who categorise by the nearest node of a map can take the survey")
+        raise GpusomError("only agents who take the nearest node of a map, or have `word_for`, can take the survey")
     seen = [replace(stimuli, space=stimulus_set_of(stimuli).space) for stimuli in kinds]  # a table may settle `auto`
     views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in seen])[kind]
     node = concepts.search(views.to(games.engine.device))[concepts.map_set]
     agent = torch.arange(node.shape[0] * node.shape[1], device=node.device).view(*node.shape[:2], 1)
     asked, which = (agent * games.lexicon.nodes + node).unique(return_inverse=True)
     return games.ask(asked)[which].cpu()
+
+
+def _shown_directly(games: Games, rgb: np.ndarray) -> torch.Tensor:
+    """To agents without maps."""
+    kinds, kind = games.runs.kinds(lambda point: point.stimuli)
+    spaces = [stimuli_in_play(stimuli).space for stimuli in kinds]
+    if None in spaces:
+        raise GpusomError(NEEDS_COLOURS)
+    chips = np.stack([colours.from_rgb(rgb, str(space)) for space in spaces])
+    return games.words_for(torch.from_numpy(chips)[kind]).cpu()
 
 
 def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:

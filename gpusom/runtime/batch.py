@@ -14,6 +14,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.declarations import DTYPES
 from gpusom.games.game import Game
 from gpusom.games.perception import nothing_to_do
+from gpusom.kernels import cap
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.runtime import loop, visits, waves
@@ -103,6 +104,18 @@ class Games:
         answers = torch.empty_like(asked)
         questions = Array(asked.contiguous()), Array(torch.searchsorted(asked, firsts)), Array(answers)
         self.engine.launch(visits.poll, visits.Poll(self._inspection(), *questions), lexicon.pools)
+        return answers
+
+    def words_for(self, stimuli: torch.Tensor) -> torch.Tensor:
+        """[run, agent, stimulus]: the word, or -1, for stimuli [run, stimulus, feature] in the data's own units."""
+        if self.game.word_for is None:
+            raise GpusomError("this game's agents cannot be shown stimuli: its Game has no `word_for`")
+        device = self.engine.device
+        shape = (len(self.runs), self.lexicon.agents, stimuli.shape[1])
+        cap.require(8 * torch.Size(shape).numel(), device, "every agent's word for every stimulus")
+        answers = torch.empty(shape, dtype=torch.int64, device=device)
+        shown = Array(stimuli.to(device, torch.float64).contiguous(), 1)
+        self.engine.launch(visits.show_stimuli, visits.Showing(self._inspection(), shown, Array(answers)), len(answers))
         return answers
 
     def measure(self, function: Callable[[Any], float]) -> torch.Tensor:

@@ -75,6 +75,25 @@ def poll(poll: Poll, lane: int) -> None:
         poll.answers[question] = word
 
 
+class Showing(NamedTuple):
+    inspection: Inspection
+    stimuli: Array  # [run, stimulus, feature]
+    answers: Array  # [run, agent, stimulus]
+
+
+def show_stimuli(showing: Showing, run: int) -> None:
+    """The word that each agent without a map would say for each stimulus."""
+    world = _inspected(showing.inspection, run, run * showing.inspection.lanes)
+    word_for = world.definition.word_for
+    stimuli = showing.stimuli[run]
+    for number in range(world.model.agents):
+        for k in range(len(stimuli)):
+            word = word_for(world, number, stimuli[k])  # type: ignore[misc]
+            require(word_for, isinstance(word, int), "must give an int")
+            require(word_for, word >= -1, "must give a word, or -1 for none")
+            showing.answers[run, number, k] = word
+
+
 class Measurement(NamedTuple):
     inspection: Inspection
     function: Callable[[World], float]  # fixed at compile time

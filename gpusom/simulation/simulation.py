@@ -14,6 +14,7 @@ from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError, describe
 from gpusom.games.catalogue import game_of
 from gpusom.games.game import Game
+from gpusom.games.scenes import STIMULI
 from gpusom.io import held_data
 from gpusom.io.files import AnyPath, Pieces, as_path
 from gpusom.kernels import cap
@@ -25,6 +26,7 @@ from gpusom.measures.naming_table import NamingTable
 from gpusom.measures.success import WINDOW
 from gpusom.measures.taking import take
 from gpusom.runtime.batch import Games
+from gpusom.runtime.declared import declared_by
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import parse_bytes
 from gpusom.settings.fields import Spec
@@ -181,6 +183,17 @@ class Simulation:
         self._load_game()
         return NamingTable(self.games).names()
 
+    def words_for(self, stimuli: Any) -> torch.Tensor:
+        """[run, agent, stimulus]: the word, or -1, for each of stimuli [stimulus, feature], in a game with `word_for`.
+
+        They are in the data's own units, which for colours are CIELAB's unless `stimuli.space` is chosen.
+        """
+        self._load_game()
+        values = _as_table(stimuli, self._concepts.views.shape[-1])
+        if values.ndim != 2 or not (abs(values) <= 1e15).all():
+            raise GpusomError("stimuli must be a table of finite numbers, within ±1e15")
+        return self.games.words_for(torch.tensor(values).expand(len(self.runs), -1, -1)).cpu()
+
     def minds(self, run: int = 0) -> Minds:
         """Under the learning rule: a copy of one run's agents, to put questions to. They know each other by number."""
         if (minds := self._game.concept_model.minds) is None:
@@ -191,15 +204,7 @@ class Simulation:
         """[stimulus, feature] in the units of `weights` and `topics`, from sRGB or from the table's own."""
         self.find_files("stimuli")
         stimulus_set = stimulus_set_of(self.runs.settings_of(run).stimuli)
-        features = stimulus_set.table.shape[1]
-        try:
-            on_host = stimuli.detach().cpu() if isinstance(stimuli, torch.Tensor) else stimuli
-            values = np.atleast_2d(np.asarray(on_host, float))
-        except (TypeError, ValueError) as error:
-            raise GpusomError(f"stimuli must be a table of numbers: {error}") from error
-        if values.shape[-1] != features:
-            raise GpusomError(f"stimuli must be [stimulus, feature] with {features} features, not {values.shape}")
-        return stimulus_set.as_seen(values)
+        return stimulus_set.as_seen(_as_table(stimuli, stimulus_set.table.shape[1]))
 
     def take_survey(self, path: AnyPath) -> pd.DataFrame:
         """Every agent names the chips of the survey at `path`. The table is like `read_wcs`'s, a language per run."""
@@ -263,6 +268,8 @@ class Simulation:
         """Its file and the network are read once, for the first game or question."""
         if "launcher" not in vars(self.games):
             self.find_files("rule", "edges")
+            if STIMULI in declared_by(game_of(self.runs.points[0])).tables:
+                self.find_files("stimuli")
             self._need_given_words()  # coined words are numbered after them
         return self.games.game
 
@@ -343,6 +350,17 @@ def _concepts_for(game: Game, runs: Runs, weights: Any, engine: Engine, progress
     given = None if weights is None else checked_weights(weights, runs, engine.device)
     concepts = Concepts.form(runs, engine, progress, given)
     return concepts if game.concept_model.frozen else concepts.for_each_run(runs)
+
+
+def _as_table(stimuli: Any, features: int) -> np.ndarray:
+    try:
+        on_host = stimuli.detach().cpu() if isinstance(stimuli, torch.Tensor) else stimuli
+        values = np.atleast_2d(np.asarray(on_host, float))
+    except (TypeError, ValueError) as error:
+        raise GpusomError(f"stimuli must be a table of numbers: {error}") from error
+    if values.shape[-1] != features:
+        raise GpusomError(f"stimuli must be [stimulus, feature] with {features} features, not {values.shape}")
+    return values
 
 
 def cap_of(experiment: Experiment, on_gpu: bool) -> cap.Cap | None:
