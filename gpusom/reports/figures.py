@@ -12,6 +12,7 @@ from gpusom.measures.catalogue import LABELS
 from gpusom.reports import charts
 from gpusom.reports.nodes import maps_figure
 from gpusom.reports.tables import published, shown_measures
+from gpusom.reports.tiles import tiles_figure
 from gpusom.sweeps.result import Result
 
 
@@ -33,6 +34,11 @@ def exhibits(result: Result) -> Iterator[Exhibit]:
         where = f" of {plan.label(0)}" if plan.swept else ""
         caption = f"Two agents' maps at the end of the first run{where}. Each node shows its colour and likeliest word."
         yield Exhibit("maps", caption, maps_figure(result.maps, lattice_of(plan.base.map)))
+    for point in result.pictures["point"].unique() if len(result.pictures) else ():
+        tiles = result.pictures[result.pictures["point"] == point]
+        where = f" of {plan.label(point)}" if plan.swept else ""
+        caption = f"{tiles['caption'].iloc[0]} These are the first agents, at the end of the first run{where}."
+        yield Exhibit(f"learnt_{point}", caption, tiles_figure(tiles))
 
 
 def _cases(result: Result) -> list[tuple[str, pd.DataFrame]]:

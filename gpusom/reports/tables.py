@@ -3,17 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from gpusom.measures.catalogue import LABELS, column_of
+from gpusom.games.catalogue import built_in_game_of
+from gpusom.measures.catalogue import LABELS, column_of, expand
 from gpusom.settings import Experiment
 from gpusom.settings.plan import show
 from gpusom.sweeps.result import Result
 
 
 def shown_measures(result: Result) -> list[str]:
-    """Those that the study names, or else those that the settings name one by one."""
+    """Those that the study names. Or else those that the settings name one by one, and all of a game without maps."""
     study = result.plan.study
-    measures = result.plan.base.measures
-    named = () if study.title or list(study.show) != ["cs"] else map(column_of, (*measures.curves, *measures.final))
+    named: list[str] = []
+    if not study.title and list(study.show) == ["cs"]:
+        measures = result.plan.base.measures
+        named += map(column_of, (*measures.curves, *measures.final))
+        games = map(built_in_game_of, {point.game.kind: point for point in result.plan.points}.values())
+        named += [name for game in games if game and game.play and not game.concepts for name in expand(["all"], game)]
     return [name for name in dict.fromkeys((*study.show, *named)) if name in result.measures]
 
 

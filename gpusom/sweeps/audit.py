@@ -24,6 +24,7 @@ from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import loading_bytes
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
+from gpusom.sweeps.pictures import COLUMNS
 
 
 def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
@@ -106,6 +107,10 @@ def check_tables(tables: Mapping[str, pd.DataFrame], plan: Plan, failures: Mappi
         ends = {"summary": ("", "_low", "_high", "_sd"), "curves": ("", "_low", "_high"), "runs": ()}[name]
         measured = [stem + end for stem in stems for end in ends]
         _check_columns(name, table.select_dtypes("number"), ["point", own, *measured])
+    if "pictures" in tables:
+        _check_columns("pictures", tables["pictures"], COLUMNS)
+        if not set(tables["pictures"]["point"]) <= set(points):
+            raise GpusomError("pictures.parquet has other points than config.yaml asks for")
     if len(tables["maps"]):
         _check_columns("maps", tables["maps"], ["agent", "node", "word", "red", "green", "blue"])
         if len(tables["maps"]) != 2 * plan.base.map.rows * plan.base.map.cols:

@@ -14,6 +14,7 @@ from gpusom.settings import Experiment
 from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
+from gpusom.sweeps.pictures import Columns, pictures_table
 
 
 class Moments:
@@ -62,6 +63,7 @@ class Collector:
         self._finals: dict[str, Moments] = {}
         self._curves: dict[str, Moments] = {}
         self._map_snapshot: Mapping[str, Any] = {}
+        self._pictures: dict[int, Columns] = {}
 
     def add(self, part: Part) -> list[int]:
         """Returns the points that this part completes. Runs that an earlier part held are passed over."""
@@ -71,6 +73,7 @@ class Collector:
         point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
         self.reached = part.span.stop
         self._map_snapshot = self._map_snapshot or part.map_snapshot
+        self._pictures |= part.pictures
         self.failures |= part.failures
         finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
         self._rows.append(pd.DataFrame({"point": point, "repetition": repetition, **finals}))
@@ -103,7 +106,9 @@ class Collector:
         rows = rows[rows["point"].isin(points)]
         runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
         maps = maps_table(self._map_snapshot, self.plan.base)
-        return {"runs": runs, "curves": self.curves(points), "summary": self.summary(points), "maps": maps}
+        pictures = pictures_table({point: columns for point, columns in self._pictures.items() if point in points})
+        measured = {"runs": runs, "curves": self.curves(points), "summary": self.summary(points)}
+        return measured | {"maps": maps, "pictures": pictures}
 
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
         labels = self._labels.take(point).reset_index(drop=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -20,6 +20,7 @@ class Part:
     curves: dict[str, torch.Tensor] = field(default_factory=dict)  # [run, time] each
     map_snapshot: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
     failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
+    pictures: dict[int, dict[str, Any]] = field(default_factory=dict)  # likewise, as `pictures_of` gives them
 
     def record(self, places: torch.Tensor, finals: dict[str, torch.Tensor], curves: dict[str, torch.Tensor]) -> None:
         """Take these results as those of the runs at these places in the span."""
@@ -33,12 +34,13 @@ class Part:
         groups = {"final": self.finals, "curve": self.curves, MAP_SNAPSHOT: self.map_snapshot}
         tensors = {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
         notes = {"span": [self.span.start, self.span.stop], "failures": list(self.failures.items())}
+        notes |= {"pictures": list(self.pictures.items())}
         files.save_tensors(path, "part", tensors, notes | {"names": list(tensors)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, notes = files.load_tensors(path, "part")
-        part = cls(range(*notes["span"]), failures=dict(notes["failures"]))
+        part = cls(range(*notes["span"]), failures=dict(notes["failures"]), pictures=dict(notes.get("pictures", ())))
         for key in notes["names"]:
             group, _, name = key.partition(".")
             {"final": part.finals, "curve": part.curves, MAP_SNAPSHOT: part.map_snapshot}[group][name] = tensors[key]

@@ -41,6 +41,7 @@ class Result:
     maps: pd.DataFrame  # a row per node of the first run's first two agents
     failures: Mapping[int, str] = field(default_factory=dict)  # by the number of the point
     folder: Path | None = None
+    pictures: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per tile, if the game declares a picture
 
     @classmethod
     def of(cls, collector: Collector, plan: Plan, record: Mapping[str, Any], folder: Path | None) -> Self:
@@ -104,7 +105,7 @@ class Result:
 
     def save(self, folder: Path) -> None:
         write_csv(folder / "summary.csv", self.summary)
-        for name in TABLES:
+        for name in ("pictures", *TABLES) if len(self.pictures) else TABLES:
             table = getattr(self, name).copy(deep=False)
             table.attrs = {"format": files.FORMAT, "failures": list(self.failures.items())}
             with files.replacing(folder / f"{name}.parquet") as partial:
@@ -120,6 +121,8 @@ class Result:
                 return cls._of_parts(folder, plan, record)
             raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
         tables = {name: _read_table(folder.path / f"{name}.parquet") for name in TABLES}
+        if (folder.path / "pictures.parquet").exists():
+            tables["pictures"] = _read_table(folder.path / "pictures.parquet")
         with files.reading(folder.path):
             failures = dict(tables["runs"].attrs["failures"])
             for table in tables.values():

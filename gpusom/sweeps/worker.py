@@ -20,6 +20,7 @@ from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import batch_need, loading_bytes
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part, map_snapshot
+from gpusom.sweeps.pictures import pictures_of
 
 log = logging.getLogger("gpusom")
 SAVING_SHARE = 0.1  # of the time, at most, however large the state
@@ -146,6 +147,7 @@ class Worker:
             part.record(places, simulation.measure(), simulation.curves)
             if part.span[int(places[0])] == 0 and simulation.games.game.concepts:
                 part.map_snapshot = map_snapshot(simulation)
+            part.pictures |= pictures_of(simulation, self.order.locate(part.span)[0][places])
         except TOO_LARGE as error:
             if len(runs) == 1:
                 traceback.clear_frames(error.__traceback__)  # they hold the measures' tensors

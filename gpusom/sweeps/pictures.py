@@ -1,0 +1,50 @@
+"""Keep the pictures that games declare, so that a report can draw them without playing again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from gpusom.agents.lexicon.spelling import spell
+from gpusom.errors import GpusomError
+from gpusom.games.game import Picture
+from gpusom.simulation.simulation import Simulation
+
+MOST_POINTS = 6
+MOST_AGENTS = 20
+STRIP = -1  # in place of an agent
+COLUMNS = ["point", "agent", "left", "right", "word", "colour", "axis", "caption"]
+Columns = dict[str, Any]  # a list for each, or one value for all rows
+
+
+def pictures_of(simulation: Simulation, points: torch.Tensor) -> dict[int, Columns]:
+    """Of the first runs of the plan's first points, by their numbers. `points` [run] gives those."""
+    make = simulation.games.game.picture
+    if make is None:
+        return {}
+    runs = simulation.runs
+    wanted = (points < MOST_POINTS) & (runs.repetition == runs.each(lambda point: point.first_repetition))
+    agents = min(MOST_AGENTS, simulation.lexicon.agents)
+    return {int(points[run]): _columns(make(simulation, run, agents)) for run in wanted.nonzero()[:, 0].tolist()}
+
+
+def pictures_table(pictures: Mapping[int, Columns]) -> pd.DataFrame:
+    """A row for each tile."""
+    tables = [pd.DataFrame({"point": point, **pictures[point]}) for point in sorted(pictures)]
+    return pd.concat(tables, ignore_index=True)[COLUMNS] if tables else pd.DataFrame()
+
+
+def _columns(picture: Picture) -> Columns:
+    if not isinstance(picture, Picture):
+        raise GpusomError(f"a game's `picture` must give a gpusom.rules.Picture, not {type(picture).__name__}")
+    tiles = [(STRIP, float(k), k + 1.0, "", _as_hex(colour)) for k, colour in enumerate(picture.colours)]
+    for agent, row in enumerate(picture.rows):
+        tiles += [(agent, float(left), float(right), spell(word), "") for left, right, word in row]
+    columns: Columns = {name: [tile[k] for tile in tiles] for k, name in enumerate(COLUMNS[1:-2])}
+    return columns | {"axis": str(picture.axis), "caption": str(picture.caption)}
+
+
+def _as_hex(colour: Any) -> str:
+    return "#" + np.rint(255 * np.clip(colour, 0, 1)).astype(np.uint8).tobytes().hex()
