@@ -90,7 +90,12 @@ MAP_KINDS = {
 }
 
 # Each is a `Game`, or a function from the settings to one. A `Game` and a `Rule` carry their own properties.
-GAMES = {"naming": "gpusom.games.catalogue:by_its_rule"}
+GAMES = {
+    "naming": "gpusom.games.catalogue:by_its_rule",
+    "category": "gpusom.games.category:game",
+    "adaptive": "gpusom.games.adaptive:game",
+    "objects": "gpusom.games.objects:game",
+}
 RULES = {
     "likelihood": "gpusom.games.rules.likelihood:rule",
     "posterior": "gpusom.games.rules.posterior:rule",
