@@ -4,6 +4,7 @@ defaults:
   - _self_
   - stimuli: corners
   - map: som
+  - game: naming
   - experiment: null
   - override hydra/sweeper: fused
   - override hydra/help: gpusom

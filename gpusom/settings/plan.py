@@ -104,7 +104,10 @@ class Plan:
             else [label.get(key) for label in labels]
             for key in keys
         }
-        return cls(points, swept, study)
+        # Curves have a column `game` already, which counts the games.
+        kinds = [point.game.kind for point in points]
+        renamed = {"game": "game.kind" if swept.get("game") == kinds else "game settings"}
+        return cls(points, {renamed.get(key, key): column for key, column in swept.items()}, study)
 
     @classmethod
     def from_grids(cls, experiment: Experiment, grids: Sequence[Grid]) -> Self:

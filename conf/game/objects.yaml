@@ -1,0 +1,2 @@
+kind: objects
+stop_at_consensus: true
