@@ -7,14 +7,14 @@ import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 import pandas as pd
 import threadpoolctl
 import torch
 
 from gpusom import __version__
-from gpusom.bench import batch, generative, learning, minimal, playing, searching, sweeping, training
+from gpusom.bench import batch, generative, learning, minimal, other_games, playing, searching, sweeping, training
 from gpusom.bench.benchmark import Row, peer, run_benchmark
 from gpusom.bench.limit import arithmetic_limit
 from gpusom.errors import GpusomError
@@ -25,12 +25,16 @@ from gpusom.reports.style import as_png, panels
 from gpusom.sweeps.folder import new_name
 
 log = logging.getLogger("gpusom")
-JOBS = {
+# Each has `benchmarks` and its SHAPES.
+JOBS: dict[str, Any] = {
     "bmu": searching,
     "train": training,
     "games": playing,
     "minimal": minimal,
     "learning": learning,
+    "category": other_games.Category,
+    "adaptive": other_games.Adaptive,
+    "objects": other_games.Objects,
     "batch": batch,
     "gtm": generative,
     "sweep": sweeping,
@@ -70,12 +74,12 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
         raise GpusomError("some answers do not agree")
 
 
-def _shapes(job: ModuleType, engine: Engine) -> list[str]:
+def _shapes(job: Any, engine: Engine) -> list[str]:
     """It takes far more runs or maps to fill a GPU."""
     return getattr(job, "GPU_SHAPES", job.SHAPES) if engine.device.type == "cuda" else job.SHAPES
 
 
-def _numbers(shape: str, job: ModuleType) -> list[int]:
+def _numbers(shape: str, job: Any) -> list[int]:
     parts = shape.lower().split("x")
     names = list(inspect.signature(job.benchmarks).parameters)[1:]
     fewest = len(job.SHAPES[0].split("x"))

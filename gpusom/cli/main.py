@@ -63,7 +63,20 @@ def _parser() -> argparse.ArgumentParser:
         "job",
         nargs="?",
         default="all",
-        choices=["bmu", "train", "batch", "gtm", "games", "minimal", "learning", "sweep", "all"],
+        choices=[
+            "bmu",
+            "train",
+            "batch",
+            "gtm",
+            "games",
+            "minimal",
+            "learning",
+            "category",
+            "adaptive",
+            "objects",
+            "sweep",
+            "all",
+        ],
     )
     bench.add_argument("--device", default="auto", help="auto takes a GPU if Triton can run on one")
     bench.add_argument("--threads", type=int, default=1, help="CPU threads for every contender (default: 1)")
