@@ -1,8 +1,8 @@
 """Figures to call from Python. Each gives a matplotlib Figure, and the animation the bytes of a GIF."""
 
+from gpusom.api.run_plots import maps_animation, who_says_what, word_shares
 from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.planes import component_planes, hits, u_matrix
-from gpusom.reports.run_plots import maps_animation, who_says_what, word_shares
 
 __all__ = [
     "component_planes",

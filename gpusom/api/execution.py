@@ -30,6 +30,7 @@ from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part
 from gpusom.sweeps.result import Result
+from gpusom.sweeps.traces import check_traces, write_traces
 from gpusom.sweeps.worker import Worker
 
 log = logging.getLogger("gpusom")
@@ -53,6 +54,8 @@ def execute(
     record: dict[str, Any] = {"engine": base.engine, "device": base.device, "command": command}
     sizing.check_files(found)
     record["data"] = check_inputs(found.points)
+    if folder:
+        check_traces(found)
     record["shaping"] = own_shaping(found.points)
     order = Order(found, record["shaping"])
     inputs = Inputs.of(plan.points, paths)
@@ -191,6 +194,7 @@ def _complete(gatherer: Gatherer, record: dict[str, Any], doer: Worker | Launch 
         from gpusom.reports.page import write_report, write_run_plots  # matplotlib is slow to import
 
         result.save(folder.path)
+        write_traces(result, folder.path)
         write_run_plots(result, folder.path)
         write_report(result, folder.path)
         if not result.failures:

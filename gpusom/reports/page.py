@@ -9,7 +9,7 @@ import jinja2
 from gpusom.io import files
 from gpusom.reports import tables, tensorboard
 from gpusom.reports.figures import exhibits
-from gpusom.reports.run_plots import RUN_PLOTS
+from gpusom.reports.run_plots import RUN_PLOTS, drawn
 from gpusom.reports.style import as_png, shorten
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan, show
@@ -19,10 +19,9 @@ MOST_ROWS = 50
 
 
 def write_run_plots(result: Result, out: Path) -> None:
-    """These play runs again, so `gpusom report`, which only reads, keeps them as they are."""
-    for file, _, make in (RUN_PLOTS[name] for name in result.plan.study.figures if 0 not in result.failures):
-        made = make(result)
-        files.write(out / "figures" / file, made if isinstance(made, bytes) else as_png(made))
+    """These are slow or need the survey's files, so `gpusom report` keeps them as they are."""
+    for name in result.plan.study.figures if 0 not in result.failures else ():
+        files.write(out / "figures" / RUN_PLOTS[name].file, drawn(name, result, out))
 
 
 def write_report(result: Result, out: Path) -> None:

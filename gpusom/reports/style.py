@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 STYLE: Any = {
@@ -34,6 +35,14 @@ def panels(count: int, across: int, width: float, height: float, **options: Any)
         for axis in (axis for each in axes[:count] for axis in (each.xaxis, each.yaxis) if axis.get_scale() == "log"):
             axis.set_major_formatter("{x:,.10g}")
             axis.set_minor_formatter("")
+
+
+def word_colours() -> list[Any]:
+    """Strong ones first, and no grey."""
+    paired: Any = matplotlib.colormaps["tab20"](np.arange(20))
+    further: Any = matplotlib.colormaps["tab20b"](np.arange(20))
+    colours = [*paired[::2], *paired[1::2], *further[::2], *further[1::2], *matplotlib.colormaps["Set2"](range(8))]
+    return [tuple(colour[:3]) for colour in colours if np.ptp(colour[:3]) > 0.05]
 
 
 def as_png(figure: Figure, dpi: int = 120) -> bytes:

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpusom.reports.style import panels
+from gpusom.reports.style import panels, word_colours
 from gpusom.sweeps.pictures import STRIP
 
 MOST_NAMED = 16
@@ -21,7 +20,7 @@ def tiles_figure(tiles: pd.DataFrame) -> Figure:
     """One point's rows of `Result.pictures`: a row of tiles for each agent, and a colour for each word."""
     spoken = tiles[tiles["word"] != ""]
     extents = (spoken["right"] - spoken["left"]).groupby(spoken["word"]).sum().sort_values(ascending=False)
-    palette = _palette()
+    palette = word_colours()
     colours = dict(zip(extents.index, palette, strict=False))
     rare = "0.85"
     faces = [
@@ -45,11 +44,3 @@ def tiles_figure(tiles: pd.DataFrame) -> Figure:
         title = f"{len(named)} of {len(extents)} words" if len(extents) > len(named) else None
         figure.legend(handles=keys, title=title, loc="outside right upper", fontsize=8)
     return figure
-
-
-def _palette() -> list[Any]:
-    """Strong colours first, and no grey."""
-    paired: Any = matplotlib.colormaps["tab20"](np.arange(20))
-    further: Any = matplotlib.colormaps["tab20b"](np.arange(20))
-    colours = [*paired[::2], *paired[1::2], *further[::2], *further[1::2], *matplotlib.colormaps["Set2"](range(8))]
-    return [tuple(colour) for colour in colours if np.ptp(colour[:3]) > 0.05]

@@ -26,7 +26,7 @@ class Study:
     show: Sequence[str] = ("cs",)  # the measures to print and draw
     # Values from the literature, each beside the settings that it holds for.
     published: Sequence[Mapping[str, Any]] = ()
-    # Any of FIGURES. Runs are played again for them.
+    # Any of FIGURES. `sweeps.traces` plays single runs again for their data.
     figures: Sequence[str] = ()
     rank: bool = False  # whether to order the other swept settings by their distance from those
 

@@ -108,8 +108,7 @@ class Result:
         for name in ("pictures", *TABLES) if len(self.pictures) else TABLES:
             table = getattr(self, name).copy(deep=False)
             table.attrs = {"format": files.FORMAT, "failures": list(self.failures.items())}
-            with files.replacing(folder / f"{name}.parquet") as partial:
-                table.to_parquet(partial, index=False, write_page_checksum=True)
+            write_table(folder / f"{name}.parquet", table)
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
@@ -120,9 +119,9 @@ class Result:
             if change_since(record["revision"], plan.points):
                 return cls._of_parts(folder, plan, record)
             raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
-        tables = {name: _read_table(folder.path / f"{name}.parquet") for name in TABLES}
+        tables = {name: read_table(folder.path / f"{name}.parquet") for name in TABLES}
         if (folder.path / "pictures.parquet").exists():
-            tables["pictures"] = _read_table(folder.path / "pictures.parquet")
+            tables["pictures"] = read_table(folder.path / "pictures.parquet")
         with files.reading(folder.path):
             failures = dict(tables["runs"].attrs["failures"])
             for table in tables.values():
@@ -143,7 +142,12 @@ class Result:
         return cls.of(collector, plan, record, folder.path)
 
 
-def _read_table(path: Path) -> pd.DataFrame:
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    with files.replacing(path) as partial:
+        table.to_parquet(partial, index=False, write_page_checksum=True)
+
+
+def read_table(path: Path) -> pd.DataFrame:
     with files.reading(path):
         return pd.read_parquet(path, page_checksum_verification=True)
 
