@@ -16,6 +16,7 @@ import gpusom
 from gpusom.cli import console
 from gpusom.cli.main import _parser, main
 from gpusom.games.naming import naming_game
+from gpusom.simulation.unread import settings_read
 from gpusom.simulation.validation import check_inputs
 
 ROOT = Path(__file__).parents[1]
@@ -78,6 +79,7 @@ def readers_files(tmp_path, monkeypatch):
 def play_briefly(plan, *_, paths=None):
     """The first point, small, on this machine and without figures."""
     brief = {"repetitions": 1, "games": 50, "map.steps": 50, "measures.times": 2, "device": "cpu", "out": None}
+    brief = {key: value for key, value in brief.items() if key in settings_read(plan.base)}
     assert len(gpusom.run(plan.base.replace(brief)).runs) == 1
     print("played")
 
