@@ -35,7 +35,7 @@ def shares_figure(shares: pd.DataFrame, spacing: str) -> Figure:
 
 def network_figure(network: pd.DataFrame) -> Figure:
     by_topic = network.groupby("topic", sort=False)
-    with panels(len(by_topic), 3, 3.8, 4.4) as (figure, all_axes):
+    with panels(len(by_topic), 3, 3.8, 5) as (figure, all_axes):
         for axes, (topic, agents) in zip(all_axes, by_topic, strict=True):
             places = agents[["x", "y"]].to_numpy()
             lines = [places[[one, other]] for one, others in enumerate(agents["neighbours"]) for other in others]
