@@ -11,5 +11,6 @@ class Measures(Group):
     prefix = "measures."
     times: int = setting(100, "How many times a run is measured. The last is at its end.", 1, 100_000, affects=SHAPE)
     spacing: str = choice("How those times are spread over the games.", "linear", "log", affects=SHAPE)
+    window: int = setting(100, "CS is the share of successes among the last so many games.", 1, 10**7, affects=SHAPE)
     curves: tuple[str, ...] = setting((), "What is measured at those times, beside CS.", affects=SHAPE)
     final: tuple[str, ...] = setting(("all",), "What is measured at the end, beside those.", affects=SHAPE)
