@@ -66,6 +66,14 @@ class Experiment(Group):
     def agent_width(self) -> int:
         return self.channels.agent_width or min(128, 1 << (self.population.size - 1).bit_length())
 
+    def first_game_of(self, generation: int) -> int:
+        """Both count from 0. Generations differ in length by one game at most."""
+        return -(-generation * self.games // self.population.generations)
+
+    def generation_at(self, game: int) -> int:
+        """The one that plays the game with this number."""
+        return game * self.population.generations // self.games if self.population.generations > 1 else 0
+
     def check(self) -> None:
         if self.map.rows * self.map.cols * self.stimuli.domain_count > MOST_NODES:
             raise GpusomError(f"map.rows times map.cols must be at most {MOST_NODES // self.stimuli.domain_count:,}")
@@ -78,6 +86,10 @@ class Experiment(Group):
         for name in ("population.committed", "population.laymen", "stimuli.colour_blind"):
             if 0 < self[name] * self.population.size <= 0.5:
                 raise GpusomError(f"{name}={self[name]} of {self.population.size} agents is nobody")
+        if self.population.generations > self.games:
+            raise GpusomError(f"population.generations needs a game for each, and there are only games={self.games}")
+        if self.population.generations > 1 and self.game.stop_at_consensus:
+            raise GpusomError("game.stop_at_consensus needs population.generations=1, as newcomers end any consensus")
         if self.game.distractors and self.stimuli.topics < 2:
             raise GpusomError("game.distractors needs stimuli.topics of at least 2")
         if self.game.stop_at_consensus and self.population.turnover:

@@ -50,6 +50,17 @@ class Population(Group):
     turnover: int = setting(
         0, "After each so many games, a newcomer replaces the oldest agent. 0 is never.", 0, 10**15, affects=SHAPE
     )
+    generations: int = setting(
+        1, "A chain: the games are divided among so many generations, each wholly new.", 1, 10**9, affects=SHAPE
+    )
+    bottleneck: int = setting(
+        300, "Chains: the examples that each newcomer hears from the last generation.", 0, 10**6, affects=RUN
+    )
+    communication: str = choice(
+        "Chains: which generations learn from their games. For the others, a game is only a test.",
+        *("all", "founders", "none"),
+        affects=RUN,
+    )
     languages: int = setting(
         0, "Agents start in so many equal blocks, each with its own word per category.", 0, 10_000, affects=RUN
     )
@@ -97,6 +108,11 @@ class Population(Group):
         return bool(self.languages or self.lexicon or self.wcs_language or self.committed)
 
     @property
+    def examples(self) -> int:
+        """How many each newcomer hears."""
+        return self.bottleneck if self.generations > 1 else 0
+
+    @property
     def lay(self) -> int:
         """How many agents are laymen."""
         return round(self.laymen * self.size)
@@ -133,6 +149,9 @@ class Population(Group):
             raise GpusomError(f"population.size={self.size} is too small for population.communities={self.communities}")
         if network.reads_edges and not self.edges:
             raise GpusomError(f"population.network={self.network} needs population.edges")
+        if self.generations > 1 and (self.turnover or self.committed):
+            other = "turnover" if self.turnover else "committed"
+            raise GpusomError(f"population.generations replaces every agent at once, and needs population.{other}=0")
         if self.free == 0:
             raise GpusomError("population.committed must leave at least one agent free to learn")
         if sum(map(bool, (self.languages, self.lexicon, self.wcs_language))) > 1:
