@@ -7,25 +7,30 @@ import torch
 
 from gpusom.settings import Experiment
 
-WINDOW = 100
+LONGEST_SHORT_WINDOW = 255  # its successes fit in a byte
 
 
-def windows_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
+def windows_at(outcomes: torch.Tensor, window: int, first: int, times: torch.Tensor) -> torch.Tensor:
     """[run, time, game]: the outcomes that count for CS after times [run, time] games.
 
-    `outcomes` [run, game] starts WINDOW games before game number `first`, with zeros before game 0.
+    `outcomes` [run, game] starts `window` games before game number `first`, with zeros before game 0.
     A run that stopped earlier has its last outcomes there.
     """
     run = torch.arange(len(outcomes), device=outcomes.device)[:, None]
     starts = run * outcomes.shape[1] + (times - first).clamp(min=0)
-    return outcomes.flatten().unfold(0, WINDOW, 1).index_select(0, starts.flatten()).unflatten(0, starts.shape)
+    return outcomes.flatten().unfold(0, window, 1).index_select(0, starts.flatten()).unflatten(0, starts.shape)
 
 
-def success_at(outcomes: torch.Tensor, first: int, times: torch.Tensor) -> torch.Tensor:
+def success_at(outcomes: torch.Tensor, window: int, first: int, times: torch.Tensor) -> torch.Tensor:
     """[run, time]: CS, with the same arguments."""
-    some = times.split(max(1, outcomes.shape[1] // WINDOW), 1)
-    wins = torch.cat([windows_at(outcomes, first, each).sum(2, dtype=torch.uint8) for each in some], 1)
-    return wins.cpu().double() / times.clamp(1, WINDOW).cpu()
+    if window <= LONGEST_SHORT_WINDOW:
+        some = times.split(max(1, outcomes.shape[1] // window), 1)
+        wins = torch.cat([windows_at(outcomes, window, first, each).sum(2, dtype=torch.uint8) for each in some], 1)
+    else:  # running totals, so that windows which overlap are not summed again and again
+        totals = outcomes.int().cumsum_(1)
+        starts = (times - first).clamp(min=0)
+        wins = totals.gather(1, starts + window - 1) - totals.gather(1, starts) + outcomes.gather(1, starts)
+    return wins.cpu().double() / times.clamp(1, window).cpu()
 
 
 def times_of(experiment: Experiment) -> np.ndarray:

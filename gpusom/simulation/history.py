@@ -6,7 +6,7 @@ from typing import Self
 
 import torch
 
-from gpusom.measures.success import WINDOW, success_at, times_of, windows_at
+from gpusom.measures.success import success_at, times_of, windows_at
 from gpusom.runtime.batch import Games
 from gpusom.settings import Experiment
 
@@ -20,8 +20,12 @@ class History:
     @classmethod
     def blank(cls, point: Experiment, runs: int, columns: Iterable[str], device: torch.device) -> Self:
         times = torch.from_numpy(times_of(point))
-        recent = torch.zeros(runs, WINDOW, dtype=torch.uint8, device=device)
+        recent = torch.zeros(runs, point.measures.window, dtype=torch.uint8, device=device)
         return cls(times, recent, {column: blank_curve(runs, len(times)) for column in columns})
+
+    @property
+    def window(self) -> int:
+        return self.recent.shape[1]
 
     @property
     def needs_pauses(self) -> bool:
@@ -30,7 +34,7 @@ class History:
 
     def cs(self, games: Games) -> torch.Tensor:
         """[run]"""
-        return success_at(self.recent, games.played, games.last_game[:, None])[:, 0]
+        return success_at(self.recent, self.window, games.played, games.last_game[:, None])[:, 0]
 
     def due(self, first: int, end: int) -> torch.Tensor:
         """[time]: whether it lies after `first` games, and no later than `end`."""
@@ -40,9 +44,10 @@ class History:
         """`successes` [run, game] are those since game number `first`. There are none if all runs had stopped."""
         outcomes = torch.cat([self.recent, successes], 1)
         last = games.last_game[:, None]
-        self.recent = windows_at(outcomes, first, last)[:, 0]
+        self.recent = windows_at(outcomes, self.window, first, last)[:, 0]
         if (due := self.due(first, games.played)).any():
-            self.curves["cs"][:, due] = success_at(outcomes, first, self.times[due].to(last.device).minimum(last))
+            times = self.times[due].to(last.device).minimum(last)
+            self.curves["cs"][:, due] = success_at(outcomes, self.window, first, times)
 
     def add_measures(self, measures: Mapping[str, torch.Tensor], due: torch.Tensor) -> None:
         for name, values in measures.items():

@@ -23,7 +23,6 @@ from gpusom.maps.minds.minds import Minds
 from gpusom.measures import colour, glossary
 from gpusom.measures.catalogue import ask_the_survey, check_names, column_of, expand
 from gpusom.measures.naming_table import NamingTable
-from gpusom.measures.success import WINDOW
 from gpusom.measures.taking import take
 from gpusom.runtime.batch import Games
 from gpusom.runtime.declared import declared_by
@@ -48,6 +47,7 @@ from gpusom.stimuli import stimulus_set_of
 # Games per kernel call, over all runs. Between calls, Ctrl-C is heard.
 CHUNK = {"numba": 1 << 24, "triton": 1 << 30, "torch": 1 << 20, "python": 1 << 16}
 LANE_CHUNK = {"numba": 1 << 22, "triton": 1 << 17, "torch": 1 << 8, "python": 1 << 16}  # and for any one lane
+SHORTEST_CHUNK = 100
 
 
 class Simulation:
@@ -130,7 +130,7 @@ class Simulation:
 
     @property
     def cs(self) -> torch.Tensor:
-        """[run]: the share of successes among the last 100 games, or among all while there are fewer."""
+        """[run]: the share of successes among the last `measures.window` games, or all while there are fewer."""
         return self._history.cs(self.games)
 
     @property
@@ -149,7 +149,7 @@ class Simulation:
         cost = max(1, self._game.cost)
         name = self.engine.name
         games = min(CHUNK[name] // len(self.runs), LANE_CHUNK[name] * self.lexicon.lanes, 1 << 24)
-        return max(WINDOW, int(games / cost))
+        return max(SHORTEST_CHUNK, int(games / cost))
 
     def array(self, name: str) -> torch.Tensor:
         """[run, ...]: a read-only copy of an array that the game or its rule declares with `own_array`."""

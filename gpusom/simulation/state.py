@@ -11,7 +11,7 @@ from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.measures import colour
 from gpusom.measures.catalogue import column_of, known_measures
-from gpusom.measures.success import WINDOW, times_of
+from gpusom.measures.success import times_of
 from gpusom.runtime.batch import Games
 from gpusom.settings.revisions import FIRST_REVISION
 from gpusom.simulation.history import History, blank_curve
@@ -58,7 +58,7 @@ def load_state(path: Path) -> Snapshot:
     point = snapshot.runs.points[0]
     times = torch.from_numpy(times_of(point))
     with reading(path):
-        check_tensor("recent", saved["recent"], torch.uint8, [runs, WINDOW], (0, 1))
+        check_tensor("recent", saved["recent"], torch.uint8, [runs, point.measures.window], (0, 1))
         unplayed = point.game.kind in point.game.files and not snapshot.curves and snapshot.played == 0
         for name in () if unplayed else map(column_of, known_measures(point, point.measures.curves)):
             if name in colour.LATER_MEASURES and snapshot.revision == FIRST_REVISION:
