@@ -22,9 +22,14 @@ def training_work(point: Experiment, find: FindGame = game_of) -> float:
 
 
 def game_work(point: Experiment, find: FindGame = game_of) -> float:
-    """Of one game."""
+    """Of one game, with its share of the changes of generation."""
     game = find(point)
-    return game.cost if game else 1
+    cost = game.cost if game else 1
+    population = point.population
+    if population.generations == 1:
+        return cost
+    change = training_work(point, find) + population.size * population.bottleneck * cost
+    return cost + (population.generations - 1) * change / point.games
 
 
 def work(point: Experiment, find: FindGame = game_of) -> float:

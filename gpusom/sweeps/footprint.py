@@ -15,6 +15,7 @@ from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import Lattice, most_nearby
 from gpusom.maps.training import lattice_of, sample_bytes
 from gpusom.measures.catalogue import ask_the_survey, expand
+from gpusom.measures.success import LONGEST_SHORT_WINDOW
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
@@ -42,11 +43,12 @@ def needs_of(point: Experiment, engine: Engine) -> list[Need]:
     needs += [
         _agents(point, game),
         _curves(point, game),
+        _next_generation(point),
         *_declared(point, game),
         *_network(point),
         *_tables(point, engine),
     ]
-    return [*needs, _chunk(point, engine)] if game.play else needs
+    return [*needs, _window(point), _chunk(point, engine)] if game.play else needs
 
 
 def total(needs: Sequence[Need]) -> Need:
@@ -144,6 +146,25 @@ def _curves(point: Experiment, game: Game) -> Need:
     return Need(times * (32 + 32 * len(expand(point.measures.curves, game))), what)
 
 
+def _next_generation(point: Experiment) -> Need:
+    """Its examples, and its maps with a copy and their BMUs."""
+    population = point.population
+    nodes = point.map.rows * point.map.cols
+    maps = 8 * nodes * feature_count(point.stimuli) + 2 * point.stimuli.topics if population.generations > 1 else 0
+    what = f"a new generation, with population.size={population.size} and population.bottleneck={population.bottleneck}"
+    return Need(population.size * (8 * population.examples + maps * point.stimuli.domain_count), what)
+
+
+def _window(point: Experiment) -> Need:
+    """The latest outcomes are held twice while a chunk's are joined to them, and once by a checkpoint."""
+    window = point.measures.window
+    return Need(window * (4 + _running_total_bytes(point)), f"a run's latest games, with measures.window={window}")
+
+
+def _running_total_bytes(point: Experiment) -> int:
+    return 4 * (point.measures.window > LONGEST_SHORT_WINDOW)
+
+
 def _network(point: Experiment) -> Iterator[Need]:
     population = point.population
     if edges := edge_count(population):
@@ -177,5 +198,5 @@ def _tables(point: Experiment, engine: Engine) -> Iterator[Need]:
 
 def _chunk(point: Experiment, engine: Engine) -> Need:
     """Outcomes, and in waves the players of each game."""
-    per_game = 3 + 16 * (lanes_for(point, engine) > 1)
+    per_game = 3 + _running_total_bytes(point) + 16 * (lanes_for(point, engine) > 1)
     return Need(per_game * min(point.games, LONGEST_CHUNK), "the games in play", shared=True)
