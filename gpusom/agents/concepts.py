@@ -141,6 +141,12 @@ class Concepts:
             self.weights[members, agent] = fresh
 
 
+def maps_of_generation(runs: Runs, generation: int, engine: Engine) -> torch.Tensor:
+    """[run, agent, node, feature]: fresh maps for all agents of a chain, whose founders are generation 0."""
+    agents = torch.arange(runs.points[0].population.size)
+    return _trained_maps(runs, agents, engine, lambda _: None, generation * len(agents) + agents)
+
+
 def _trained_maps(
     runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
 ) -> torch.Tensor:

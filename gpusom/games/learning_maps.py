@@ -69,6 +69,7 @@ IDENTITY = _real(lambda point: point.channels.identity**2)
 OPENNESS = _real(lambda point: min(1, 2 * (1 - point.channels.autonomy)) ** 2)
 RATE = _real(lambda point: point.channels.rate)
 GIVEN = Parameter(_given)  # how many agents, the last ones, have the given map
+IS_CHAIN = Parameter(lambda point: point.population.generations > 1, bool)
 LAYMEN = Parameter(lambda point: point.population.lay)
 
 MAPS = OwnArray("minds", torch.float32, ("agent", WIDTH, PADDED_NODES))
@@ -118,8 +119,9 @@ def strength_of(world: World, word: int) -> int:
 
 
 def reset(world: World, number: int) -> None:
-    """The context channel starts as the trained map; at first, for those who are given theirs, the last agent's."""
-    owner = world.model.agents - 1 if world.game == 0 and _has_given_map(world, number) else number
+    """The context channel starts as the trained map. Those who start together and are given one get the last's."""
+    all_are_new = world.game == 0 or setting(world, IS_CHAIN)
+    owner = world.model.agents - 1 if all_are_new and _has_given_map(world, number) else number
     own = array(world, MAPS)[number]
     for feature in range(world.model.features):
         for node in range(len(own[feature])):

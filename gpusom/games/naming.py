@@ -64,6 +64,7 @@ def naming(rule: Rule) -> Game:
 
 def _concerns_only_the_players(rule: Rule) -> bool:
     hooks = [rule.choose, rule.coin, rule.succeed, rule.hearer_fails, rule.speaker_fails, rule.score]
+    hooks.append(rule.learn_example)
     reach_others = (row_of, totals_of, at_node, looking_at, as_speaker, as_hearer)
     return (
         rule.concepts.frozen

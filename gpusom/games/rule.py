@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gpusom.agents.lexicon.rows import add
 from gpusom.games.choice import highest_nearby_count
 from gpusom.games.game import Needs
 from gpusom.games.meetings import draw_hearer, draw_topic
@@ -10,6 +11,10 @@ from gpusom.games.perception import FROZEN_MAPS, ConceptModel, stay_as_it_is
 from gpusom.games.world import Agent, World
 
 Learn = Callable[[World, Agent, int], None]  # (world, agent, word)
+
+
+def count_at_bmu(world: World, agent: Agent, word: int) -> None:
+    add(world.lexicon, agent.bmu, word, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +35,4 @@ class Rule(Needs):
     choose_partner: Callable[[World, int], int] = draw_hearer  # (world, speaker)
     choose_topic: Callable[[World, int, int], int] = draw_topic  # (world, speaker, hearer)
     concepts: ConceptModel = FROZEN_MAPS
+    learn_example: Learn = count_at_bmu  # in a chain, a newcomer hears an elder name a topic; its `partner` is -1

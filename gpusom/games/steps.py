@@ -20,11 +20,22 @@ from gpusom.games.world import (
 )
 from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.streams import mix
+from gpusom.settings import Experiment
 
 ANY_WORD_WILL_DO = is_chosen("game.success", "any")
 COMMITTED = Parameter(lambda point: point.population.size - point.population.free, is_option=True)
 MISHEARING = Parameter(lambda point: point.game.transmission_noise, float, is_option=True)
 DISTRACTING = Parameter(lambda point: point.game.distractors, is_option=True)
+
+
+def _first_test(point: Experiment) -> int:
+    """The first game, counted from 1, that nobody learns from. 0 if there is none."""
+    if point.population.communication == "founders" and point.population.generations > 1:
+        return point.first_game_of(1) + 1
+    return int(point.population.communication == "none")
+
+
+FIRST_TEST = Parameter(_first_test, is_option=True)
 
 
 def draw_meeting(world: World) -> Meeting:
@@ -53,8 +64,14 @@ def is_committed(world: World, number: int) -> bool:
     return setting(world, COMMITTED) > 0 and number >= world.model.agents - setting(world, COMMITTED)
 
 
+def can_learn(world: World, number: int) -> bool:
+    """Under `population.communication`, a game may only test the agents."""
+    is_test = setting(world, FIRST_TEST) > 0 and world.game + 1 >= setting(world, FIRST_TEST)
+    return not is_test and not is_committed(world, number)
+
+
 def coin_word(world: World, speaker: Agent) -> int:
-    if is_committed(world, speaker.number):
+    if not can_learn(world, speaker.number):
         return NO_WORD
     word = new_word(world)
     world.rule.coin(world, speaker, word)
@@ -78,14 +95,14 @@ def understands(world: World, hearer: Agent, word: int) -> bool:
 
 
 def learn(world: World, how: Learn, agent: Agent, word: int) -> None:
-    if not _is_silence(world, word) and not is_committed(world, agent.number):
+    if not _is_silence(world, word) and can_learn(world, agent.number):
         how(world, agent, word)
         world.definition.concept_model.adapt(world, agent, word)
 
 
 def _is_silence(world: World, word: int) -> bool:
-    """Only a committed speaker can be without a word."""
-    return setting(world, COMMITTED) > 0 and word == NO_WORD
+    """Only a speaker who cannot learn can be without a word."""
+    return (setting(world, COMMITTED) > 0 or setting(world, FIRST_TEST) > 0) and word == NO_WORD
 
 
 def _points_at_topic(world: World, hearer: Agent, word: int) -> bool:

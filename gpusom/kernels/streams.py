@@ -25,6 +25,7 @@ class Purpose(IntEnum):
     NETWORK = 7
     POLL = 8
     ARRIVAL = 9
+    EXAMPLES = 10
 
 
 def mix(key: Any, counter: Any) -> Any:

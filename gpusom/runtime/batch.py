@@ -73,8 +73,8 @@ class Games:
             while not torch.equal(*agents.unbind(1)):
                 self.launcher.make_room(self.played, self.played)
                 start = visits.Start(self.launcher.batch(), keys, self.played, Array(agents), self.lexicon.lanes)
-                self._change(visits.start_agents, start, len(self.runs))
-        self._refresh_concepts()
+                self.change(visits.start_agents, start, len(self.runs))
+        self.refresh_concepts()
 
     def play(self, games: int) -> torch.Tensor:
         """[run, game]: which of the next games succeed."""
@@ -85,7 +85,7 @@ class Games:
             self._play_in_waves(successes)
         else:
             self._play_in_order(successes)
-        self._refresh_concepts()
+        self.refresh_concepts()
         return successes
 
     def skip_filled_words(self) -> None:
@@ -134,7 +134,8 @@ class Games:
         keys = mix(self._poll_keys, self.last_game)
         return visits.Inspection(self.launcher.batch(False), Array(keys), Array(self.last_game), self.lexicon.lanes)
 
-    def _change(self, kernel: Callable[[Any, int], None], state: Any, lanes: int) -> None:
+    def change(self, kernel: Callable[[Any, int], None], state: Any, lanes: int) -> None:
+        """Launch a kernel that writes to the runs. If it fails, they can no longer be used."""
         self.check_intact()
         try:
             self.engine.launch(kernel, state, lanes)
@@ -143,7 +144,7 @@ class Games:
             self._failure = str(error)
             raise
 
-    def _refresh_concepts(self) -> None:
+    def refresh_concepts(self) -> None:
         """Measures read the weights and the table of BMUs."""
         model = self.game.concept_model
         if model.frozen:
@@ -168,7 +169,7 @@ class Games:
             self.launcher.make_room(self.played, end)
             columns = tuple(map(Array, record.values()))
             chunk = loop.Chunk(self.launcher.batch(), Array(self.status, 1), self.played, Array(successes), columns)
-            self._change(loop.play_chunk, chunk, len(self.runs))
+            self.change(loop.play_chunk, chunk, len(self.runs))
         self.played = end
         if self.record is not None:
             self.record.append(record | {"success": successes.bool()})
@@ -214,7 +215,7 @@ class Games:
             while not torch.equal(shares[0], shares[1]):
                 self.launcher.make_room(self.played, end)
                 arrays = map(Array, (places, shares, successes, gains))
-                self._change(waves.play_wave, waves.Wave(self.launcher.batch(), self.played, *arrays), lanes)
+                self.change(waves.play_wave, waves.Wave(self.launcher.batch(), self.played, *arrays), lanes)
         self.status[:, PEAK] = self.status[:, PEAK].maximum(held + gains.cumsum(0).cummax(0).values[-1])
         self.played += len(pairs)
 

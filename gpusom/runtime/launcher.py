@@ -43,6 +43,7 @@ class Launcher:
         totals = any(_for(point, self.game.totals) for point in runs.points)
         lexicon.rearrange(totals, lexicon.lanes if self.allows_waves else 1)
         self._step = max(_for(point, self.game.step) for point in runs.points)
+        self._taught = max(1, self._step) * max(point.population.examples for point in runs.points)
         self._has_leads = any(function is lead for function in declared.functions)
         self._words_given = runs.each(words_given)
         self._first_word = int(self._words_given.max())
@@ -78,7 +79,8 @@ class Launcher:
         """For at least one more game, and for the numbers that games up to number `end` can reach."""
         expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8)) if self.game.stores else 0
         word = self._first_word + (end + 1) * self.game.coins
-        self.lexicon.prepare(self._batch.reserve, expected, word, played * self._step, (end - played + 1) * self._step)
+        risen = self._taught + played * self._step
+        self.lexicon.prepare(self._batch.reserve, expected, word, risen, (end - played + 1) * self._step)
         self.arrays.make_room()
 
     def _lay_out(self, runs: Runs) -> Batch:

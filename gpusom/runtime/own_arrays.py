@@ -68,6 +68,11 @@ class OwnArrays:
                 if axis == "agent":
                     self.tensors[array.name].transpose(1, place)[every, agent] = array.initial
 
+    def forget_everybody(self) -> None:
+        for array in self._arrays:
+            if "agent" in array.axes:
+                self.tensors[array.name].fill_(array.initial)
+
     def to_store(self) -> dict[str, torch.Tensor]:
         scratch = {array.name for array in self._arrays if array.is_scratch}
         return {name: tensor for name, tensor in self.tensors.items() if name not in scratch}

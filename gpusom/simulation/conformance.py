@@ -7,6 +7,8 @@ from typing import Any
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.catalogue import game_of
+from gpusom.games.rule import count_at_bmu
 from gpusom.io.files import AnyPath
 from gpusom.io.plugins import module_of
 from gpusom.kernels.devices import has_fast_gpu
@@ -38,6 +40,8 @@ FURTHER: list[dict[str, object]] = [
     {"game.topic_choice": "laps"},
 ]
 TURNOVER = 45  # games
+CHAIN = {"population.generations": 3, "population.bottleneck": 10}
+CHAIN |= {"population.turnover": 0, "population.committed": 0}  # whatever settings were given
 
 
 def check_rule(
@@ -45,14 +49,23 @@ def check_rule(
 ) -> list[str]:
     """Raise GpusomError unless the rule or game, a name or a file, gives the same games however it is run.
 
-    It is played on each engine, alone and in a batch, measured or not, and across a snapshot, with newcomers. Triton
-    takes part if there is a GPU. Returns the engines that were compared.
+    It is played on each engine, alone and in a batch, measured or not, and across a snapshot, with newcomers. A rule
+    with its own `learn_example` also plays a chain of generations. Triton takes part if there is a GPU. Returns the
+    engines that were compared.
 
     The runs are small. `settings` changes them, as in `{"game.own.rate": 0.5}`.
     """
     if engines is None:
         engines = ["python", "torch", "triton"] if has_fast_gpu() else ["python", "torch"]
     runs = variants(rule, games, {"population.turnover": TURNOVER, **(settings or {})})
+    _check_runs(rule, runs, engines)
+    naming_rule = game_of(runs.points[0]).rule
+    if naming_rule and naming_rule.learn_example is not count_at_bmu:
+        _check_runs(rule, variants(rule, max(3, games // 4), {**(settings or {}), **CHAIN}), engines)
+    return ["numba", *engines]
+
+
+def _check_runs(rule: AnyPath, runs: Runs, engines: Sequence[str]) -> None:
     whole = Simulation(runs).advance()
     state = whole.snapshot()
     measures = whole.measure()
@@ -65,13 +78,12 @@ def check_rule(
 
     for run in range(len(runs)):
         compare(Simulation(runs[run : run + 1]).advance(), slice(run, run + 1), "alone than in a batch")
-    halfway = Simulation(runs).advance(games // 2)
+    halfway = Simulation(runs).advance(runs.points[0].games // 2)
     halfway.measure()
     compare(Simulation.restore(halfway.snapshot(), "cpu").advance(), slice(None), "after a pause and a snapshot")
     for engine in engines:
         runner = choose_engine("cuda" if engine == "triton" else "cpu", engine)
         compare(Simulation(runs, engine=runner).advance(), slice(None), f"on {engine} than on numba")
-    return ["numba", *engines]
 
 
 def variants(rule: AnyPath, games: int, changes: Mapping[str, object] | None = None) -> Runs:

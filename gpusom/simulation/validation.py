@@ -14,6 +14,7 @@ from gpusom.measures.catalogue import ask_the_survey, check_names
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment, Population
 from gpusom.settings.registry import NETWORKS
+from gpusom.simulation.generations import check_chain
 from gpusom.simulation.unread import refuse_unread
 from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.wcs.archive import read_languages
@@ -69,6 +70,7 @@ def _check_games(points: Sequence[Experiment]) -> None:
     for point in points:
         game = game_of(point)
         game.check(point)
+        check_chain(point, game)
         if point.game.stop_at_consensus and game.play and not game.has_consensus:
             raise GpusomError("game.stop_at_consensus needs frozen maps, or a game that declares `consensus`")
         if game.play and game.choose is None:

@@ -68,6 +68,7 @@ rule = Rule(
     succeed=learn_from_partner,
     hearer_fails=learn_from_partner,
     speaker_fails=only_see,
+    learn_example=learn_from_partner,
     score=score,
     concepts=LEARNING_MAPS,
     totals=True,
