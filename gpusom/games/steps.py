@@ -2,7 +2,8 @@
 
 from gpusom.games.choice import has_nearby
 from gpusom.games.declarations import Parameter, is_chosen
-from gpusom.games.meetings import Meeting, draw_speaker, other_than
+from gpusom.games.distractors import draw_distractor
+from gpusom.games.meetings import Meeting, draw_speaker
 from gpusom.games.perception import looking_at
 from gpusom.games.rule import Learn
 from gpusom.games.world import (
@@ -113,7 +114,7 @@ def _points_at_topic(world: World, hearer: Agent, word: int) -> bool:
     key = draw(world, DISTRACTORS)
     for k in range(1, setting(world, DISTRACTING) + 1):
         bits = mix(key, k)
-        looking = looking_at(world, hearer.number, other_than(hearer.topic, world.model.topics, bits), bits)
+        looking = looking_at(world, hearer.number, draw_distractor(world, hearer.topic, bits), bits)
         rival = _score(world, looking._replace(partner=hearer.partner, speaking=False), word)
         if rival > fit or (rival == fit and mix(bits, 0) > mix(key, 0)):
             return False

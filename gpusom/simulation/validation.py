@@ -6,6 +6,7 @@ from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
+from gpusom.games.distractors import check_min_distance
 from gpusom.games.game import Game
 from gpusom.games.steps import is_committed
 from gpusom.io.held_data import is_held
@@ -71,6 +72,8 @@ def _check_games(points: Sequence[Experiment]) -> None:
         game = game_of(point)
         game.check(point)
         check_chain(point, game)
+        if game.rule:
+            check_min_distance(point)
         if point.game.stop_at_consensus and game.play and not game.has_consensus:
             raise GpusomError("game.stop_at_consensus needs frozen maps, or a game that declares `consensus`")
         if game.play and game.choose is None:
