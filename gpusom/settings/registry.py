@@ -102,6 +102,7 @@ RULES = {
     "association": "gpusom.games.rules.inhibition:association",
     "inhibition": "gpusom.games.rules.inhibition:rule",
     "minimal": "gpusom.games.rules.minimal:rule",
+    "memory": "gpusom.games.rules.memory:rule",
     "learning": "gpusom.games.rules.learning:rule",
 }
 # Procedures in which no game is played.
