@@ -30,6 +30,7 @@ def cheaply(monkeypatch):
         ("gtm", "4x4x3x1", "ugtm"),
         ("batch", "6x6x4x500", "gpusom"),
         ("minimal", "10x50", "gpusom"),
+        ("memory", "200x5", "plain Python"),
     ],
 )
 def test_a_job_agrees_with_its_peers_and_is_written(job, shape, peer, tmp_path, capsys):

@@ -14,7 +14,18 @@ import threadpoolctl
 import torch
 
 from gpusom import __version__
-from gpusom.bench import batch, generative, learning, minimal, other_games, playing, searching, sweeping, training
+from gpusom.bench import (
+    batch,
+    generative,
+    learning,
+    memory,
+    minimal,
+    other_games,
+    playing,
+    searching,
+    sweeping,
+    training,
+)
 from gpusom.bench.benchmark import Row, peer, run_benchmark
 from gpusom.bench.limit import arithmetic_limit
 from gpusom.errors import GpusomError
@@ -31,6 +42,7 @@ JOBS: dict[str, Any] = {
     "train": training,
     "games": playing,
     "minimal": minimal,
+    "memory": memory,
     "learning": learning,
     "category": other_games.Category,
     "adaptive": other_games.Adaptive,

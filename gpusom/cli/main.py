@@ -14,6 +14,10 @@ import yaml
 from gpusom import __version__
 from gpusom.errors import GpusomError
 
+# Named here, as the benchmarks are slow to import.
+BENCHMARKS = ("bmu", "train", "batch", "gtm", "sweep")
+BENCHMARKS_OF_GAMES = ("games", "minimal", "memory", "learning", "category", "adaptive", "objects")
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in one line and exit status 2."""
@@ -63,20 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         "job",
         nargs="?",
         default="all",
-        choices=[
-            "bmu",
-            "train",
-            "batch",
-            "gtm",
-            "games",
-            "minimal",
-            "learning",
-            "category",
-            "adaptive",
-            "objects",
-            "sweep",
-            "all",
-        ],
+        choices=[*BENCHMARKS, *BENCHMARKS_OF_GAMES, "all"],
     )
     bench.add_argument("--device", default="auto", help="auto takes a GPU if Triton can run on one")
     bench.add_argument("--threads", type=int, default=1, help="CPU threads for every contender (default: 1)")
