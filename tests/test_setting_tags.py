@@ -91,6 +91,10 @@ TRIALS = [
     ({"game.rule": "inhibition"}, {"game.inhibition": 1}),
     ({"game.likelihood": "pooled", "games": 120}, {"game.credit": "source"}),
     ({"game.rule": "minimal"}, {"game.beta": 0.2}),
+    ({"game.rule": "remembering.py", "games": 120}, {"game.memory": 1}),
+    ({"game.distractors": 2, "games": 120}, {"game.min_distance": 1.2}),
+    ({}, {"measures.window": 7, "population.generations": 2}),
+    ({"population.generations": 2}, {"population.bottleneck": 3, "population.communication": "founders"}),
     ({"population.languages": 1, "stimuli.topics": 1}, {"game.stop_at_consensus": True}),
     ({"measures.final": []}, {"game.kind": "own.py"}),
     ({"measures.final": [], "game.kind": "own.py"}, {"game.own.slots": 7, "game.own.needed": 5}),
@@ -115,6 +119,7 @@ def files(tmp_path_factory):
     random = np.random.default_rng(0)
     with chdir(folder := tmp_path_factory.mktemp("inputs")):
         (folder / "own.py").write_text(OWN_GAME)
+        (folder / "remembering.py").write_text("from gpusom.games.rules.memory import rule")
         (folder / "words.csv").write_text("agent,word,colour\n0,red,#ff0000\n")
         (folder / "line.csv").write_text("0,1\n1,2\n2,3\n")
         (folder / "star.csv").write_text("0,1\n0,2\n0,3\n")
