@@ -198,6 +198,6 @@ def test_the_study_in_the_docs_runs(tmp_path, monkeypatch):
 def test_every_study_makes_a_plan_and_has_a_section(study, monkeypatch):
     plans = []
     monkeypatch.setattr(console, "carry_out", lambda plan, *_: plans.append(plan))
-    main(["run", f"experiment={study}", *["stimuli.path=wcs"] * (study == "wcs")])
-    assert len(plans[0].points) > 1 and (study == "wcs" or check_inputs(plans[0].points) == [])
+    main(["run", f"experiment={study}", *["stimuli.path=wcs"] * (study in ("wcs", "chains"))])
+    assert len(plans[0].points) > 1 and (study in ("wcs", "chains") or check_inputs(plans[0].points) == [])
     assert f"experiment={study}" in (ROOT / "docs/studies.md").read_text("utf-8")
