@@ -18,7 +18,7 @@ from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
 from gpusom.simulation.inputs import Inputs, readings_of, with_paths
-from gpusom.simulation.simulation import load_state
+from gpusom.simulation.state import load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import loading_bytes

@@ -18,8 +18,9 @@ from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
 from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import with_paths
-from gpusom.simulation.simulation import Simulation, load_state
+from gpusom.simulation.simulation import Simulation
 from gpusom.simulation.snapshot import Snapshot
+from gpusom.simulation.state import load_state
 from gpusom.sweeps.audit import check_tables, content_of, load_part
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.columns import with_derived_settings, without_means_of_labels

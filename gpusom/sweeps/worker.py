@@ -14,7 +14,8 @@ from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.settings.runs import Runs
 from gpusom.simulation import workload
-from gpusom.simulation.simulation import Simulation, cap_of, load_state
+from gpusom.simulation.simulation import Simulation, cap_of
+from gpusom.simulation.state import load_state
 from gpusom.sweeps import sizing
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import batch_need, loading_bytes
