@@ -9,7 +9,7 @@ from gpusom.games.perception import looking_at
 from gpusom.games.world import NO_WORD, World, at_node, below
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
-from gpusom.runtime.worlds import Batch, has_room, world_of
+from gpusom.runtime.worlds import Batch, among, has_room, world_of
 
 ELDER, TOPIC, ELDERS_KEY, NEWCOMERS_KEY, RULES_DRAWS = range(1, 6)  # an example's draws. Results depend on these.
 
@@ -49,9 +49,10 @@ def learn_examples(examples: Examples, lane: int) -> None:
             key = _key_of(examples, run, share[0])
             world = run_world._replace(game=examples.played, key=mix(key, RULES_DRAWS))
             newcomer = share[0] // examples.bottlenecks[run]
-            hearer = looking_at(world, newcomer, _topic_of(world, key), mix(key, NEWCOMERS_KEY))._replace(
-                speaking=False
-            )
+            looking = looking_at(world, newcomer, _topic_of(world, key), mix(key, NEWCOMERS_KEY))
+            hearer = looking._replace(speaking=False)
+            if world.definition.meet is not None:  # then newcomers may learn in several lanes at once
+                world = among(world, (newcomer,))
             world.rule.learn_example(world, hearer, word)
             world.definition.concept_model.adapt(world, hearer, word)
         share[0] += 1
