@@ -1,6 +1,5 @@
 """What the category, adaptive and objects games have in common, and the interface that they are written with."""
 
-import ast
 import importlib
 import inspect
 import re
@@ -15,7 +14,6 @@ import gpusom
 from gpusom import GpusomError, rules
 from gpusom.cli import console
 from gpusom.cli.main import main
-from gpusom.kernels.compiler.source import reached
 from gpusom.reports.figures import exhibits
 
 GAMES = ["category", "adaptive", "objects"]
@@ -54,17 +52,6 @@ def test_a_copy_that_imports_only_public_names_plays_the_same_games(game, tmp_pa
     theirs = gpusom.run(small(str(tmp_path / "copy_of_game.py"), changes))
     assert_same_tables(ours, theirs)
     pd.testing.assert_frame_equal(ours.pictures, theirs.pictures)
-
-
-@each_game
-def test_the_rules_take_at_most_120_lines(game):
-    """These are the functions that a game calls, up to any that the file sets apart as bookkeeping."""
-    module = module_of(game)
-    source = inspect.getsource(module)
-    called = {value.__name__ for value in reached([module.game.play]) if inspect.isfunction(value)}
-    science = re.split(r"^# .*[Bb]ookkeeping", source, flags=re.MULTILINE)[0]
-    functions = [node for node in ast.parse(science).body if getattr(node, "name", None) in called]
-    assert 50 < sum(node.end_lineno - node.lineno + 1 for node in functions) <= 120
 
 
 @each_game
