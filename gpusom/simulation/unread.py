@@ -4,9 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from functools import lru_cache
+from itertools import filterfalse
 
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
+from gpusom.games.declarations import Parameter
+from gpusom.games.game import Game
+from gpusom.kernels.compiler.source import reached
+from gpusom.runtime.declared import declared_by
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Group
 
@@ -30,11 +35,39 @@ def refuse_unread(points: Sequence[Experiment]) -> None:
 
 
 def settings_read(point: Experiment) -> Collection[str]:
-    """Of the game of this point. One that does not say is taken to read them all."""
-    reads = game_of(point).reads
-    if reads is None:
-        return Experiment.specs()
-    return _with_those_of_every_game(tuple(reads(point) if callable(reads) else reads))
+    """Of the game of this point. One that does not say is taken to read all that it might."""
+    game = game_of(point)
+    if game.reads is None:
+        return Experiment.specs().keys() - _surely_unread(game, point)
+    return _with_those_of_every_game(tuple(game.reads(point) if callable(game.reads) else game.reads))
+
+
+def _surely_unread(game: Game, point: Experiment) -> set[str]:
+    """In a user's game: the naming game's options, and the network, if they change nothing that its functions get."""
+    if game.rule or game.play is None or not _only_parameters_read_settings(game):
+        return set()
+    options = {key for key in _changed_in(point.game) if key not in (*OF_EVERY_GAME, "game.radius", "game.rule")}
+    if point.population.network_kind.has_lists or point.population.separate_communities:
+        options.add("population.network")
+    parameters = [*_parameters_of(game), *declared_by(game).sizing]
+
+    def matters(key: str) -> bool:
+        try:
+            without = point.replace({key: Experiment.specs()[key].default})
+        except GpusomError:
+            return True
+        return any(parameter.read(point) != parameter.read(without) for parameter in parameters)
+
+    return set(filterfalse(matters, options))
+
+
+def _only_parameters_read_settings(game: Game) -> bool:
+    return not declared_by(game).tables and all(map(callable, game.measures)) and game.resolve is Game.resolve
+
+
+@lru_cache(maxsize=64)
+def _parameters_of(game: Game) -> list[Parameter]:
+    return [value for value in reached(game.functions()) if isinstance(value, Parameter)]
 
 
 @lru_cache(maxsize=64)
