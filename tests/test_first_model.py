@@ -101,3 +101,30 @@ def test_angles_and_bits_are_within_two_units_of_the_last_place(tmp_path, on):
         for value, exact in zip(ours, (math.sin(x), math.cos(x), math.log2(abs(x) or 1)), strict=True):
             assert abs(value - exact) <= 2 * math.ulp(exact), x
     assert found[-59:, 2].tolist() == list(range(-40, 19))
+
+
+@pytest.mark.parametrize("changes", [{"game.distractors": 2}, {"game.transmission_noise": 0.3}, {"game.beta": 0.5}])
+def test_an_option_that_a_game_would_ignore_is_refused(tmp_path, changes):
+    with pytest.raises(GpusomError, match=f"{next(iter(changes))} has no meaning"):
+        gpusom.Simulation(model(tmp_path, THREE_PLAYERS, changes))
+
+
+def test_a_network_is_refused_by_a_game_that_never_asks_it(tmp_path):
+    alone = "from gpusom.rules import Game\ndef play(world):\n    return True\ngame = Game(play)\n"
+    with pytest.raises(GpusomError, match=r"population\.network has no meaning"):
+        gpusom.Simulation(model(tmp_path, alone, {"population.network": "ring"}))
+
+
+def test_a_game_without_maps_has_the_measures_of_language(tmp_path):
+    source = """
+from gpusom.rules import *
+
+def play(world):
+    for number in range(world.model.agents):
+        store_if_new(world.lexicon, row_of(world.lexicon, number, 0), 7, 1)
+    return True
+
+game = Game(play, choose=any_at_bmu, stores=3)
+"""
+    found = gpusom.Simulation(model(tmp_path, source, {"games": 2})).advance().measure()
+    assert [found[name].unique().tolist() for name in ("coherence", "consensus", "words_alive")] == [[1], [1], [1]]

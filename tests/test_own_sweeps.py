@@ -151,7 +151,7 @@ def test_a_game_without_maps_can_have_committed_agents(tmp_path):
     (tmp_path / "heedless.py").write_text(VOTERS.replace(" and not is_committed(world, hearer)", ""))
     with pytest.raises(GpusomError, match="needs a game that asks `is_committed`"):
         gpusom.run(small(committed | {"game": "heedless.py"}))
-    with pytest.raises(GpusomError, match="need a game with `concepts` and `choose`"):
+    with pytest.raises(GpusomError, match="need a game with `choose`"):
         gpusom.run(small(BRIEF | {"game": "voters.py", "population.languages": 2}))
 
 

@@ -56,8 +56,6 @@ def validated(declared: Game | Rule | ConceptModel, file: str) -> Any:
             validated(value, file)
         elif not isfunction(value) and not (field.name == "play" and value is None):
             raise GpusomError(f"{name} must be a function, not {value!r}")
-    if isinstance(declared, Game) and declared.choose and not declared.concepts:
-        raise GpusomError(f"{file}: `choose` is asked at each BMU, so the Game needs `concepts`")
     if isinstance(declared, ConceptModel) and declared.frozen:
         functions = filter(isfunction, vars(declared).values())
         if not declared.measured_by_search or any(map(is_users, functions)):

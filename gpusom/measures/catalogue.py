@@ -96,7 +96,7 @@ def check_names(names: Iterable[str], game: Game) -> None:
     own = [_allowed(name) for name in game.measure_names]
     for name in expand(names, game):
         if name in BUILT_IN and not applies(game, name):
-            needs = "`consensus`" if name in OF_CONSENSUS else "`concepts` and `choose`"
+            needs = "`consensus`" if name in OF_CONSENSUS else "`choose`"
             instead = f"; this one has {', '.join(expand(['all'], game))}"
             raise GpusomError(f"the measure {name} needs a game that declares {needs}{instead}")
         if name not in ("cs", *BUILT_IN, *own):

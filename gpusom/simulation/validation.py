@@ -91,6 +91,6 @@ def _check_games(points: Sequence[Experiment]) -> None:
 def _check_without_names(population: Population, game: Game) -> None:
     """Words are given at BMUs, which such a game may not have."""
     if population.languages or population.lexicon or population.wcs_language:
-        raise GpusomError("words given at the start need a game with `concepts` and `choose`")
+        raise GpusomError("words given at the start need a game with `choose`")
     if population.committed and not any(function is is_committed for function in declared_by(game).functions):
         raise GpusomError("population.committed needs a game that asks `is_committed`")
