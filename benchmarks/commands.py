@@ -129,7 +129,24 @@ def overheads() -> None:
     print(f"CS only {bare:.2f} s, default measures {measured:.2f} s: {1 - bare / measured:.0%} of the run")
 
 
+def own_rules() -> None:
+    """A copy of each built-in rule's file as a user's, which is compiled with checks, against the original."""
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as place:
+        for name in ("likelihood", "posterior", "inhibition", "minimal", "memory", "learning"):
+            copy = shutil.copy(Path(gpusom.__file__).parent / f"games/rules/{name}.py", place)
+            seconds = []
+            for rule in (name, copy):
+                changes = {"game.rule": rule, "repetitions": 10 if name == "learning" else 100, "map.steps": 1000}
+                start = gpusom.Simulation(changes | {"device": "cpu"}).snapshot()
+                simulations = [gpusom.Simulation.restore(start, "cpu").advance(1) for _ in range(5)]
+                seconds.append(min(timeit.timeit(each.advance, number=1) for each in simulations))
+            print(
+                f"{name}: built in {seconds[0]:.3f} s, a copy {seconds[1]:.3f} s, ratio {seconds[1] / seconds[0]:.2f}"
+            )
+
+
 if __name__ == "__main__":
-    for job in (paper, scaling, inputs, crowd, threads, overheads, inhibition):
+    for job in (paper, scaling, inputs, crowd, threads, overheads, own_rules, inhibition):
         if job.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and job is not inhibition):
             job()
