@@ -79,8 +79,10 @@ def _check_runs(rule: AnyPath, runs: Runs, engines: Sequence[str]) -> None:
     for run in range(len(runs)):
         compare(Simulation(runs[run : run + 1]).advance(), slice(run, run + 1), "alone than in a batch")
     halfway = Simulation(runs).advance(runs.points[0].games // 2)
-    halfway.measure()
-    compare(Simulation.restore(halfway.snapshot(), "cpu").advance(), slice(None), "after a pause and a snapshot")
+    restored = Simulation.restore(halfway.snapshot(), "cpu")
+    if not _same(halfway.snapshot(), list(halfway.measure().values()), restored):
+        raise GpusomError(f"{rule} has other measures after a snapshot")
+    compare(restored.advance(), slice(None), "after a pause and a snapshot")
     for engine in engines:
         runner = choose_engine("cuda" if engine == "triton" else "cpu", engine)
         compare(Simulation(runs, engine=runner).advance(), slice(None), f"on {engine} than on numba")

@@ -271,6 +271,7 @@ class Simulation:
             if STIMULI in declared_by(game_of(self.runs.points[0])).tables:
                 self.find_files("stimuli")
             self._need_given_words()  # coined words are numbered after them
+            self.games.refresh_concepts()  # a stored state has no table of categories
         return self.games.game
 
     def _need_given_words(self) -> None:

@@ -1,0 +1,33 @@
+"""Where one feature meets another."""
+
+from pathlib import Path
+
+import torch
+from support import small
+
+from gpusom import Simulation
+
+TINY = {"engine": "python", "repetitions": 1, "games": 60, "map.rows": 2, "map.cols": 2, "stimuli.topics": 12}
+CHAIN = TINY | {"population.generations": 2, "population.bottleneck": 100}
+DELTA_RULE = Path(__file__).parents[1] / "examples/delta_rule.py"
+BY_PARITY = """
+from gpusom.rules import ConceptModel, Rule, add, highest_count
+
+def parity(world, number, topic, key):
+    return topic % 2
+
+def count(world, agent, word):
+    add(world.lexicon, agent.bmu, word, 1)
+
+rule = Rule(highest_count, count, count, count, radius=0, concepts=ConceptModel(parity))
+"""
+
+
+def test_a_loaded_state_has_its_own_categories(tmp_path):
+    (tmp_path / "mine.py").write_text(BY_PARITY)
+    experiment = small(CHAIN | {"game.rule": tmp_path / "mine.py"})
+    live = Simulation(experiment).advance(30)
+    live.save(tmp_path / "state")
+    assert torch.equal(Simulation.load(tmp_path / "state", engine="python").names(), live.names())
+    loaded = Simulation.load(tmp_path / "state", engine="python").advance()
+    assert torch.equal(loaded.lexicon.entries(), live.advance().lexicon.entries())
