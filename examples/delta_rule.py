@@ -48,4 +48,6 @@ def delta_rule(world: World, agent: Agent, word: int) -> None:
         strengths[place] += setting(world, RATE) * (target - strengths[place])
 
 
-rule = Rule(softmax_choice, coin=delta_rule, succeed=delta_rule, hearer_fails=delta_rule, radius=0)
+rule = Rule(
+    softmax_choice, coin=delta_rule, succeed=delta_rule, hearer_fails=delta_rule, learn_example=delta_rule, radius=0
+)

@@ -31,3 +31,22 @@ def test_a_loaded_state_has_its_own_categories(tmp_path):
     assert torch.equal(Simulation.load(tmp_path / "state", engine="python").names(), live.names())
     loaded = Simulation.load(tmp_path / "state", engine="python").advance()
     assert torch.equal(loaded.lexicon.entries(), live.advance().lexicon.entries())
+
+
+@pytest.mark.parametrize(
+    ("rule", "highest"), [("inhibition", 10), ("association", 10), ("minimal", 1), (DELTA_RULE, 1)]
+)
+def test_examples_keep_to_a_rules_own_scores(rule, highest):
+    simulation = Simulation(small(CHAIN | {"game.rule": rule})).advance(31)
+    assert simulation.lexicon.entries()[:, 4].max() == highest
+
+
+def test_a_chain_is_refused_if_its_examples_would_miss_the_rules_arrays(tmp_path):
+    (tmp_path / "mine.py").write_text(DELTA_RULE.read_text().replace("learn_example=delta_rule,", ""))
+    with pytest.raises(GpusomError, match="needs `learn_example`"):
+        Simulation(small(CHAIN | {"game.rule": tmp_path / "mine.py"}))
+
+
+def test_empty_memories_are_no_words():
+    with pytest.raises(GpusomError, match="nobody would ever have a word"):
+        Simulation(small(TINY | {"game.rule": "memory", "population.communication": "none"}))

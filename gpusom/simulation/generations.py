@@ -4,9 +4,11 @@ import torch
 
 from gpusom.agents.concepts import maps_of_generation
 from gpusom.errors import GpusomError
+from gpusom.games.declarations import OwnArray
 from gpusom.games.game import Game
-from gpusom.games.perception import nothing_to_do
+from gpusom.games.rule import Rule, count_at_bmu
 from gpusom.kernels import cap, memory
+from gpusom.kernels.compiler.source import is_users, reached
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.runtime.batch import Games
@@ -20,11 +22,19 @@ def check_chain(point: Experiment, game: Game) -> None:
         name = "generations" if population.generations > 1 else "communication"
         played = f"game.kind={point.game.kind}" if point.task == "game" else f"task={point.task}"
         raise GpusomError(f"population.{name} is for the naming game, not for {played}")
-    if population.communication == "none" and not population.starts_with_words and game.start is nothing_to_do:
+    if game.rule and population.generations > 1 and game.rule.learn_example is count_at_bmu and _has_scores(game.rule):
+        raise GpusomError(
+            "this rule chooses words by arrays of its own, so for population.generations it needs `learn_example`"
+        )
+    if population.communication == "none" and not population.starts_with_words and not is_users(game.start):
         raise GpusomError(
             "with population.communication=none nobody would ever have a word: "
             "give some with population.languages or population.lexicon, or use population.communication=founders"
         )
+
+
+def _has_scores(rule: Rule) -> bool:
+    return any(isinstance(value, OwnArray) and not value.is_scratch for value in reached([rule.choose]))
 
 
 def replace_generation(games: Games, generation: int) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gpusom.agents.lexicon.rows import add, add_at, count_at, place_of, size, store_if_new, weaken_others
+from gpusom.agents.lexicon.rows import add, add_at, count_at, count_of, place_of, size, store_if_new, weaken_others
 from gpusom.games.choice import highest_count
 from gpusom.games.declarations import parameter
 from gpusom.games.rule import Rule
@@ -32,6 +32,13 @@ def strengthen_and_inhibit(world: World, agent: Agent, word: int) -> None:
         weaken_others(world.lexicon, nearby(world, agent, k), word, setting(world, INHIBITION))
 
 
+def learn_example(world: World, newcomer: Agent, word: int) -> None:
+    if count_of(world.lexicon, newcomer.bmu, word) == 0:
+        learn(world, newcomer, word)
+    else:
+        strengthen(world, newcomer, word)
+
+
 def weaken(world: World, speaker: Agent, word: int) -> None:
     add(world.lexicon, speaker.bmu, word, -setting(world, LOSS))
 
@@ -42,6 +49,7 @@ association = Rule(
     succeed=strengthen,
     hearer_fails=learn,
     speaker_fails=weaken,
+    learn_example=learn_example,
     success="any",
     step=lambda point: max(point.game.first_score, point.game.gain),
 )

@@ -18,4 +18,13 @@ def drop_the_others(world: World, agent: Agent, word: int) -> None:
         keep_only(world.lexicon, agent.bmu, word)
 
 
-rule = Rule(any_at_bmu, coin=learn, succeed=drop_the_others, hearer_fails=learn, success="any", radius=0, step=1)
+rule = Rule(
+    any_at_bmu,
+    coin=learn,
+    succeed=drop_the_others,
+    hearer_fails=learn,
+    learn_example=learn,
+    success="any",
+    radius=0,
+    step=1,
+)
