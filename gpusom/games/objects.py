@@ -29,7 +29,7 @@ EXPECTED = own_array("expected_success", float, "agent")
 PROMISES = own_array("promises", float, "agent", MEANINGS, initial=NONE)
 HELD = own_array("held", int, 1)  # the links of all agents
 PEAK = own_array("peak", int, 1)
-WITNESS = own_array("witness", int, 2)  # an agent and a meaning that last showed that there is no consensus
+WITNESS = own_array("witness", int, 2, scratch=True)  # an agent and a meaning: where to look first for disagreement
 
 
 class Outcome(NamedTuple):
