@@ -50,3 +50,9 @@ def test_a_chain_is_refused_if_its_examples_would_miss_the_rules_arrays(tmp_path
 def test_empty_memories_are_no_words():
     with pytest.raises(GpusomError, match="nobody would ever have a word"):
         Simulation(small(TINY | {"game.rule": "memory", "population.communication": "none"}))
+
+
+@pytest.mark.parametrize("key", ["game.memory", "game.min_distance", "game.objects", "population.bottleneck"])
+def test_a_sweep_that_would_be_flat_is_refused(key):
+    with pytest.raises(GpusomError, match=f"{key} has no meaning"):
+        gpusom.sweep(small(TINY), {key: [1, 2]})

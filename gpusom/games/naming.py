@@ -15,8 +15,6 @@ from gpusom.games.world import NO_WORD, World, at_node
 from gpusom.kernels.compiler.source import named_by_users, reached
 from gpusom.settings import Experiment
 
-READS = [key for key in Experiment.specs() if key not in ("game.objects", "game.words", "game.topic_choice")]
-
 
 class Outcome(NamedTuple):
     speaker: int
@@ -59,7 +57,7 @@ def naming(rule: Rule) -> Game:
     needs = {field.name: getattr(rule, field.name) for field in fields(Needs)}
     meet = draw_meeting if _concerns_only_the_players(rule) else None
     resolve = partial(_resolve, rule)
-    return Game(naming_game, rule.concepts, choose_word, meet=meet, rule=rule, resolve=resolve, reads=READS, **needs)
+    return Game(naming_game, rule.concepts, choose_word, meet=meet, rule=rule, resolve=resolve, **needs)
 
 
 def _concerns_only_the_players(rule: Rule) -> bool:

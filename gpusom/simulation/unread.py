@@ -10,7 +10,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
 from gpusom.games.declarations import Parameter
 from gpusom.games.game import Game
-from gpusom.kernels.compiler.source import reached
+from gpusom.kernels.compiler.source import is_users, reached
 from gpusom.runtime.declared import declared_by
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Group
@@ -20,6 +20,8 @@ OF_THE_NETWORK = ("size", "network", "degree", "rewiring", "communities", "mixin
 # The runtime sees to these, or they are checked by themselves.
 OF_EVERY_GAME = {f"population.{name}" for name in (*OF_THE_NETWORK, "turnover")}
 OF_EVERY_GAME |= {"game.kind", "game.own", "game.stop_at_consensus"}
+# The naming game's other options are taken under any rule, so that one base experiment serves them all.
+SELDOM_OF_A_RULE = {"game.objects", "game.words", "game.topic_choice", "game.memory", "game.min_distance"}
 
 
 def refuse_unread(points: Sequence[Experiment]) -> None:
@@ -43,11 +45,15 @@ def settings_read(point: Experiment) -> Collection[str]:
 
 
 def _surely_unread(game: Game, point: Experiment) -> set[str]:
-    """In a user's game: the naming game's options, and the network, if they change nothing that its functions get."""
-    if game.rule or game.play is None or not _only_parameters_read_settings(game):
-        return set()
+    """Options that change nothing that the game's functions get."""
+    population = point.population
+    unread = {"population.bottleneck"} if population.generations == 1 else set()
+    if game.play is None or not _only_parameters_read_settings(game):
+        return unread
     options = {key for key in _changed_in(point.game) if key not in (*OF_EVERY_GAME, "game.radius", "game.rule")}
-    if point.population.network_kind.has_lists or point.population.separate_communities:
+    if game.rule:
+        options &= SELDOM_OF_A_RULE
+    elif population.network_kind.has_lists or population.separate_communities:
         options.add("population.network")
     parameters = [*_parameters_of(game), *declared_by(game).sizing]
 
@@ -58,11 +64,12 @@ def _surely_unread(game: Game, point: Experiment) -> set[str]:
             return True
         return any(parameter.read(point) != parameter.read(without) for parameter in parameters)
 
-    return set(filterfalse(matters, options))
+    return unread | set(filterfalse(matters, options))
 
 
 def _only_parameters_read_settings(game: Game) -> bool:
-    return not declared_by(game).tables and all(map(callable, game.measures)) and game.resolve is Game.resolve
+    own_tables = any(is_users(table.make) for table in declared_by(game).tables)
+    return not own_tables and all(map(callable, game.measures)) and not is_users(game.resolve)
 
 
 @lru_cache(maxsize=64)
