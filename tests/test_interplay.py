@@ -56,3 +56,22 @@ def test_empty_memories_are_no_words():
 def test_a_sweep_that_would_be_flat_is_refused(key):
     with pytest.raises(GpusomError, match=f"{key} has no meaning"):
         gpusom.sweep(small(TINY), {key: [1, 2]})
+
+
+SQUARE = """
+from gpusom.rules import Game, array, from_settings, own_array, own_setting
+
+SIDE = own_setting("side", 2)
+CELLS = own_array("cells", int, from_settings(lambda point: SIDE.read(point) ** 2))
+
+def play(world):
+    return len(array(world, CELLS)) == 9
+
+game = Game(play)
+"""
+
+
+def test_an_own_setting_can_size_an_array_through_a_formula(tmp_path):
+    (tmp_path / "mine.py").write_text(SQUARE)
+    result = gpusom.sweep(small(TINY | {"game.kind": tmp_path / "mine.py"}), {"game.own.side": [2, 3, 4]})
+    assert result.summary["cs"].tolist() == [0, 1, 0] and result.record["shaping"] == ["side"]

@@ -44,7 +44,8 @@ def declared_by(game: Game) -> Declared:
     names = [array.name for array in arrays]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ModelError(f"two arrays are named {repeated[0]}")
-    on_the_host = named_by_users([game.step, game.totals, game.check, *(table.make for table in tables)])
+    readers = [each.read for each in _of_kind(Parameter, [*found, *axes])]
+    on_the_host = named_by_users([game.step, game.totals, game.check, *readers, *(table.make for table in tables)])
     own_settings = [each for each in _of_kind(Parameter, [*found, *axes, *on_the_host]) if each.own]
     return Declared(_of_kind(Parameter, found), arrays, growing, tables, own_settings, found)
 

@@ -6,11 +6,13 @@ from gpusom.agents.population.networks import edges_of
 from gpusom.agents.population.start import given_of
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
+from gpusom.games.declarations import Parameter
 from gpusom.games.distractors import check_min_distance
 from gpusom.games.game import Game
 from gpusom.games.steps import is_committed
 from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
+from gpusom.kernels.compiler.source import named_by_users
 from gpusom.measures.catalogue import ask_the_survey, check_names
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment, Population
@@ -63,7 +65,9 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
 def own_shaping(points: Iterable[Experiment]) -> list[str]:
     """The names under `game.own` that size an array of a user's game."""
     games = {game_of(point) for point in points if point.game.files}
-    return sorted({axis.own for game in games for axis in declared_by(game).sizing} - {""})
+    axes = [axis for game in games for axis in declared_by(game).sizing]
+    read = [*axes, *named_by_users(axis.read for axis in axes)]
+    return sorted({each.own for each in read if isinstance(each, Parameter)} - {""})
 
 
 def _check_games(points: Sequence[Experiment]) -> None:
