@@ -17,10 +17,10 @@ from gpusom.kernels.compiler.state import Array
 from gpusom.settings import Experiment
 
 MIN_DISTANCE = parameter("game.min_distance")
+WINDOW = parameter("measures.window")
 SCENE_KEY, TOPIC_IN_SCENE = range(FREE_DRAWS, FREE_DRAWS + 2)
 SCENE_SIZE = 4
 TRIES = 50  # at discriminating, that an agent remembers
-WINDOW = 100  # games, for discriminative_success
 LOG_DECAY = math.log(0.1)
 NEGLIGIBLE = -40  # the logarithm of a ratio that no sum of floats would notice
 FIRST_SCORE = 5
@@ -63,7 +63,7 @@ def adaptive_game(world: World) -> Outcome:
     x = table(world, STIMULI)[topic]
     # 1. A speaker who does not discriminate grows.
     category, discriminated = discriminate(world, speaker, topic)
-    array(world, SPEAKERS_RECORD)[world.game % WINDOW] = discriminated
+    array(world, SPEAKERS_RECORD)[world.game % setting(world, WINDOW)] = discriminated
     if not discriminated:
         add_unit(world, speaker, x, category)
         return Outcome(speaker, hearer, topic, NO_WORD, False)
@@ -242,11 +242,8 @@ def word_for(world: World, agent: int, x: Array) -> int:
 
 
 def discriminative_success(world: World) -> float:
-    """The share of the last 100 games in which the speaker discriminated."""
-    successes = 0
-    for k in range(WINDOW):
-        successes += array(world, SPEAKERS_RECORD)[k]
-    return successes / max(1, min(world.game, WINDOW))
+    """The share of the last `measures.window` games in which the speaker discriminated."""
+    return sum(array(world, SPEAKERS_RECORD)) / max(1, min(world.game, setting(world, WINDOW)))
 
 
 def perceptual_categories(world: World) -> float:
@@ -259,7 +256,7 @@ def perceptual_categories(world: World) -> float:
 
 def reads(point: Experiment) -> list[str]:
     # All of the rows are topics, which is also what `stimuli=wcs` asks for.
-    all_chips = point.stimuli.kind == "wcs" and point.stimuli.topics == 330
+    all_chips = point.stimuli.source.is_survey and point.stimuli.topics == 330
     return ["game.min_distance", *(f"stimuli.{name}" for name in OF_STIMULI + ["topics"] * all_chips)]
 
 
