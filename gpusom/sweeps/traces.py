@@ -90,7 +90,7 @@ def check_traces(plan: Plan) -> None:
         if name in ("modes", "plane"):
             if not plan.base.stimuli.source.is_survey:
                 raise GpusomError(f"study.figures={name} needs stimuli=wcs")
-        elif game.choose is None:
+        elif game.choose is None or (name == "animation" and game.concepts is None):
             raise GpusomError(f"study.figures={name} needs agents with maps, which game={plan.base.game.kind} lacks")
         if name == "network":
             _check_drawable(plan.base)
