@@ -88,7 +88,7 @@ class Snapshot:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """All that kernels will read is checked. `load_state` also checks what was measured."""
+        """Maps and lexicons are checked. A game's own arrays have only a checksum, until it checks their shapes."""
         tensors, notes = files.load_tensors(path, "simulation")
         with files.reading(path):
             held_data.remember_stored(_arrays_beside(path))
