@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import pytest
 import torch
 from support import small
 
-from gpusom import Simulation
+import gpusom
+from gpusom import GpusomError, Simulation
 
 TINY = {"engine": "python", "repetitions": 1, "games": 60, "map.rows": 2, "map.cols": 2, "stimuli.topics": 12}
 CHAIN = TINY | {"population.generations": 2, "population.bottleneck": 100}

@@ -69,7 +69,8 @@ def _surely_unread(game: Game, point: Experiment) -> set[str]:
 
 def _only_parameters_read_settings(game: Game) -> bool:
     own_tables = any(is_users(table.make) for table in declared_by(game).tables)
-    return not own_tables and all(map(callable, game.measures)) and not is_users(game.resolve)
+    own_resolve = game.rule is None and is_users(game.resolve)
+    return not own_tables and not own_resolve and all(map(callable, game.measures))
 
 
 @lru_cache(maxsize=64)

@@ -13,7 +13,7 @@ from gpusom.kernels.compiler.builder import UnsupportedError
 LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch", "scipy", "pandas"}
 
 
-def is_users(function: FunctionType) -> bool:
+def is_users(function: Callable[..., Any]) -> bool:
     return not function.__module__.startswith("gpusom.")
 
 
