@@ -105,7 +105,8 @@ def variants(rule: AnyPath, games: int, changes: Mapping[str, object] | None = N
 
 
 def _part_read(changes: Mapping[str, object], point: Experiment) -> dict[str, object]:
-    return {key: value for key, value in changes.items() if key in settings_read(point)}
+    read = settings_read(point.replace(changes))
+    return {key: value for key, value in changes.items() if key in read}
 
 
 def _same(ours: Snapshot, measures: list[torch.Tensor], other: Simulation) -> bool:
