@@ -21,7 +21,16 @@ from gpusom.settings.registry import RULES
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
-GAME_KERNELS = {"play_chunk", "play_wave", "draw_pairs", "poll", "start_agents", "publish_maps", "_one_by_one"}
+GAME_KERNELS = {
+    "play_chunk",
+    "play_wave",
+    "draw_pairs",
+    "poll",
+    "start_agents",
+    "publish_maps",
+    "measure",
+    "_one_by_one",
+}
 MAP_KERNELS = {"_draw", "_in_registers", "_in_memory", "_narrow", "_wide", "_add", "_share_out", "_sum_lanes"}
 
 

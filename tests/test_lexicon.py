@@ -74,9 +74,8 @@ def test_rows_behave_like_counters(engine, changes):
 
 def test_a_full_pool_is_flagged_and_not_overrun():
     lexicon = Lexicon(2, 1, 2, CPU)
-    choose_engine("cpu").launch(apply, Change(lexicon.rows(False, True), 0, 5, 1), 2)
     with pytest.raises(gpusom.GpusomError, match="stores"):
-        lexicon.check()
+        choose_engine("cpu").launch(apply, Change(lexicon.rows(False, True), 0, 5, 1), 2)
     assert not stored(lexicon).any()
 
 

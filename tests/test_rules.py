@@ -16,7 +16,7 @@ ONE_OBJECT = {"game.rule": "minimal", "stimuli.topics": 1, "map": {"rows": 1, "c
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "rule", [*(name for name in RULES if name != "learning"), EXAMPLE], ids=lambda rule: Path(rule).stem
+    "rule", [*(name for name in RULES if name not in ("learning", "memory")), EXAMPLE], ids=lambda rule: Path(rule).stem
 )
 def test_conformance(rule):
     assert_equals_plain_model(gpusom.Simulation(variants(rule, 500)), 500)

@@ -52,6 +52,8 @@ game = Game(play)
 LEARNING = {"game.rule": "learning", "channels.word_width": 4, "games": 16}
 TABLE = {"stimuli": "table", "stimuli.path": "table.csv"}
 PICTURES = {"stimuli": "image", "stimuli.path": "pictures"}
+OBJECTS = {key: Experiment()[key] for key in BASE if key.startswith(("map.", "stimuli."))}
+OBJECTS |= {"game.kind": "objects", "game.objects": 3, "game.words": 3}
 SURVEY = "the survey's folder"
 
 # Settings under which others are read, and another value for each of those.
@@ -92,6 +94,7 @@ TRIALS = [
     ({"game.likelihood": "pooled", "games": 120}, {"game.credit": "source"}),
     ({"game.rule": "minimal"}, {"game.beta": 0.2}),
     ({"game.rule": "remembering.py", "games": 120}, {"game.memory": 1}),
+    (OBJECTS, {"game.objects": 4, "game.words": 4, "game.topic_choice": "laps"}),
     ({"game.distractors": 2, "games": 120}, {"game.min_distance": 1.2}),
     ({}, {"measures.window": 7, "population.generations": 2}),
     ({"population.generations": 2}, {"population.bottleneck": 3, "population.communication": "founders"}),

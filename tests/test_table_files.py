@@ -237,7 +237,7 @@ def test_a_lexicon_with_further_columns_or_as_a_frame(save, table):
     for source in (save(table.to_csv()), table):
         given = given_of(small({"population.lexicon": source}))
         assert (given.agent.tolist(), given.word.tolist(), given.spellings) == ([0, 2, 1], [1, 0, 1], ["NA", "rosé"])
-        torch.testing.assert_close(given.stimulus, torch.tensor([[1, 0.2, 0], [0, 0.2, 0], [0, 0.2, 0]]))
+        torch.testing.assert_close(given.stimulus[0], torch.tensor([[1, 0.2, 0], [0, 0.2, 0], [0, 0.2, 0]]))
 
 
 @pytest.mark.slow
@@ -267,7 +267,7 @@ def test_groups_of_settings_can_be_dictionaries():
     [
         (lambda: Experiment(population=4), "population must be a dictionary of settings such as 'size', not 4"),
         (lambda: Experiment(population={"sise": 4}), "population.sise is not a setting: did you mean size"),
-        (lambda: Experiment(game=Map()), "game must be a dictionary"),
+        (lambda: Experiment(channels=Map()), "channels must be a dictionary"),
         (lambda: Experiment().replace("games=5"), "must be a dictionary"),
         (lambda: Experiment(games=WORDS), "not this DataFrame$"),
         (lambda: Experiment(stimuli=np.zeros((2, 2, 2))), "stimuli must be a table"),

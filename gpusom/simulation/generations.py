@@ -20,7 +20,7 @@ def check_chain(point: Experiment, game: Game) -> None:
     population = point.population
     if game.rule is None and (population.generations > 1 or population.communication != "all"):
         name = "generations" if population.generations > 1 else "communication"
-        played = f"game.kind={point.game.kind}" if point.task == "game" else f"task={point.task}"
+        played = f"game.kind={point.game.kind}" if game.play else f"task={point.task}"
         raise GpusomError(f"population.{name} is for the naming game, not for {played}")
     if game.rule and population.generations > 1 and game.rule.learn_example is count_at_bmu and _has_scores(game.rule):
         raise GpusomError(
