@@ -54,6 +54,7 @@ def test_each_generation_has_fresh_maps_and_the_same_topics():
     assert torch.equal(simulation.topics, topics)
 
 
+@pytest.mark.slow
 def test_examples_come_evenly_from_all_elders_and_topics():
     changes = {"population.languages": 3, "population.communication": "none", "population.bottleneck": 30_000}
     simulation = Simulation(chain(changes | {"game.radius": 0, "game.ties": "oldest", "repetitions": 1})).advance(34)
@@ -127,6 +128,7 @@ def test_a_chain_in_waves_equals_one_in_order(monkeypatch):
     assert same(in_waves, in_order)
 
 
+@pytest.mark.slow
 def test_laymen_and_domains_are_renewed_too():
     simulation = Simulation(chain({"stimuli.domains": ["size"], "population.laymen": 0.4, "population.lay_side": 2}))
     before = simulation.weights.clone()

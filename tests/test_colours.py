@@ -74,6 +74,7 @@ def test_the_archive_zipped_or_not(tmp_path):
     assert ((answers["term"] == "NA").sum(), answers["term"].isna().sum()) == (6187, 24_037)
 
 
+@pytest.mark.slow
 def test_the_surveys_check_values(yardstick):
     table = yardstick.measure()
     assert table["agreement"].mean() == pytest.approx(0.5418, abs=5e-5)
@@ -86,6 +87,7 @@ def test_the_surveys_check_values(yardstick):
     assert yardstick.nearest(encoder_of(yardstick.human[17])) == pytest.approx((17, 0), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_agents_who_start_from_a_language_answer_like_it(yardstick):
     stimuli = {"kind": "wcs", "path": yardstick.path, "topics": 330}
     changes = {"stimuli": stimuli, "population": {"size": 25, "wcs_language": 1}, "map.steps": 5000, "game.radius": 0}

@@ -84,6 +84,7 @@ def play_briefly(plan, *_, paths=None):
     print("played")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", commands())
 def test_every_command_runs(line, readers_files, monkeypatch, capsys):
     for granted in (settings for sign, settings in GRANTED.items() if sign in line):

@@ -27,11 +27,13 @@ def means(printed):
     return {name: float(value) for name, value in re.findall(r"(.+): ([\d.]+) ±", printed)}
 
 
+@pytest.mark.slow
 def test_the_tutorial_prints_what_the_docs_show(example):
     printed = example("two_speakers.py")
     assert "blue teal" in printed and printed in (ROOT / "docs/autonomy.md").read_text()
 
 
+@pytest.mark.slow
 def test_nouns_and_verbs_separate(example, tmp_path):
     found = means(example("word_map.py"))
     assert found["purity"] > 0.9 > 0.7 > found["shuffled"]

@@ -23,12 +23,14 @@ def readings(base, radii):
     return [base.replace(dict(zip(grid, values, strict=True))) for values in itertools.product(*grid.values())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("topology", ["hex", "rect"])
 def test_every_reading_equals_the_plain_model(topology):
     base = small({"population.size": 5, "map.rows": 5, "map.cols": 4, "map.topology": topology})
     assert_equals_plain_model(gpusom.Simulation(one_run_each(readings(base, [0, 1, 2]))), 400)
 
 
+@pytest.mark.slow
 def test_every_engine_plays_every_reading_alike(on):
     base = small({"population.size": 4, "map.rows": 3, "map.cols": 2, "stimuli.topics": 12})
     weights = gpusom.Simulation(one_run_each(readings(base, [0, 1]))).weights

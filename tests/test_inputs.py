@@ -81,6 +81,7 @@ def as_release_0_1_0_stored_it(folder):
         files.save_tensors(path, "simulation", tensors, {name: notes[name] for name in ("played", "points")})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_right_file_is_found_from_anywhere_and_a_changed_one_is_refused(kind, tmp_path, monkeypatch, capsys):
     settings, write = KINDS[kind]

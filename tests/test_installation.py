@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_multiplexer import EventMultiple
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_command_runs_the_paper(source, tmp_path):
     def call(*line):

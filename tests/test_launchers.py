@@ -21,6 +21,7 @@ GRID = {"population.size": [2, 3, 5], "game.radius": [0, 1]}
 SWEEP = [*SMALL_ARGUMENTS, "population.size=2,3,5", "game.radius=0,1", "out=out"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plugin", "arguments"),
     [

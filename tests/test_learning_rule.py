@@ -32,6 +32,7 @@ def plain_model_of(experiment, run):
     return Learning(experiment, run, frozen.weights[run].cpu().numpy(), frozen.topics[run].cpu().numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SETTINGS)
 def test_every_game_and_map_equals_the_plain_model(name):
     experiment = small(BASE).replace(SETTINGS[name])

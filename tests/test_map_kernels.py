@@ -60,6 +60,7 @@ def float64_loop(settings, weights, drawn):
     return weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize(("settings", "features"), CASES)
 def test_training_agrees_with_a_float64_loop(on, settings, features, missing):
@@ -79,6 +80,7 @@ def test_numba_trains_the_same_bits_as_its_twin(settings, features):
     assert torch.equal(trained(NUMBA, settings, *given), trained(TORCH, settings, *given))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bubble", "missing"), [(False, False), (True, True)])
 @given(st.integers(1, 13), st.integers(1, 18), st.sampled_from(["hex", "rect"]), st.booleans(), st.integers(1, 19))
 def test_both_cpu_kernels_train_the_same_bits_at_both_widths(bubble, missing, rows, cols, topology, torus, maps):
@@ -156,6 +158,7 @@ def awkward(kind, count, features, generator):
     }[kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "tied", "offset", "outliers", "tiny", "flat"])
 @pytest.mark.parametrize(
     ("nodes", "features", "count"),

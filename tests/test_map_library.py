@@ -15,6 +15,7 @@ ANGLE, HEIGHT = RANDOM.random((2, 1500))
 SHEET = np.stack([np.cos(3 * ANGLE), np.sin(3 * ANGLE), 2 * HEIGHT], 1) + RANDOM.normal(0, 0.05, (1500, 3))
 
 
+@pytest.mark.slow
 def test_som_paks_demo():
     folder = public_data("som_pak")
     data, _ = som_pak.read_dat(folder / "ex.dat")
@@ -65,6 +66,7 @@ def test_online_training_matches_minisom():
     np.testing.assert_allclose(ours.fit(DATA).weights[0].cpu(), theirs.get_weights().reshape(30, 3), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("neighbourhood", ["gaussian", "bubble"])
 @pytest.mark.parametrize(("topology", "torus"), [("hex", False), ("hex", True), ("rect", True)])
 def test_one_step_and_one_epoch_follow_their_formulas(topology, torus, neighbourhood):
@@ -145,6 +147,7 @@ def test_errors_need_no_table_of_samples_by_nodes():
     assert som.quantization_error(np.full((2_000_000, 1), 7.25, np.float32)).item() == 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["numba", "torch"])
 def test_the_gtms_objective_never_falls(engine):
     gtm = GTM(8, 6, 3, epochs=40, penalty=[0.001, 0.1, 10], device="cpu", engine=engine).fit(

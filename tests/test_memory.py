@@ -107,6 +107,7 @@ TOO_LARGE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("changes", "setting"), TOO_LARGE)
 def test_what_cannot_fit_is_refused_before_any_training(machine, monkeypatch, changes, setting):
     monkeypatch.setattr(Engine, "draw", lambda *_: pytest.fail("work has begun"))
@@ -168,6 +169,7 @@ def short_stretches(monkeypatch):
     monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
 
 
+@pytest.mark.slow
 def test_a_run_that_outgrows_the_cap_costs_no_other_and_goes_on_later(tmp_path, monkeypatch, short_stretches, caplog):
     experiment = small({"population.size": 30, "repetitions": 2, "games": 3000, "checkpoint_seconds": 1e6})
     grid = {"game.transmission_noise": [0, 1]}  # with noise, every game stores a new word

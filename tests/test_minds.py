@@ -129,6 +129,7 @@ def test_the_interval_example():
     assert alone.runs["naming_accuracy"][0] == result.runs["naming_accuracy"][107]
 
 
+@pytest.mark.slow
 def test_the_learning_rule_conforms():
     assert gpusom.check_rule("learning", 50, ["torch"]) == ["numba", "torch"]
 

@@ -18,6 +18,7 @@ FINAL_CS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "agents"), list(enumerate([2, 4, 10])))
 def test_cs_is_within_two_hundredths(column, agents):
     experiment = gpusom.Experiment().replace({"population.size": agents, "repetitions": 1000, "measures.final": []})

@@ -41,6 +41,7 @@ def undisturbed():
     return gpusom.sweep(small(), GRID)
 
 
+@pytest.mark.slow
 def test_each_point_equals_the_same_point_alone():
     grid = GRID | {"map.sigma_end": [1, 0.3], "repetitions": [1, 3], "seed": [0, 5]}
     result = gpusom.sweep(small(), grid)
@@ -105,6 +106,7 @@ def test_a_run_that_fails_raises(monkeypatch):
         gpusom.run(small())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
 def test_resuming_after_trouble_at_any_write(undisturbed, tmp_path, monkeypatch, batches_of, trouble):
     fsync = files.os.fsync
@@ -151,6 +153,7 @@ def test_one_long_run_resumes_from_within(tmp_path, monkeypatch):
     assert starts[5:7] == [500, 500]
 
 
+@pytest.mark.slow
 def test_a_killed_command_goes_on(tmp_path):
     """benchmarks/kills.py does this 20 times over, at random moments."""
     expected = gpusom.sweep(small({"games": 400_000}), {"population.size": [2, 3, 4], "seed": range(5)})
@@ -240,6 +243,7 @@ def test_a_lost_shard_is_reported_and_made_up(undisturbed, tmp_path):
     assert_same_tables(execution.execute(plan), undisturbed)
 
 
+@pytest.mark.slow
 def test_tensorboard_has_few_folders_however_many_points(tmp_path):
     base = small({"repetitions": 5, "games": 20, "map.steps": 5, "measures.times": 2})
     result = gpusom.sweep(base, {"seed": range(40), "stimuli.noise": np.linspace(0, 1, 25)}, out=tmp_path)
@@ -250,6 +254,7 @@ def test_tensorboard_has_few_folders_however_many_points(tmp_path):
     assert events.Scalars("live-0", "live/cs")
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_memory_is_halved(undisturbed, monkeypatch):
     advance = gpusom.Simulation.advance
 

@@ -26,6 +26,7 @@ def assert_waves_equal_order(changes, games, monkeypatch, on):
     return in_waves
 
 
+@pytest.mark.slow
 def test_waves_equal_playing_in_order(on, monkeypatch):
     changes = {"population.size": 200, "stimuli.topics": 40, "game.unknown": "lexicon"}
     assert_waves_equal_order(changes, {"numba": 20_000, "torch": 600, "triton": 3000}[on["engine"]], monkeypatch, on)
