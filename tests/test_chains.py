@@ -11,6 +11,13 @@ from gpusom.runtime import waves
 
 CHAIN = {"population.generations": 3, "population.bottleneck": 20, "games": 100, "stimuli.topics": 12}
 TINY = {"map.rows": 3, "map.cols": 2, "map.steps": 50, "channels.word_width": 8}
+MINIMAL_AND_COUNTING = """
+from dataclasses import replace
+from gpusom.games.rule import count_at_bmu
+from gpusom.games.rules import minimal
+
+rule = replace(minimal.rule, learn_example=count_at_bmu)
+"""
 
 
 def chain(changes=None):
@@ -26,6 +33,7 @@ def same(one, other):
     )
 
 
+@pytest.mark.slow
 def test_no_word_survives_a_bottleneck_of_nothing():
     simulation = Simulation(chain({"population.bottleneck": 0}))
     for first, end in itertools.pairwise([0, 34, 67, 100]):
@@ -33,8 +41,11 @@ def test_no_word_survives_a_bottleneck_of_nothing():
         assert first <= words.min()  # a word's number is that of the game which coined it
 
 
-def test_every_name_survives_with_shared_maps_and_every_topic_heard():
-    exact = {"population.maps": "shared", "game.radius": 0, "game.rule": "minimal", "population.bottleneck": 400}
+@pytest.mark.slow
+def test_every_name_survives_with_shared_maps_and_every_topic_heard(tmp_path):
+    rule = tmp_path / "counting.py"
+    rule.write_text(MINIMAL_AND_COUNTING)
+    exact = {"population.maps": "shared", "game.radius": 0, "game.rule": rule, "population.bottleneck": 400}
     simulation = Simulation(chain(exact | {"games": 9000, "population.communication": "founders"})).advance(3000)
     assert simulation.measure(["consensus"])["consensus"].all()
     names = simulation.names()

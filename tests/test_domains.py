@@ -30,6 +30,7 @@ def assert_each_domain_is_as_alone(experiment, games):
     return together
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [{}, {"population.laymen": 0.5, "population.lay_side": 2}])
 def test_a_newcomer_gets_a_fresh_map_for_each_domain(others):
     experiment = small(WITH_SIZE | others | {"population.turnover": 50})
@@ -38,6 +39,7 @@ def test_a_newcomer_gets_a_fresh_map_for_each_domain(others):
     assert changed[:, :3].all() and not changed[:, 3].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "further"), [("corners", ["size", "uniform"]), ("size", ["corners"])])
 def test_the_colour_blind_are_so_in_each_domain_of_colours(first, further):
     changes = BASE | {"stimuli": first, "stimuli.domains": further, "population.turnover": 50}

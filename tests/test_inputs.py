@@ -116,6 +116,7 @@ def test_the_right_file_is_found_from_anywhere_and_a_changed_one_is_refused(kind
         gpusom.run(small(settings | {"save_state": True}), out="out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", [False, True])
 def test_files_that_moved_with_the_results_are_found(old, tmp_path, monkeypatch):
     settings, write = KINDS["table"]

@@ -56,6 +56,7 @@ def test_every_game_and_map_equals_the_plain_model(name):
     assert entries[entries[:, 0] == run, 1:].tolist() == model.entries()
 
 
+@pytest.mark.slow
 def test_with_one_map_allowing_for_the_speaker_costs_success_and_no_coherence():
     """The identity channel then holds only who was last met at a node, and draws the hearer off the speaker's."""
     experiment = small(BASE | {"channels.autonomy": 0, "games": 6000, "map.steps": 2000, "repetitions": 8})

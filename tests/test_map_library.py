@@ -188,6 +188,7 @@ def test_other_maps_as_concept_spaces(changes):
     assert torch.equal(batch.weights[2], alone.weights[0]) and batch.cs.mean() > 0.6
 
 
+@pytest.mark.slow
 def test_each_domain_has_its_own_map_and_words():
     experiment = small({"stimuli.domains": ["size"], "games": 3000, "game.perception_noise": 0.01})
     simulation = gpusom.Simulation(experiment).advance()

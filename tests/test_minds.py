@@ -71,6 +71,7 @@ def test_a_later_lesson_adds_a_word_and_keeps_the_rest():
     assert minds.name_for([1.5, 0.1], ["cy", "ann"]).tolist() == [["beyond", "tik"]]
 
 
+@pytest.mark.slow
 def test_identity_helps_with_a_hundred_speakers_in_four_dialects():
     """Each dialect cuts the interval into 50 words, shifted by a quarter of it. Nothing shows who speaks which."""
     x = RANDOM.random(60_000)

@@ -52,8 +52,8 @@ game = Game(play)
 LEARNING = {"game.rule": "learning", "channels.word_width": 4, "games": 16}
 TABLE = {"stimuli": "table", "stimuli.path": "table.csv"}
 PICTURES = {"stimuli": "image", "stimuli.path": "pictures"}
-OBJECTS = {key: Experiment()[key] for key in BASE if key.startswith(("map.", "stimuli."))}
-OBJECTS |= {"game.kind": "objects", "game.objects": 3, "game.words": 3}
+OBJECTS = {key: spec.default for key, spec in Experiment.specs().items() if key.startswith(("map.", "stimuli."))}
+OBJECTS |= {"game.kind": "objects", "game.objects": 3, "game.words": 3, "measures.final": ["links"]}
 SURVEY = "the survey's folder"
 
 # Settings under which others are read, and another value for each of those.
