@@ -77,3 +77,9 @@ def test_an_own_setting_can_size_an_array_through_a_formula(tmp_path):
     (tmp_path / "mine.py").write_text(SQUARE)
     result = gpusom.sweep(small(TINY | {"game.kind": tmp_path / "mine.py"}), {"game.own.side": [2, 3, 4]})
     assert result.summary["cs"].tolist() == [0, 1, 0] and result.record["shaping"] == ["side"]
+
+
+def test_a_setting_may_be_given_the_value_that_its_default_stands_for():
+    memory = TINY | {"game.rule": "memory"}
+    given, usual = (Simulation(small(changes)).advance() for changes in (memory | {"game.memory": 12}, memory))
+    assert torch.equal(given.lexicon.entries(), usual.lexicon.entries())

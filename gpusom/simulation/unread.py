@@ -57,12 +57,19 @@ def _surely_unread(game: Game, point: Experiment) -> set[str]:
         options.add("population.network")
     parameters = [*_parameters_of(game), *declared_by(game).sizing]
 
-    def matters(key: str) -> bool:
+    def readings(key: str, value: object) -> list[object] | None:
         try:
-            without = point.replace({key: Experiment.specs()[key].default})
+            other = point.replace({key: value})
         except GpusomError:
-            return True
-        return any(parameter.read(point) != parameter.read(without) for parameter in parameters)
+            return None
+        return [parameter.read(other) for parameter in parameters]
+
+    def matters(key: str) -> bool:
+        """More than the default is tried, as that may stand for the very value that was given."""
+        spec = Experiment.specs()[key]
+        others = (spec.low, spec.high) if spec.kind in (int, float) else spec.choices
+        found = (readings(key, value) for value in (spec.default, *others))
+        return any(each not in (None, readings(key, point[key])) for each in found)
 
     return unread | set(filterfalse(matters, options))
 
