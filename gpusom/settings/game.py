@@ -66,8 +66,8 @@ class Game(Group):
         int,
         affects=SHAPE,
     )
-    objects: int = setting(40, "For game=objects: how many meanings there are.", 1, 1_000_000, affects=SHAPE)
-    words: int = setting(40, "And how many words.", 1, 1_000_000, affects=SHAPE)
+    objects: int = setting(40, "For game=objects: how many meanings there are.", 1, 1_000_000, affects=RUN)
+    words: int = setting(40, "And how many words.", 1, 1_000_000, affects=RUN)
     topic_choice: str = choice(
         "Its speakers draw any meaning, or one that promises more success.", "random", "laps", affects=RUN
     )
