@@ -27,6 +27,10 @@ REHEARSED_SHAPES = {
     "gtm": ["4x4x3x2"],
     "minimal": ["10x200"],
     "learning": ["2x2"],
+    "memory": ["20x20"],
+    "category": ["5x40x20"],
+    "adaptive": ["3x40x20"],
+    "objects": ["4x3x20"],
 }
 
 
