@@ -12,7 +12,8 @@ from virtual_gpu import virtual_gpu
 
 import gpusom
 
-RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "learning"]
+RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "memory", "learning"]
+BULKY = {"game.distractors": 1, "game.min_distance": 0.1, "game.perception_noise": 0.1}
 LANES = 32  # runs, so one warp
 
 
@@ -39,8 +40,11 @@ def instructions(rule: str) -> float:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TRITON_CACHE_DIR"] = cache
-        print("rule          compiles in   with options   instructions a game")
+        print("rule          compiles in   with options   with all   instructions a game")
         for name in sys.argv[1:] or RULES:
             usual = compile_seconds(name, {})
             with_options = compile_seconds(name, {"population.network": "ring", "game.distractors": 1})
-            print(f"{name:14}{usual:9.1f} s{with_options:13.1f} s{instructions(name):22,.0f}", flush=True)
+            with_all = compile_seconds(name, BULKY)
+            print(
+                f"{name:14}{usual:9.1f} s{with_options:13.1f} s{with_all:9.1f} s{instructions(name):22,.0f}", flush=True
+            )

@@ -23,6 +23,7 @@ class Parameter:
     read: Callable[[Experiment], Any]
     kind: type = int
     is_option: bool = False  # options are usually off, and a batch that has none on is compiled without them
+    is_bulky: bool = False  # an option that is much code, and so is compiled only for a batch that has it on
     is_derived: bool = False  # from a file and other sizes, so that it need not be compared between runs
     own: str = ""  # its name, if it is under `game.own`
     description: ClassVar[str] = "a setting (write setting(world, NAME) for its value)"

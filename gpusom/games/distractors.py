@@ -26,7 +26,7 @@ def _least_square(point: Experiment) -> float:
     return max(ROUNDING, (point.game.min_distance or 0) / side - ROUNDING) ** 2
 
 
-LEAST_SQUARE = Parameter(_least_square, float, is_option=True)
+LEAST_SQUARE = Parameter(_least_square, float, is_option=True, is_bulky=True)
 
 
 def draw_distractor(world: World, topic: int, bits: int) -> int:

@@ -23,7 +23,9 @@ from gpusom.kernels.samples import NOISE_BITS, NOISE_STEPS
 from gpusom.kernels.streams import mix
 
 COLOUR_BLIND = Parameter(lambda point: point.blind, is_option=True)
-NOISE_STEP = Parameter(lambda point: float32(point.game.perception_noise / NOISE_STEPS), float, is_option=True)
+NOISE_STEP = Parameter(
+    lambda point: float32(point.game.perception_noise / NOISE_STEPS), float, is_option=True, is_bulky=True
+)
 
 
 def seen(world: World, number: int, topic: int, feature: int, key: int) -> float:

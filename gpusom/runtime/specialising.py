@@ -2,6 +2,7 @@
 
 There are three forms, so that a sweep is one compilation and a game still pays for nothing that it does not use:
 with all of gpusom's settings at their defaults, with only the options off, and with every setting read for each run.
+The last still leaves out each bulky option that no run has on.
 """
 
 from functools import cache
@@ -30,7 +31,8 @@ def settings_for(game: Game, runs: Runs, width: int, device: torch.device) -> tu
     options_off = not any(parameter.is_option for parameter in changed)
 
     def given(parameter: Parameter) -> Any:
-        if parameter in defaults and (all_default or (options_off and parameter.is_option)):
+        left_out = (options_off and parameter.is_option) or (parameter.is_bulky and parameter not in changed)
+        if parameter in defaults and (all_default or left_out):
             return Fixed(parameter.kind(defaults[parameter]))
         return torch.tensor(values[parameter], dtype=DTYPES[parameter.kind])[runs.point].to(device)
 
