@@ -5,12 +5,12 @@ import json
 import logging
 import platform
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import threadpoolctl
 import torch
 
 from gpusom import __version__
@@ -66,7 +66,9 @@ def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out
         log.info("Not installed, so not timed: %s. The `bench` extra has them.", ", ".join(absent))
     torch.set_num_threads(threads)
     rows: list[Row] = []
-    with threadpoolctl.threadpool_limits(threads):
+    if not (pools := peer("threadpoolctl")):
+        log.info("Without the `bench` extra, peers that use NumPy may take more threads than gpusom.")
+    with pools.threadpool_limits(threads) if pools else nullcontext():
         limit = arithmetic_limit(engine)
         for name, numbers in wanted:
             for benchmark in JOBS[name].benchmarks(engine, *numbers):
