@@ -36,3 +36,20 @@ def command(*arguments, **options):
 def assert_same_tables(one, other):
     for name in ("runs", "curves", "summary", "maps"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
+
+
+def interrupt_chunk(number, monkeypatch):
+    """Play short chunks, save after each, and press Ctrl-C before this one. Gives a list of where each started."""
+    advance = gpusom.Simulation.advance
+    starts = []
+
+    def interrupted(self, games=None):
+        starts.append(self.played)
+        if len(starts) == number:
+            raise KeyboardInterrupt
+        return advance(self, games)
+
+    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
+    monkeypatch.setattr("gpusom.sweeps.worker.SAVING_SHARE", 1)
+    monkeypatch.setattr(gpusom.Simulation, "advance", interrupted)
+    return starts

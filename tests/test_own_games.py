@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import assert_same_tables, small
+from support import assert_same_tables, interrupt_chunk, small
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gpusom
@@ -216,18 +216,7 @@ def test_a_saved_state_plays_on(market, tmp_path):
 def test_a_run_resumes_from_its_checkpoint_unless_a_constant_was_edited(market, folder, tmp_path, monkeypatch):
     market = market.replace({"repetitions": 1, "checkpoint_seconds": 0})
     expected = gpusom.run(market)
-    advance = gpusom.Simulation.advance
-    starts = []
-
-    def interrupted(self, games=None):
-        starts.append(self.played)
-        if len(starts) == 3:
-            raise KeyboardInterrupt
-        return advance(self, games)
-
-    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
-    monkeypatch.setattr("gpusom.sweeps.worker.SAVING_SHARE", 1)
-    monkeypatch.setattr(gpusom.Simulation, "advance", interrupted)
+    starts = interrupt_chunk(3, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         gpusom.run(market, out=tmp_path)
     (folder / "market_constants.py").write_text("SCALE = 200")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy import stats
-from support import SMALL_ARGUMENTS, assert_same_tables, small
+from support import SMALL_ARGUMENTS, assert_same_tables, interrupt_chunk, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
@@ -133,18 +133,7 @@ def test_resuming_after_trouble_at_any_write(undisturbed, tmp_path, monkeypatch,
 def test_one_long_run_resumes_from_within(tmp_path, monkeypatch):
     experiment = small({"repetitions": 1, "games": 1000, "checkpoint_seconds": 0})
     expected = gpusom.run(experiment)
-    advance = gpusom.Simulation.advance
-    starts = []
-
-    def interrupted(self, games=None):
-        starts.append(self.played)
-        if len(starts) == 6:
-            raise KeyboardInterrupt
-        return advance(self, games)
-
-    monkeypatch.setitem(gpusom.simulation.simulation.CHUNK, "numba", 1)
-    monkeypatch.setattr("gpusom.sweeps.worker.SAVING_SHARE", 1)
-    monkeypatch.setattr(gpusom.Simulation, "advance", interrupted)
+    starts = interrupt_chunk(6, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         gpusom.run(experiment, out=tmp_path)
     with pytest.raises(GpusomError, match="not finished"):
