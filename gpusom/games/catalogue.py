@@ -8,7 +8,7 @@ from gpusom.games.game import Game
 from gpusom.games.naming import naming
 from gpusom.games.rule import Rule
 from gpusom.games.validation import validated
-from gpusom.io.plugins import load_from, module_of
+from gpusom.io.plugins import module_of
 from gpusom.settings import Experiment
 from gpusom.settings.registry import GAMES, RULES, TASKS
 
@@ -33,10 +33,13 @@ def by_its_rule(point: Experiment) -> Game:
 def _find(name: str, built_in: dict[str, str], variable: str, kind: type) -> Any:
     if name in built_in:
         return pkgutil.resolve_name(built_in[name])
-    for other, key in (("game", "game.kind"), ("rule", "game.rule")):
-        if not hasattr(module_of(name), variable) and isinstance(getattr(module_of(name), other, None), Game | Rule):
-            raise GpusomError(f"{name} defines `{other}`, not `{variable}`: run it with {key}={name}")
-    found = load_from(name, variable)
+    module = module_of(name)
+    if not hasattr(module, variable):
+        for other, key in (("game", "game.kind"), ("rule", "game.rule")):
+            if isinstance(getattr(module, other, None), Game | Rule):
+                raise GpusomError(f"{name} defines `{other}`, not `{variable}`: run it with {key}={name}")
+        raise GpusomError(f"{name} does not define `{variable}`")
+    found = getattr(module, variable)
     if not isinstance(found, kind):
         raise GpusomError(f"`{variable}` in {name} must be a gpusom.rules.{kind.__name__}")
     return validated(found, name)
