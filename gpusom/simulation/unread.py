@@ -55,7 +55,7 @@ def _surely_unread(game: Game, point: Experiment) -> set[str]:
         options &= SELDOM_OF_A_RULE
     elif population.network_kind.has_lists or population.separate_communities:
         options.add("population.network")
-    parameters = [*_parameters_of(game), *declared_by(game).sizing]
+    parameters = _parameters_of(game)
 
     def readings(key: str, value: object) -> list[object] | None:
         try:
@@ -68,8 +68,8 @@ def _surely_unread(game: Game, point: Experiment) -> set[str]:
         """More than the default is tried, as that may stand for the very value that was given."""
         spec = Experiment.specs()[key]
         others = (spec.low, spec.high) if spec.kind in (int, float) else spec.choices
-        found = (readings(key, value) for value in (spec.default, *others))
-        return any(each not in (None, readings(key, point[key])) for each in found)
+        given = readings(key, point[key])
+        return any(readings(key, value) not in (None, given) for value in (spec.default, *others))
 
     return unread | set(filterfalse(matters, options))
 
@@ -82,7 +82,8 @@ def _only_parameters_read_settings(game: Game) -> bool:
 
 @lru_cache(maxsize=64)
 def _parameters_of(game: Game) -> list[Parameter]:
-    return [value for value in reached(game.functions()) if isinstance(value, Parameter)]
+    named = [value for value in reached(game.functions()) if isinstance(value, Parameter)]
+    return [*named, *declared_by(game).sizing]
 
 
 @lru_cache(maxsize=64)
