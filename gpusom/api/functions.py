@@ -13,6 +13,7 @@ from gpusom.api.execution import execute
 from gpusom.errors import GpusomError
 from gpusom.io.files import AnyPath
 from gpusom.settings import Experiment
+from gpusom.settings.design import Design
 from gpusom.settings.plan import Grid, Plan, as_experiment, as_grids
 from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli import stimulus_set_of
@@ -28,13 +29,24 @@ def run(experiment: Settings = None, out: AnyPath | None = None, progress: bool 
 
 
 def sweep(
-    experiment: Settings, grid: Grid | Sequence[Grid], out: AnyPath | None = None, progress: bool = False
+    experiment: Settings = None,
+    grid: Grid | Sequence[Grid] | None = None,
+    out: AnyPath | None = None,
+    progress: bool = False,
+    *,
+    points: pd.DataFrame | Sequence[Mapping[str, Any]] | AnyPath | None = None,
 ) -> Result:
-    """Run every combination of the grid's values, such as `{"game.radius": [0, 1, 2]}`, or of several grids."""
+    """Run every combination of the grid's values, such as `{"game.radius": [0, 1, 2]}`, or of several grids.
+
+    `points` is a data frame or a file with a setting in each column. Each row is a point, in that order. With a grid
+    as well, each row is run with every combination.
+    """
     base = as_experiment(experiment)
     if out is not None:
         base = base.replace({"out": base.specs()["out"].check("out", out)})
-    return execute(Plan.from_grids(base, as_grids(grid)), progress)
+    if points is None:
+        return execute(Plan.from_grids(base, as_grids(grid)), progress)
+    return execute(Design.of(points).plan(base, as_grids({} if grid is None else grid)), progress)
 
 
 def load(folder: AnyPath) -> Result:

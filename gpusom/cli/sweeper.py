@@ -44,6 +44,8 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
     for key, override in overrides.items():
         if not override.is_sweep_override():
             fixed.append(str(override.input_line))
+        elif key == "points":
+            raise GpusomError(f"{override.input_line}: points takes one file; quote a name that has a comma")
         elif not override.is_discrete_sweep():
             raise GpusomError(f"{override.input_line} is no grid: list its values, or use range()")
         elif re.search(r"=\d+(,\d+)*,0\d\d(,|$)", str(override.input_line)):
@@ -59,7 +61,7 @@ def sweep(context: HydraContext, config: DictConfig, params: Mapping[str, Any], 
         for lines, choice in zip(composed, choices, strict=True)
     )
     plan = plan_of(configs, {key: axis(key, values) for key, values in grid.items()}, [o.key_or_group for o in typed])
-    if groups:
+    if groups and config.get("points") is None:
         plan = plan.ordered_by(list(overrides))
     plan = into_chosen_folder(plan, config.hydra)
     with env_override(config.hydra.job.env_set):

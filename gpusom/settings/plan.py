@@ -111,10 +111,13 @@ class Plan:
 
     @classmethod
     def from_grids(cls, experiment: Experiment, grids: Sequence[Grid]) -> Self:
-        changes = [each for grid in grids for each in combinations(grid)]
-        if not changes:
-            raise GpusomError("a sweep needs at least one grid")
-        return cls.of([experiment.replace(each) for each in changes], _named(changes), Study())
+        changes = combinations(*grids)
+        return cls.of_changes([experiment.replace(each) for each in changes], changes)
+
+    @classmethod
+    def of_changes(cls, points: Sequence[Experiment], changes: list[dict[str, Any]]) -> Self:
+        """`changes` holds the values, given in Python, that led to each point."""
+        return cls.of(points, _named(changes), Study())
 
     def to_dict(self) -> dict[str, Any]:
         """The first point's settings, each swept key's values, and columns for what a full grid leaves out."""
@@ -205,11 +208,16 @@ def axis(key: str, values: Iterable[Any]) -> list[Any]:
     return values
 
 
-def combinations(grid: Grid) -> list[dict[str, Any]]:
-    """Every way to take one value for each key. The last key varies fastest."""
-    axes = {key: axis(key, values) for key, values in grid.items()}
-    check_size(math.prod(map(len, axes.values())))
-    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+def combinations(*grids: Grid) -> list[dict[str, Any]]:
+    """Every way to take one value for each key, of one grid after the other. The last key varies fastest."""
+    if not grids:
+        raise GpusomError("a sweep needs at least one grid")
+    found: list[dict[str, Any]] = []
+    for grid in grids:
+        axes = {key: axis(key, values) for key, values in grid.items()}
+        check_size(len(found) + math.prod(map(len, axes.values())))
+        found += [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    return found
 
 
 def check_size(points: int) -> None:
