@@ -28,7 +28,11 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 
 def run(arguments: Sequence[str]) -> None:
     store = ConfigStore.instance()
-    extras = {"study": {name: getattr(Study(), name) for name in Study.__dataclass_fields__}, "cases": {}}
+    extras = {
+        "study": {name: getattr(Study(), name) for name in Study.__dataclass_fields__},
+        "cases": {},
+        "points": None,
+    }
     defaults = Experiment().to_dict()
     defaults["population"]["size"] = None  # so that a size of 10 that is typed can be told from the default
     store.store("settings", defaults | extras)
