@@ -1,4 +1,4 @@
-"""Keep the pictures that games declare, so that a report can draw them without playing again."""
+"""Keep the pictures that games declare, and more points' maps, so that a report can draw them without playing again."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,7 @@ MOST_POINTS = 6
 MOST_AGENTS = 20
 STRIP = -1  # in place of an agent
 COLUMNS = ["point", "agent", "left", "right", "word", "colour", "axis", "caption"]
+MAP_COLUMNS = ["point", "agent", "node", "word", "colour"]
 Columns = dict[str, Any]  # a list for each, or one value for all rows
 
 
@@ -30,21 +31,28 @@ def pictures_of(simulation: Simulation, points: torch.Tensor) -> dict[int, Colum
     return {int(points[run]): _columns(make(simulation, run, agents)) for run in wanted.nonzero()[:, 0].tolist()}
 
 
-def pictures_table(pictures: Mapping[int, Columns]) -> pd.DataFrame:
-    """A row for each tile."""
+def picture_tables(pictures: Mapping[int, Columns]) -> dict[str, pd.DataFrame]:
+    """A result's `pictures`, with a row for each tile, and its `point_maps`, with one for each node."""
+    maps = {point: columns for point, columns in pictures.items() if "node" in columns}
+    tiles = {point: columns for point, columns in pictures.items() if point not in maps}
+    return {"pictures": pictures_table(tiles), "point_maps": pictures_table(maps, MAP_COLUMNS)}
+
+
+def pictures_table(pictures: Mapping[int, Columns], names: list[str] = COLUMNS) -> pd.DataFrame:
     tables = [pd.DataFrame({"point": point, **pictures[point]}) for point in sorted(pictures)]
-    return pd.concat(tables, ignore_index=True)[COLUMNS] if tables else pd.DataFrame()
+    return pd.concat(tables, ignore_index=True)[names] if tables else pd.DataFrame()
+
+
+def as_hex(colours: Any) -> list[str]:
+    """From sRGB as [colour, 3]."""
+    return ["#" + colour.tobytes().hex() for colour in np.rint(255 * np.clip(colours, 0, 1)).astype(np.uint8)]
 
 
 def _columns(picture: Picture) -> Columns:
     if not isinstance(picture, Picture):
         raise GpusomError(f"a game's `picture` must give a gpusom.rules.Picture, not {type(picture).__name__}")
-    tiles = [(STRIP, float(k), k + 1.0, "", _as_hex(colour)) for k, colour in enumerate(picture.colours)]
+    tiles = [(STRIP, float(k), k + 1.0, "", colour) for k, colour in enumerate(as_hex(picture.colours))]
     for agent, row in enumerate(picture.rows):
         tiles += [(agent, float(left), float(right), spell(word), "") for left, right, word in row]
     columns: Columns = {name: [tile[k] for tile in tiles] for k, name in enumerate(COLUMNS[1:-2])}
     return columns | {"axis": str(picture.axis), "caption": str(picture.caption)}
-
-
-def _as_hex(colour: Any) -> str:
-    return "#" + np.rint(255 * np.clip(colour, 0, 1)).astype(np.uint8).tobytes().hex()

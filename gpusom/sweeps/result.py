@@ -28,6 +28,7 @@ from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order
 
 TABLES = ("curves", "summary", "maps", "runs")  # in the order of writing
+OPTIONAL_TABLES = ("pictures", "point_maps")  # written before those, unless they are empty
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +44,7 @@ class Result:
     failures: Mapping[int, str] = field(default_factory=dict)  # by the number of the point
     folder: Path | None = None
     pictures: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per tile, if the game declares a picture
+    point_maps: pd.DataFrame = field(default_factory=pd.DataFrame)  # nodes' words and colours at the first points
 
     @classmethod
     def of(cls, collector: Collector, plan: Plan, record: Mapping[str, Any], folder: Path | None) -> Self:
@@ -106,7 +108,7 @@ class Result:
 
     def save(self, folder: Path) -> None:
         write_csv(folder / "summary.csv", self.summary)
-        for name in ("pictures", *TABLES) if len(self.pictures) else TABLES:
+        for name in (*(name for name in OPTIONAL_TABLES if len(getattr(self, name))), *TABLES):
             table = getattr(self, name).copy(deep=False)
             table.attrs = {"format": files.FORMAT, "failures": list(self.failures.items())}
             write_table(folder / f"{name}.parquet", table)
@@ -121,8 +123,9 @@ class Result:
                 return cls._of_parts(folder, plan, record)
             raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
         tables = {name: read_table(folder.path / f"{name}.parquet") for name in TABLES}
-        if (folder.path / "pictures.parquet").exists():
-            tables["pictures"] = read_table(folder.path / "pictures.parquet")
+        for name in OPTIONAL_TABLES:
+            if (folder.path / f"{name}.parquet").exists():
+                tables[name] = read_table(folder.path / f"{name}.parquet")
         with files.reading(folder.path):
             failures = dict(tables["runs"].attrs["failures"])
             for table in tables.values():
