@@ -1,7 +1,6 @@
 """Carry out a plan for someone at a terminal."""
 
 import shlex
-import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from gpusom.api.execution import execute
 from gpusom.reports.tables import headline
+from gpusom.reports.tensorboard import command_for
 from gpusom.settings.plan import Plan
 from gpusom.sweeps.folder import new_name
 from gpusom.sweeps.result import Result
@@ -36,8 +36,5 @@ def present(result: Result) -> None:
     if len(table) > MOST_ROWS:
         print(f"... and {len(table) - MOST_ROWS:,} more rows")
     folder = Path(str(result.folder))
-    beside = Path(sys.executable).with_name("tensorboard")
-    # After `make run`, the environment is not activated.
-    program = str(beside) if beside.exists() and shutil.which("tensorboard") != str(beside) else "tensorboard"
     print(f"\nReport: {folder / 'report.html'}")
-    print(f"Curves: {shlex.join([program, '--logdir', str(folder / 'tensorboard')])}")
+    print(f"Curves: {command_for(folder)}")

@@ -3,6 +3,9 @@
 import io
 import random
 import re
+import shlex
+import shutil
+import sys
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -30,6 +33,21 @@ FOLDERS = 400  # points with a folder, and so with a row in HParams
 MORE_POINTS = 1600  # further points, whose curves share one folder
 LIVE_SHARDS = 8
 Table = Callable[[np.ndarray], pd.DataFrame]
+
+
+def command_for(out: Path) -> str:
+    """What opens the folder in TensorBoard."""
+    beside = Path(sys.executable).with_name("tensorboard")
+    # After `make run`, the environment is not activated.
+    program = str(beside) if beside.exists() and shutil.which("tensorboard") != str(beside) else "tensorboard"
+    return shlex.join([program, "--logdir", str(out / "tensorboard")])
+
+
+def how_to_watch(out: Path) -> str:
+    return (
+        f"To watch live: {command_for(out)}\n"
+        '  Tick "Reload data" under its gear icon. live/cs is the batch in play, and cs has the finished points.'
+    )
 
 
 def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curves: Table) -> None:
