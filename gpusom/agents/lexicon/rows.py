@@ -9,7 +9,7 @@ The assertions guard against slips in a user's code, and are compiled only where
 
 from typing import NamedTuple
 
-from gpusom.kernels.compiler.primitives import bits_of, prefetch, scaled, wrapped
+from gpusom.kernels.compiler.primitives import bits_of, find, prefetch, scaled, wrapped
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import GOLDEN
 
@@ -105,11 +105,7 @@ def count_at(rows: Rows, row: int, place: int) -> int:
 def place_of(rows: Rows, row: int, word: int) -> int:
     """Where the row holds the word, or the row's size if it does not."""
     end = size(rows, row)
-    start = rows.heads[row, START]
-    place = 0
-    while place < end and rows.entries[start + place, WORD] != word:
-        place += 1
-    return place
+    return find(rows.entries, rows.heads[row, START], end, word)
 
 
 def count_of(rows: Rows, row: int, word: int) -> int:

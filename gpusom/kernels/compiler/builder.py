@@ -8,7 +8,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from gpusom.kernels.compiler import primitives
-from gpusom.kernels.compiler.ir import Body, Buffer, Compute, Declare, Load, Operand, Place, Store, Variable, type_of
+from gpusom.kernels.compiler.ir import (
+    Body,
+    Buffer,
+    Compute,
+    Declare,
+    Find,
+    Load,
+    Operand,
+    Place,
+    Store,
+    Variable,
+    type_of,
+)
 
 # Each operation's meaning, and the type of its result where that is not the type of its last operand.
 OPERATIONS: dict[str, tuple[Callable[..., Any], type | None]] = {
@@ -124,6 +136,13 @@ class Builder:
         if key not in self._known:
             self._known[key] = self.variable(float if place.buffer.dtype.is_floating_point else int)
             self.body.append(Load(self._known[key], place))
+        return self._known[key]
+
+    def find(self, place: Place, count: Operand, value: Operand) -> Variable:
+        key = place, count, value, self._versions[place.buffer], self._versions[None]
+        if key not in self._known:
+            self._known[key] = self.variable(int)
+            self.body.append(Find(self._known[key], place, count, value))
         return self._known[key]
 
     def store(self, place: Place, value: Operand) -> None:

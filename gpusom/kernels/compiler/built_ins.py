@@ -12,7 +12,7 @@ from gpusom.kernels.compiler.context import Context, Follow
 from gpusom.kernels.compiler.ir import Operand, Prefetch, Variable, type_of
 from gpusom.kernels.compiler.source import is_users
 from gpusom.kernels.compiler.state import Array
-from gpusom.kernels.compiler.values import View, is_number, is_sequence, number
+from gpusom.kernels.compiler.values import View, is_number, is_sequence, number, whole_number
 
 # Functions of one number, and the plain Python that is compiled in their place.
 OUR_FORMS: dict[Any, Callable[..., Any]] = {
@@ -51,6 +51,8 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
         if context.prefetches:
             builder.body.append(Prefetch(indexing.place_in(context, given[0], tuple(given[1:]), "", checked=False)))
         return None
+    if function is primitives.find:
+        return _find(context, *given) if context.prefetches else follow(function, given, {})
     if function is primitives.restricted:
         return indexing.restricted(*given)
     if function is primitives.with_length:
@@ -90,6 +92,12 @@ def _call_with_one(context: Context, follow: Follow, function: Any, x: Any) -> A
     if function in (int, float, bool):
         return context.builder.convert(number(x), function)
     return follow(OUR_FORMS[function], [number(x)], {}) if function in OUR_FORMS else NotImplemented
+
+
+def _find(context: Context, pairs: View, start: Operand, count: Operand, value: Any) -> Variable:
+    """On a CPU."""
+    first = indexing.place_in(context, pairs, (start,), "", checked=False)
+    return context.builder.find(first, count, context.builder.convert(whole_number(value), int))
 
 
 def _class_of(value: Any) -> type:

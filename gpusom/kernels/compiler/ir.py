@@ -22,6 +22,7 @@ class Buffer:
 
     number: int
     dtype: torch.dtype
+    local: int = 0  # if above 0, it is no tensor, but so many elements on the stack of a CPU's thread
 
 
 Operand: TypeAlias = Variable | bool | int | float
@@ -56,6 +57,16 @@ class Assign:
 class Load:
     target: Variable
     place: Place
+
+
+@dataclass(slots=True)
+class Find:
+    """The primitive `find`, for an engine that has its own."""
+
+    target: Variable
+    place: Place  # of the first pair
+    count: Operand
+    value: Operand
 
 
 @dataclass(slots=True)
@@ -112,7 +123,9 @@ class Leave:
     label: int
 
 
-Statement: TypeAlias = Compute | Declare | Assign | Load | Store | Prefetch | Call | If | While | Repeat | Block | Leave
+Statement: TypeAlias = (
+    Compute | Declare | Assign | Load | Find | Store | Prefetch | Call | If | While | Repeat | Block | Leave
+)
 Body: TypeAlias = list[Statement]
 
 
@@ -145,6 +158,8 @@ def inputs_of(statement: Statement) -> list[Variable | Buffer]:
             read = (value,)
         case Load(place=place) | Prefetch(place=place):
             read = place
+        case Find(_, place, count, value):
+            read = (*place, count, value)
         case Store(place, value):
             read = (*place, value)
         case _:

@@ -51,6 +51,17 @@ def square_root(x: float) -> float:
     return math.sqrt(x)
 
 
+def find(pairs: Any, start: int, count: int, value: int) -> int:
+    """The first place below `count` at which `pairs[start + place, 0]` is the value, or else `count`.
+
+    `pairs` has two columns of ints, and `count` is 0 or more. A CPU compares many places at once.
+    """
+    place = 0
+    while place < count and pairs[start + place, 0] != value:
+        place += 1
+    return place
+
+
 def prefetch(array: Any, *index: int) -> None:
     """A hint that this element will be read soon. Only a CPU takes it."""
 

@@ -10,6 +10,7 @@ from gpusom.kernels.compiler.ir import (
     Call,
     Compute,
     Declare,
+    Find,
     Leave,
     Load,
     Prefetch,
@@ -34,7 +35,7 @@ def prune(body: Body) -> set[Variable | Buffer]:
             match statement:
                 case Store() | Prefetch() | Call():
                     waiting.append(statement)
-                case Compute(target) | Declare(target) | Assign(target) | Load(target):
+                case Compute(target) | Declare(target) | Assign(target) | Load(target) | Find(target):
                     setters[target].append(statement)
                 case Block(label):
                     blocks[label] = statement

@@ -38,6 +38,13 @@ class Array:
         return len(self.tensor)
 
 
+@dataclass(frozen=True)
+class Local:
+    """An array of ints on the stack of a CPU's thread, so that it stays in the cache. A lane writes it, then reads."""
+
+    shape: tuple[int, ...]
+
+
 class _ArrayLayout(NamedTuple):
     dtype: torch.dtype
     shape: tuple[int | None, ...]
@@ -69,6 +76,9 @@ def split(state: Any, arguments: list[torch.Tensor | int]) -> Hashable:
         return _NestLayout(type(state), (), tuple(split(part, arguments) for part in state))
     if isinstance(state, dict):
         return _NestLayout(dict, tuple(state), tuple(split(part, arguments) for part in state.values()))
+    if isinstance(state, Local):
+        arguments.append(0)  # in place of an address
+        return state
     if type(state) is int:
         arguments.append(state)
         return int
@@ -83,6 +93,10 @@ def stand_in(layout: Any, builder: Builder, parameters: list[Buffer | Variable])
         return parameters[-1]
     if isinstance(layout, _FixedLayout):
         return layout.value
+    if isinstance(layout, Local):
+        buffer = Buffer(builder.number(), torch.int64, torch.Size(layout.shape).numel())
+        parameters.append(buffer)
+        return View(buffer, 0, layout.shape, layout.shape, "int", "closed")
     if isinstance(layout, _ArrayLayout):
         kind = "bool" if layout.dtype == torch.bool else "float" if layout.dtype.is_floating_point else "int"
         buffer = Buffer(builder.number(), torch.uint8 if kind == "bool" else layout.dtype)

@@ -15,8 +15,10 @@ from numba.extending import intrinsic
 from gpusom.kernels.compiler import ir
 from gpusom.kernels.compiler.translation import Kernel, Target, Translation
 from gpusom.kernels.cpu.compiler import cached_kernel
+from gpusom.kernels.cpu.finding import emit_find
 from gpusom.kernels.cpu.simd import emit_high_product, emit_prefetch, tagged
 from gpusom.kernels.cpu.threads import spread
+from gpusom.kernels.memory import LINE
 
 INT = llvm.IntType(64)
 FLOAT = llvm.DoubleType()
@@ -99,6 +101,10 @@ class _Emitter:
                 widen = builder.fpext if target.type is float else builder.sext
                 widen = builder.zext if place.buffer.dtype == torch.uint8 else widen
                 self.values[target] = widen(element, TYPES[target.type])
+            case ir.Find(target, place, count, value):
+                pairs = self.address(place), _element_type(place.buffer)
+                sought = self.value(count), self.value(value)
+                self.values[target] = emit_find(builder, *pairs, *sought, str(place.buffer.number))
             case ir.Store(place, value):
                 narrow = builder.fptrunc if place.buffer.dtype.is_floating_point else builder.trunc
                 element = narrow(self.value(value), _element_type(place.buffer))
@@ -161,7 +167,10 @@ def _compile(translation: Translation) -> Kernel:
         emitter = _Emitter(builder)
         for k, parameter in enumerate(translation.parameters):
             value = builder.load(builder.gep(arguments, [INT(k)]))
-            if isinstance(parameter, ir.Buffer):
+            if isinstance(parameter, ir.Buffer) and parameter.local:
+                value = cgutils.alloca_once(builder, _element_type(parameter), parameter.local)
+                value.align = LINE
+            elif isinstance(parameter, ir.Buffer):
                 value = builder.inttoptr(value, _element_type(parameter).as_pointer())
             emitter.values[parameter] = value
         with cgutils.for_range(builder, given[2], start=given[1]) as lanes:
