@@ -14,7 +14,7 @@ from gpusom.settings import Experiment
 from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
-from gpusom.sweeps.pictures import Columns, pictures_table
+from gpusom.sweeps.pictures import Columns, picture_tables
 
 
 class Moments:
@@ -106,9 +106,9 @@ class Collector:
         rows = rows[rows["point"].isin(points)]
         runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
         maps = maps_table(self._map_snapshot, self.plan.base)
-        pictures = pictures_table({point: columns for point, columns in self._pictures.items() if point in points})
+        pictures = picture_tables({point: columns for point, columns in self._pictures.items() if point in points})
         measured = {"runs": runs, "curves": self.curves(points), "summary": self.summary(points)}
-        return measured | {"maps": maps, "pictures": pictures}
+        return measured | {"maps": maps} | pictures
 
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
         labels = self._labels.take(point).reset_index(drop=True)

@@ -47,16 +47,18 @@ class Part:
         return part
 
 
-def map_snapshot(simulation: Simulation) -> dict[str, torch.Tensor]:
-    """The first run's first two agents: their weights, and each node's likeliest word or -1."""
-    weights = simulation.map_of(0)[:2].cpu()
+def map_snapshot(simulation: Simulation, run: int = 0) -> dict[str, torch.Tensor]:
+    """A run's first two agents: their weights, and each node's likeliest word or -1."""
+    weights = simulation.map_of(run)[:2].cpu()
     words = torch.full(weights.shape[:2], -1)
+    likeliest = words.view(-1).numpy()
     # Last wins: the highest count, and among equals the oldest word.
-    entries = torch.stack(simulation.lexicon.by_row(range(2)), 1).tolist()
+    agent = run * simulation.lexicon.agents  # counted through all runs
+    entries = torch.stack(simulation.lexicon.by_row(range(agent, agent + 2)), 1).tolist()
     for row, word, _ in sorted(entries, key=lambda entry: (entry[2], -entry[1])):
-        words.view(-1)[row] = word
-    first = simulation.runs.points[0]
-    nodes = first.map.rows * first.map.cols  # of the first domain
-    features = stimulus_set_of(first.stimuli).table.shape[1]
+        likeliest[row - agent * weights.shape[1]] = word
+    settings = simulation.runs.settings_of(run)
+    nodes = settings.map.rows * settings.map.cols  # of the first domain
+    features = stimulus_set_of(settings.stimuli).table.shape[1]
     # A copy, since a view would keep all agents' weights in memory.
     return {"weights": weights[:, :nodes, :features].clone(), "words": words[:, :nodes]}
