@@ -16,7 +16,7 @@ from tqdm import tqdm
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
 from gpusom.kernels.engine import Engine, choose_engine
-from gpusom.reports.tensorboard import Live, write_points
+from gpusom.reports.tensorboard import Live, how_to_watch, write_points
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
 from gpusom.simulation import workload
@@ -81,6 +81,8 @@ def execute(
         log.info("Plan: %s. Engine: %s on %s.", size, record["engine"], record["device"])
         for warning in warnings_for(found.points):
             log.info(warning)
+        if folder:
+            log.info(how_to_watch(folder.path))
         return _complete(Gatherer(order, folder, progress), record, worker or launch, allowed)
 
 
