@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from plotly.offline import get_plotlyjs
 from support import assert_same_tables, small
 
 import gpusom
@@ -137,7 +138,8 @@ def test_an_array_is_stored_with_its_result(tmp_path, monkeypatch):
 def test_given_words_stay_text_in_the_report(tmp_path):
     pd.DataFrame({"agent": [0, 1, 1], "word": LABELS[:3], "r": [0, 1, 0], "g": 1, "b": 0}).to_csv(tmp_path / "<b>.csv")
     result = gpusom.run(small({"population.lexicon": tmp_path / "<b>.csv", "games": 1}), out=tmp_path / "out")
-    assert set(LABELS[:3]) <= set(result.maps["word"]) and "<b>" not in (tmp_path / "out/report.html").read_text()
+    assert set(LABELS[:3]) <= set(result.maps["word"])
+    assert "<b>" not in (tmp_path / "out/report.html").read_text().replace(get_plotlyjs(), "")
 
 
 @pytest.mark.parametrize(
