@@ -26,14 +26,14 @@ def next_witness(world: World, witness: int) -> int:
     cases = agents * world.model.topics
     for _ in range(cases):
         topic = witness // agents
-        word = _only_word(world, 0, topic)
-        if word == NO_WORD or _only_word(world, witness - topic * agents, topic) != word:
+        word = only_word(world, 0, topic)
+        if word == NO_WORD or only_word(world, witness - topic * agents, topic) != word:
             return witness
         witness = witness + 1 if witness + 1 < cases else 0
     return NO_WITNESS
 
 
-def _only_word(world: World, number: int, topic: int) -> int:
+def only_word(world: World, number: int, topic: int) -> int:
     """The agent's word for the topic, if it has just one nearby."""
     agent = at_node(world, number, world.model.bmus[number, topic], 0)
     word = NO_WORD

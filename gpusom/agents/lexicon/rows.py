@@ -58,7 +58,7 @@ class Sums(NamedTuple):
 
 
 def of_run(batch: Rows, run: int, pool: int) -> Rows:
-    first = pool * batch.capacity
+    first = batch.first + pool * batch.capacity
     return batch._replace(heads=batch.heads[run], leads=batch.leads[run], ledger=batch.ledger[pool], first=first)
 
 
