@@ -1,5 +1,6 @@
 """From a batch in play to the tensors of a snapshot, and back; and the checks on a state that is loaded."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -13,6 +14,7 @@ from gpusom.measures import colour
 from gpusom.measures.catalogue import column_of, known_measures
 from gpusom.measures.success import times_of
 from gpusom.runtime.batch import Games
+from gpusom.settings import Experiment
 from gpusom.settings.revisions import FIRST_REVISION
 from gpusom.simulation.history import History, blank_curve
 from gpusom.simulation.snapshot import CURVE, Snapshot
@@ -50,6 +52,11 @@ def history_from(snapshot: Snapshot, device: torch.device) -> History:
     return History(times, snapshot.per_run["recent"].to(device), curves)
 
 
+def is_unplayed(point: Experiment, curves: Mapping[str, torch.Tensor]) -> bool:
+    """Whether nobody plays in a user's game. Without running its file, only the lack of stored curves can tell."""
+    return point.game.kind in point.game.files and not curves
+
+
 def load_state(path: Path) -> Snapshot:
     """A state file or a checkpoint, with everything in it checked."""
     snapshot = Snapshot.load(path)
@@ -59,7 +66,7 @@ def load_state(path: Path) -> Snapshot:
     times = torch.from_numpy(times_of(point))
     with reading(path):
         check_tensor("recent", saved["recent"], torch.uint8, [runs, point.measures.window], (0, 1))
-        unplayed = point.game.kind in point.game.files and not snapshot.curves and snapshot.played == 0
+        unplayed = snapshot.played == 0 and is_unplayed(point, snapshot.curves)
         for name in () if unplayed else map(column_of, known_measures(point, point.measures.curves)):
             if name in colour.LATER_MEASURES and snapshot.revision == FIRST_REVISION:
                 saved[CURVE + name] = blank_curve(runs, len(times))
