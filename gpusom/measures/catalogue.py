@@ -12,7 +12,7 @@ from gpusom.games.catalogue import built_in_game_of
 from gpusom.games.game import Game
 from gpusom.io.plugins import load_from
 from gpusom.measures import concepts, language
-from gpusom.measures.colour import WCS_MEASURES, wcs_measure
+from gpusom.measures.colour import WCS_MEASURES, WCS_ON_REQUEST, wcs_measure
 from gpusom.measures.naming_table import NamingTable
 from gpusom.settings import Experiment
 
@@ -49,7 +49,7 @@ ALL = list(BUILT_IN)
 BUILT_IN |= {measure.__name__: Measure(measure) for measure in concepts.MEASURES}
 BUILT_IN |= {
     name: Measure(wcs_measure(name), asks_the_survey=True, is_label=name == "wcs_nearest_language")
-    for name in WCS_MEASURES
+    for name in (*WCS_MEASURES, *WCS_ON_REQUEST)
 }
 OF_CONSENSUS = [name for name, measure in BUILT_IN.items() if measure.of_consensus]
 GROUPS = {"all": ALL, "wcs": WCS_MEASURES}

@@ -1,7 +1,8 @@
 """Put the World Color Survey to agents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,18 @@ from gpusom.games.scenes import stimuli_in_play
 from gpusom.io.files import AnyPath
 from gpusom.measures.naming_table import NamingTable, kept
 from gpusom.runtime.batch import Games
+from gpusom.settings.measures import Measures
 from gpusom.stimuli import colours, stimulus_set_of
 from gpusom.stimuli.stimulus_set import of_colours
-from gpusom.stimuli.wcs import CONTROLS, MEASURES
-from gpusom.stimuli.wcs.archive import CHIPS, chip_colours
+from gpusom.stimuli.wcs import CONTROLS, MEASURES, PEOPLE
+from gpusom.stimuli.wcs.archive import CHIPS, chip_colours, language_number, read_languages
+
+if TYPE_CHECKING:
+    from gpusom.stimuli.wcs.yardstick import Yardstick
 
 WCS_MEASURES = [f"wcs_{name}" for name in (*MEASURES, *CONTROLS)]
+TARGET_DISTANCE = "wcs_target_distance"
+WCS_ON_REQUEST = [TARGET_DISTANCE, *(f"wcs_{name}" for name in PEOPLE)]  # not in the group `wcs`
 # What release 0.1.0 stored lacks these.
 LATER_MEASURES = [name for name in WCS_MEASURES if name.endswith("human_range") or "private" in name or "soft" in name]
 NEEDS_COLOURS = "only agents who see colours, and nothing else, can take the survey"
@@ -64,22 +71,71 @@ def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:
     return pd.DataFrame({"language": language, "speaker": speaker, "chip": chip, "term": np.concatenate(terms)})
 
 
+def check_survey(measures: Measures, path: str, names: Collection[str]) -> None:
+    """Refuse a survey that lacks what these measures need."""
+    read_languages(path)
+    if measures.wcs_target is not None:
+        language_number(path, measures.wcs_target)
+    elif TARGET_DISTANCE in names:
+        raise GpusomError(f"{TARGET_DISTANCE} needs measures.wcs_target, the number or name of a survey language")
+
+
 def wcs_measure(name: str) -> Callable[[NamingTable], torch.Tensor]:
-    return lambda survey: torch.tensor(
-        [run[name.removeprefix("wcs_")] for run in _measured(survey)], dtype=torch.float64
-    )
+    column = name.removeprefix("wcs_")
+
+    def take(table: NamingTable) -> torch.Tensor:
+        if name == TARGET_DISTANCE:
+            values = _distances_to_targets(table)
+        elif column in PEOPLE:
+            values = [yardstick.people[column] for yardstick in _yardsticks(table)]
+        else:
+            values = [run[column] for run in _measured(table, column in CONTROLS)]
+        # Rounded, as the last bits of a matrix product depend on the number of threads.
+        return torch.tensor([round(value, 8) for value in values], dtype=torch.float64)
+
+    return take
 
 
 @kept
-def _measured(survey: NamingTable) -> list[dict[str, float]]:
-    """All of them at once."""
-    from gpusom.stimuli.wcs.yardstick import counts_of, yardstick_at
+def _measured(table: NamingTable, controls: bool) -> list[dict[str, float]]:
+    """All measures at once. The controls take ten times as long as the rest."""
+    judged = zip(_yardsticks(table), _counts(table), strict=True)
+    return [yardstick.of_counts(counts, controls) for yardstick, counts in judged]
 
-    path = str(survey.games.runs.points[0].stimuli.path)
-    chip = np.tile(np.arange(CHIPS), survey.agents)
-    rows = []
-    for words in name_chips(survey.games, path).flatten(1).numpy():
-        counts = counts_of(chip[words >= 0], words[words >= 0]) if (words >= 0).any() else np.zeros((CHIPS, 1))
-        # Rounded, as the last bits of a matrix product depend on the number of threads.
-        rows.append({name: round(value, 8) for name, value in yardstick_at(path).of_counts(counts, True).items()})
-    return rows
+
+def _distances_to_targets(table: NamingTable) -> list[float]:
+    from gpusom.stimuli.wcs.yardstick import yardstick_at
+
+    runs = table.games.runs
+    path = str(runs.points[0].stimuli.path)
+    for point in runs.points:
+        check_survey(point.measures, path, [TARGET_DISTANCE])
+    targets = runs.each(lambda point: language_number(path, str(point.measures.wcs_target))).tolist()
+    return list(map(yardstick_at(path).distance_to, _counts(table), targets))
+
+
+@kept
+def _yardsticks(table: NamingTable) -> list["Yardstick"]:
+    """[run]"""
+    from gpusom.stimuli.wcs.yardstick import yardstick_at
+
+    runs = table.games.runs
+    halves, half = runs.kinds(lambda point: point.measures.wcs_languages)
+    yardsticks = [yardstick_at(str(runs.points[0].stimuli.path), languages) for languages in halves]
+    return [yardsticks[k] for k in half.tolist()]
+
+
+def _counts(table: NamingTable) -> Iterator[np.ndarray]:
+    """[chip, term] for each run."""
+    from gpusom.stimuli.wcs.yardstick import counts_of
+
+    chip = np.tile(np.arange(CHIPS), table.agents)
+    for words in _answers(table):
+        answered = words >= 0
+        yield counts_of(chip[answered], words[answered]) if answered.any() else np.zeros((CHIPS, 1))
+
+
+@kept
+def _answers(table: NamingTable) -> np.ndarray:
+    """[run, agent * chip]"""
+    return name_chips(table.games, str(table.games.runs.points[0].stimuli.path)).flatten(1).numpy()

@@ -5,3 +5,4 @@ CONTROL_MEASURES = ["shortfall", "distance", "human_range"]  # those that are al
 CONTROLS = [
     f"{control}_{measure}" for control in ("rotated", "kmeans", "private", "soft") for measure in CONTROL_MEASURES
 ]
+PEOPLE = [f"people_{measure}" for measure in CONTROL_MEASURES]  # of human languages, judged as agents' are

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from gpusom.errors import GpusomError
 from gpusom.io.files import AnyPath
+from gpusom.settings.fields import Spec
 from gpusom.stimuli.wcs import CONTROL_MEASURES, CONTROLS, MEASURES
 from gpusom.stimuli.wcs.archive import CHIPS, LAB, read_chips, read_prior, read_wcs, survey_stamp
 from gpusom.stimuli.wcs.bottleneck import Bottleneck, information, p_log_p
@@ -58,23 +59,45 @@ def languages_in(answers: pd.DataFrame) -> dict[int, np.ndarray]:
 
 
 class Yardstick:
-    """The survey in a folder, as `read_wcs` and `read_chips` find it."""
+    """The survey in a folder, as `read_wcs` and `read_chips` find it.
 
-    def __init__(self, path: AnyPath) -> None:
+    With `languages="odd"` or `"even"`, the human range and the nearest language come only from the half of the survey
+    that has such numbers.
+    """
+
+    def __init__(self, path: AnyPath, languages: str = "all") -> None:
         self.path = path
+        self.languages = Spec(str, "all", "", choices=("all", "odd", "even")).check("languages", languages)
         self.chips = read_chips(path)
         self.bottleneck = Bottleneck(self.chips[LAB].to_numpy(), read_prior(path))
         self._controls_by_terms: dict[int, dict[str, float]] = {}
 
     @cached_property
-    def human(self) -> dict[int, np.ndarray]:
+    def survey(self) -> dict[int, np.ndarray]:
+        """The counts [chip, term] of every language, by its number."""
         return languages_in(read_wcs(self.path))
+
+    @cached_property
+    def human(self) -> dict[int, np.ndarray]:
+        """Those of the languages that others are judged by."""
+        remainders = {"all": (0, 1), "odd": (1,), "even": (0,)}[self.languages]
+        chosen = {number: counts for number, counts in self.survey.items() if number % 2 in remainders}
+        if not chosen:
+            raise GpusomError(f"the survey in {self.path} has no language with an {self.languages} number")
+        return chosen
 
     @cached_property
     def human_range(self) -> pd.DataFrame:
         """The rows `low` and `high`: the middle 95% of the survey's languages, on each of five measures."""
         table = pd.DataFrame([self._measures(counts, language) for language, counts in self.human.items()])
         return table[RANGED].quantile([0.025, 0.975]).set_axis(["low", "high"])
+
+    @cached_property
+    def people(self) -> dict[str, float]:
+        """A control: the means for the other half's languages, or for all, each against the others."""
+        others = [number for number in self.survey if number not in self.human] or list(self.survey)
+        rows = pd.DataFrame([self.of_counts(self.survey[number], False, number) for number in others])
+        return {f"people_{measure}": float(rows[measure].mean()) for measure in CONTROL_MEASURES}
 
     def measure(self, answers: pd.DataFrame | None = None, controls: bool = False) -> pd.DataFrame:
         """A row for each language in the answers. By default, the survey's own, each against the others."""
@@ -95,23 +118,34 @@ class Yardstick:
         return {name: found[name] for name in MEASURES + CONTROLS * controls}
 
     def nearest(self, encoder: np.ndarray, itself: int | None = None) -> tuple[int, float]:
-        """The human language at the least gNID, 1 - I(W;V) / max(I(W;W'), I(V;V')), and that distance."""
-        numbers, side_by_side, starts, own = self._humans
+        """The human language at the least gNID, and that distance."""
+        numbers = np.array(list(self.human))
+        distance = np.where(numbers == itself, np.inf, self.distances(encoder))
+        return int(numbers[distance.argmin()]), float(distance.min())
+
+    def distance_to(self, counts: np.ndarray, language: int) -> float:
+        """The gNID between the counts [chip, term] of a language, and the human language with this number."""
+        if not counts.any():
+            return np.nan
+        return float(self.distances(encoder_of(counts))[list(self.human).index(language)])
+
+    def distances(self, encoder: np.ndarray) -> np.ndarray:
+        """[human language]: the gNID to each, 1 - I(W;V) / max(I(W;W'), I(V;V'))."""
+        side_by_side, starts, own = self._humans
         weighted = csr_array((self.bottleneck.prior[:, None] * encoder).T)  # most words are for few chips
         words = p_log_p(weighted.sum(1)).sum()
         terms = p_log_p(weighted.sum(0) @ side_by_side)
         joint = sum(p_log_p(weighted[k : k + 64] @ side_by_side).sum(0) for k in range(0, encoder.shape[1], 64))
         shared = (np.add.reduceat(joint - terms, starts) - words) / np.log(2)
         with_itself = (p_log_p((weighted @ csr_array(encoder)).data).sum() - 2 * words) / np.log(2)
-        distance = np.where(numbers == itself, np.inf, 1 - shared / np.maximum(own, with_itself))
-        return int(numbers[distance.argmin()]), float(distance.min())
+        return 1 - shared / np.maximum(own, with_itself)
 
     @cached_property
-    def _humans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _humans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         encoders = [encoder_of(counts) for counts in self.human.values()]
         starts = np.cumsum([0, *(encoder.shape[1] for encoder in encoders[:-1])])
         own = [information((self.bottleneck.prior[:, None] * encoder).T @ encoder) for encoder in encoders]
-        return np.array(list(self.human)), np.concatenate(encoders, 1), starts, np.array(own)
+        return np.concatenate(encoders, 1), starts, np.array(own)
 
     def _measures(self, counts: np.ndarray, itself: int | None) -> dict[str, float]:
         encoder = encoder_of(counts)
@@ -150,11 +184,11 @@ class Yardstick:
         return {f"{name}_{measure}": float(np.mean([row[measure] for row in rows])) for measure in CONTROL_MEASURES}
 
 
-def yardstick_at(path: str) -> Yardstick:
+def yardstick_at(path: str, languages: str = "all") -> Yardstick:
     """The same one while the files stay as they are, since the bound takes a second to find."""
-    return _yardstick(path, survey_stamp(path))
+    return _yardstick(path, languages, survey_stamp(path))
 
 
-@lru_cache(maxsize=2)
-def _yardstick(path: str, stamp: Hashable) -> Yardstick:
-    return Yardstick(path)
+@lru_cache(maxsize=4)
+def _yardstick(path: str, languages: str, stamp: Hashable) -> Yardstick:
+    return Yardstick(path, languages)
