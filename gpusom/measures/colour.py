@@ -1,6 +1,6 @@
 """Put the World Color Survey to agents."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -71,13 +71,11 @@ def take_survey(games: Games, path: AnyPath) -> pd.DataFrame:
     return pd.DataFrame({"language": language, "speaker": speaker, "chip": chip, "term": np.concatenate(terms)})
 
 
-def check_survey(measures: Measures, path: str, names: Collection[str]) -> None:
+def check_survey(measures: Measures, path: str) -> None:
     """Refuse a survey that lacks what these measures need."""
     read_languages(path)
-    if measures.wcs_target is not None:
-        language_number(path, measures.wcs_target)
-    elif TARGET_DISTANCE in names:
-        raise GpusomError(f"{TARGET_DISTANCE} needs measures.wcs_target, the number or name of a survey language")
+    if TARGET_DISTANCE in (*measures.final, *measures.curves):
+        _target_number(path, measures.wcs_target)
 
 
 def wcs_measure(name: str) -> Callable[[NamingTable], torch.Tensor]:
@@ -108,10 +106,15 @@ def _distances_to_targets(table: NamingTable) -> list[float]:
 
     runs = table.games.runs
     path = str(runs.points[0].stimuli.path)
-    for point in runs.points:
-        check_survey(point.measures, path, [TARGET_DISTANCE])
-    targets = runs.each(lambda point: language_number(path, str(point.measures.wcs_target))).tolist()
-    return list(map(yardstick_at(path).distance_to, _counts(table), targets))
+    targets, target = runs.kinds(lambda point: point.measures.wcs_target)
+    numbers = torch.tensor([_target_number(path, language) for language in targets])
+    return list(map(yardstick_at(path).distance_to, _counts(table), numbers[target].tolist()))
+
+
+def _target_number(path: str, language: str | None) -> int:
+    if language is None:
+        raise GpusomError(f"{TARGET_DISTANCE} needs measures.wcs_target, the number or name of a survey language")
+    return language_number(path, language)
 
 
 @kept

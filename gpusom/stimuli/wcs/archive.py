@@ -55,11 +55,13 @@ def read_languages(path: AnyPath) -> pd.Series:
     """Their names, by number."""
     names = _table(path, "lang.txt", {"language": int, "name": str}).set_index("language")["name"]
     # The archive writes a letter outside ASCII as its Mac Roman code, as in Cof{\x87}n.
-    return names.str.replace(r"\{\\x([0-9A-F]{2})\}", lambda code: bytes.fromhex(code[1]).decode("mac_roman"), regex=True)
+    return names.str.replace(
+        r"\{\\x([0-9A-F]{2})\}", lambda code: bytes.fromhex(code[1]).decode("mac_roman"), regex=True
+    )
 
 
-@lru_cache(maxsize=1024)
-def _number_of(path: str, language: str, stamp: Hashable) -> int:
+def language_number(path: AnyPath, language: str) -> int:
+    """From a number or a name, in which case and accents do not count."""
     names = read_languages(path)
     numbers = {str(number): number for number in names.index} | dict(zip(map(_plain, names), names.index, strict=True))
     if _plain(language) in numbers:
@@ -67,11 +69,6 @@ def _number_of(path: str, language: str, stamp: Hashable) -> int:
     close = [name for name in names if _plain(language) in _plain(name)] or difflib.get_close_matches(language, names)
     hint = f"did you mean {' or '.join(close[:3])}?" if close else f"give a name, or a number from 1 to {len(names)}"
     raise GpusomError(f"the survey in {path} has no language {language}: {hint}")
-
-
-def language_number(path: str, language: str) -> int:
-    """From a number or a name, in which case and accents do not count."""
-    return _number_of(path, language, survey_stamp(path))
 
 
 def _plain(name: str) -> str:
