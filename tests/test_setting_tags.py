@@ -55,6 +55,8 @@ PICTURES = {"stimuli": "image", "stimuli.path": "pictures"}
 OBJECTS = {key: spec.default for key, spec in Experiment.specs().items() if key.startswith(("map.", "stimuli."))}
 OBJECTS |= {"game.kind": "objects", "game.objects": 3, "game.words": 3, "measures.final": ["links"]}
 SURVEY = "the survey's folder"
+TO_TARGET = {"stimuli": "wcs", "stimuli.path": SURVEY, "measures.wcs_target": 1}
+TO_TARGET |= {"measures.final": ["wcs_target_distance", "wcs_people_distance"]}
 
 # Settings under which others are read, and another value for each of those.
 TRIALS = [
@@ -74,6 +76,7 @@ TRIALS = [
     ({"population.turnover": 9}, {"population.committed": 0.5}),
     ({"population.laymen": 0.5}, {"population.laymen": 0.25, "population.lay_side": 2}),
     ({"stimuli": "wcs", "stimuli.path": SURVEY, "population.wcs_language": 16}, {"population.wcs_language": 17}),
+    (TO_TARGET, {"measures.wcs_target": "Buglere", "measures.wcs_languages": "even"}),
     ({}, {"stimuli.kind": "uniform", "stimuli.noise": 0.1, "stimuli.clip": False, "stimuli.topics": 9}),
     ({}, {"stimuli.kind": "size", "stimuli.space": "hsv", "stimuli.colour_blind": 0.5, "stimuli.domains": ["size"]}),
     ({"stimuli.colour_blind": 0.5}, {"stimuli.colour_blind": 0.25, "stimuli.deficiency": "tritanopia"}),

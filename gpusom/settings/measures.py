@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpusom.settings.fields import Group, choice, setting
-from gpusom.settings.tags import SHAPE
+from gpusom.settings.tags import RUN, SHAPE
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +14,9 @@ class Measures(Group):
     window: int = setting(100, "CS is the share of successes among the last so many games.", 1, 10**7, affects=SHAPE)
     curves: tuple[str, ...] = setting((), "What is measured at those times, beside CS.", affects=SHAPE)
     final: tuple[str, ...] = setting(("all",), "What is measured at the end, beside those.", affects=SHAPE)
+    wcs_languages: str = choice(
+        "The survey's languages that wcs measures judge by, by their numbers.", "all", "odd", "even", affects=RUN
+    )
+    wcs_target: str | None = setting(
+        None, "For wcs_target_distance: the number or name of a survey language.", kind=str, affects=RUN
+    )

@@ -14,13 +14,13 @@ from gpusom.io.held_data import is_held
 from gpusom.io.plugins import digest_of
 from gpusom.kernels.compiler.source import named_by_users
 from gpusom.measures.catalogue import ask_the_survey, check_names
+from gpusom.measures.colour import check_survey
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.settings import Experiment, Population
 from gpusom.settings.registry import NETWORKS
 from gpusom.simulation.generations import check_chain
 from gpusom.simulation.unread import refuse_unread
 from gpusom.stimuli import stimulus_set_of
-from gpusom.stimuli.wcs.archive import read_languages
 
 
 def warnings_for(points: Sequence[Experiment]) -> Iterator[str]:
@@ -52,7 +52,7 @@ def check_inputs(points: Iterable[Experiment]) -> list[str]:
         if ask_the_survey((*measures.final, *measures.curves)):
             if not stimuli.source.is_survey or stimuli.domains:
                 raise GpusomError("the wcs_* measures need stimuli=wcs; for other agents, use Simulation.take_survey")
-            read_languages(str(stimuli.path))
+            check_survey(measures, str(stimuli.path))
     for point in {(point.task, point.game.kind, point.game.rule, point.measures): point for point in points}.values():
         names = (*point.measures.final, *point.measures.curves)
         check_names(names, game_of(point))
