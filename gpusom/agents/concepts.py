@@ -9,6 +9,7 @@ from typing import Self
 import torch
 
 from gpusom.agents.domains import by_domain, end_to_end, numbered_through
+from gpusom.agents.kept_maps import unless_kept
 from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
 from gpusom.kernels.group_by import agent_blocks
@@ -147,6 +148,7 @@ def maps_of_generation(runs: Runs, generation: int, engine: Engine) -> torch.Ten
     return _trained_maps(runs, agents, engine, lambda _: None, generation * len(agents) + agents)
 
 
+@unless_kept
 def _trained_maps(
     runs: Runs, agents: torch.Tensor, engine: Engine, progress: Progress, births: torch.Tensor | None = None
 ) -> torch.Tensor:
