@@ -14,7 +14,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.declarations import DTYPES
 from gpusom.games.game import Game
 from gpusom.games.perception import nothing_to_do
-from gpusom.kernels import cap
+from gpusom.kernels import cap, memory
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.runtime import loop, visits, waves
@@ -104,6 +104,21 @@ class Games:
         answers = torch.empty_like(asked)
         questions = Array(asked.contiguous()), Array(torch.searchsorted(asked, firsts)), Array(answers)
         self.engine.launch(visits.poll, visits.Poll(self._inspection(), *questions), lexicon.pools)
+        return answers
+
+    def words_at(self, nodes: torch.Tensor) -> torch.Tensor:
+        """[run, agent, node]: the word that is said with each of nodes [map set, agent, question] as BMU; else -1."""
+        if self.game.choose is None:
+            raise GpusomError("this game does not say which word an agent would use: its Game has no `choose`")
+        inspection = self._inspection()
+        shape = (len(self.runs), self.lexicon.agents, self.lexicon.nodes)
+        dtype = inspection.batch.lexicon.entries.tensor.dtype
+        cap.require(
+            dtype.itemsize * torch.Size(shape).numel(), self.engine.device, "the words of population.size agents"
+        )
+        answers = memory.empty(shape, dtype, self.engine.device).fill_(-1)
+        naming = visits.Naming(inspection, Array(nodes.contiguous()), Array(answers))
+        self.engine.launch(visits.name_nodes, naming, self.lexicon.pools)
         return answers
 
     def words_for(self, stimuli: torch.Tensor) -> torch.Tensor:

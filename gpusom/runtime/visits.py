@@ -8,7 +8,9 @@ from gpusom.games.world import World, at_node
 from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
-from gpusom.runtime.worlds import Batch, has_room, world_of
+from gpusom.runtime.worlds import MAP_SET, Batch, has_room, world_of
+
+ASKED = -2  # in place of a word
 
 
 class Start(NamedTuple):
@@ -73,6 +75,34 @@ def poll(poll: Poll, lane: int) -> None:
         require(choose, isinstance(word, int), "must give an int")
         require(choose, (word >= -1) & (word <= world.lexicon.largest), "must give a word, or -1 for none")
         poll.answers[question] = word
+
+
+class Naming(NamedTuple):
+    inspection: Inspection
+    nodes: Array  # [map set, agent, question]
+    answers: Array  # [run, agent, node], all NO_WORD
+
+
+def name_nodes(naming: Naming, lane: int) -> None:
+    """The word that each agent would say with each listed node as its BMU. However often listed, it is asked once."""
+    lanes = naming.inspection.lanes
+    run = lane // lanes
+    world = _inspected(naming.inspection, run, lane)
+    choose = world.definition.choose
+    agents = world.model.agents
+    nodes = world.model.nodes
+    map_set = naming.inspection.batch.runs[run, MAP_SET]
+    for number in range(lane % lanes * agents // lanes, (lane % lanes + 1) * agents // lanes):
+        answers = naming.answers[run, number]
+        for node in naming.nodes[map_set, number]:
+            answers[node] = ASKED
+        for node in range(nodes):
+            if answers[node] == ASKED:
+                agent = at_node(world, number, node, mix(world.key, number * nodes + node))
+                word = choose(world, agent)  # type: ignore[misc]
+                require(choose, isinstance(word, int), "must give an int")
+                require(choose, (word >= -1) & (word <= world.lexicon.largest), "must give a word, or -1 for none")
+                answers[node] = word
 
 
 class Showing(NamedTuple):
