@@ -11,6 +11,8 @@ from tensorboard.backend.event_processing.event_multiplexer import EventMultiple
 
 import gpusom
 from gpusom.kernels import group_by
+from gpusom.kernels.engine import Engine
+from gpusom.measures import blocks
 from gpusom.stimuli.cube import CORNERS
 
 
@@ -37,6 +39,7 @@ NAN = math.nan
     [
         pytest.param(lambda a, t: [t], [1, 1, 1, 8, 8, 8, 1, 1, 3, 1, 1 / 8], id="perfect agreement"),
         pytest.param(lambda a, t: [8 * a + t], [0, 0, 0, 8, 8, 32, 4, 1, 3, 0, 1 / 32], id="private languages"),
+        pytest.param(lambda a, t: [t << 57], [1, 1, 1, 8, 8, 8, 1, 1, 3, 1, 1 / 8], id="words of high numbers"),
         pytest.param(lambda a, t: [5], [1, 1, 1, 1, 1, 1, 1, 8, 0, 1 / 8, 1], id="one word for everything"),
         pytest.param(lambda a, t: [t + a // 2 * 8], [1 / 3, 1, 0, 8, 8, 16, 2, 1, 3, 1 / 3, 1 / 16], id="two dialects"),
         pytest.param(
@@ -76,16 +79,27 @@ def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
     assert found["passive_vocabulary"][2] == (counts.sum(1) > 0).sum().double() / 5
 
 
-def test_engines_count_the_same_agreements(monkeypatch):
+@pytest.mark.slow
+def test_engines_count_the_same(monkeypatch):
     monkeypatch.setattr("gpusom.measures.agreement.CELLS", 2000)
     points = [
         small({"population.size": 7, "population.communities": count, "stimuli.topics": 30}) for count in (2, 3, 5)
     ]
-    played = gpusom.Simulation(one_run_each(points)).advance(60).snapshot()
-    names = ["coherence", "agreement_within", "agreement_between"]
-    one, other = (gpusom.Simulation.restore(played, "cpu", engine).measure(names) for engine in ("numba", "torch"))
-    torch.testing.assert_close(one, other, rtol=0, atol=0)
-    assert all(one[name].any() for name in names)
+    simulation = gpusom.Simulation(one_run_each(points)).advance(60)
+    expected = simulation.measure()
+    monkeypatch.setattr("gpusom.measures.naming_table.Engine", lambda _, device: Engine("torch", device))
+    torch.testing.assert_close(simulation.measure(), expected, rtol=0, atol=0, equal_nan=True)
+    assert all(expected[name].any() for name in NAMES)
+
+
+@pytest.mark.parametrize("per_lane", [1, 3])
+def test_full_counters_and_small_blocks_change_no_bit(monkeypatch, per_lane):
+    simulation = gpusom.Simulation(small({"population.size": 5, "game.transmission_noise": 0.2})).advance()
+    expected = simulation.measure()
+    monkeypatch.setitem(blocks.AGENTS_PER_LANE, True, per_lane)
+    monkeypatch.setitem(blocks.FIRST_ROOM, True, 1)
+    monkeypatch.setitem(blocks.BLOCK_BYTES, True, 10_000)
+    torch.testing.assert_close(simulation.measure(), expected, rtol=0, atol=0, equal_nan=True)
 
 
 @pytest.mark.parametrize("changes", [{"population.turnover": 40}, {"game.rule": "learning"}])
@@ -96,13 +110,12 @@ def test_measures_follow_maps_that_change(changes):
     torch.testing.assert_close(simulation.measure(), afresh.measure(), rtol=0, atol=0, equal_nan=True)
 
 
-@given(st.lists(st.integers(0, 30)), st.lists(st.integers(0, 40)), st.sampled_from([1, 10**9]))
-def test_sums_are_the_same_by_table_and_by_sort(keys, wanted, spacing):
+@given(st.lists(st.integers(0, 30)), st.sampled_from([1, 10**9]))
+def test_sums_are_the_same_by_table_and_by_sort(keys, spacing):
     counts = collections.Counter(keys)
-    keys, asked = (spacing * torch.tensor(values, dtype=torch.int64) for values in (keys, wanted))
+    keys = spacing * torch.tensor(keys, dtype=torch.int64)
     different, sums = group_by.sum_by(keys, torch.ones_like(keys))
-    assert different.tolist() == group_by.distinct(keys).tolist() == [spacing * key for key in sorted(counts)]
-    assert group_by.look_up(different, sums, asked).tolist() == [counts[key] for key in wanted]
+    assert list(zip((different // spacing).tolist(), sums.tolist(), strict=True)) == sorted(counts.items())
 
 
 def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):

@@ -23,13 +23,6 @@ def ranked(keys: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return different + span.start, _places(different, len(span)).index_select(0, cells).long()
 
 
-def distinct(keys: torch.Tensor) -> torch.Tensor:
-    """In order."""
-    if not (span := _span(keys)):
-        return keys.unique()
-    return _marked(keys - span.start, len(span)) + span.start
-
-
 def ranked_pairs(group: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The different (group, word) pairs in order, and which of them each given pair is."""
     words, rank = ranked(word)
@@ -41,26 +34,6 @@ def sum_by(keys: torch.Tensor, amounts: torch.Tensor) -> tuple[torch.Tensor, tor
     """The different keys in order, and the sum of the amounts for each."""
     different, which = ranked(keys)
     return different, torch.zeros_like(different).index_add_(0, which, amounts)
-
-
-def place_in(keys: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    """Where each wanted key is among different, sorted keys; or -1."""
-    if not len(keys):
-        return torch.full_like(wanted, -1)
-    if span := _span(wanted):
-        first, end = torch.searchsorted(keys, keys.new_tensor([span.start, span.stop])).tolist()
-        at = _places(keys[first:end] - span.start, len(span)).index_select(0, wanted - span.start).long()
-        return (at + first).where(at >= 0, -1)
-    at = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
-    return at.where(keys[at] == wanted, -1)
-
-
-def look_up(keys: torch.Tensor, values: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    """The values of different, sorted keys, and 0 for a key that is not there."""
-    if not len(keys):
-        return values.new_zeros(len(wanted))
-    at = place_in(keys, wanted)
-    return values[at].where(at >= 0, 0)
 
 
 def members(size: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -1,104 +1,118 @@
-"""Measures look at a block of agents at a time, so that they need little memory beside the population's own."""
+"""Measures visit a block of agents at a time, so that they need little memory beside the population's own."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import torch
 
 from gpusom.kernels import cap
-from gpusom.kernels.group_by import ranked_pairs, sum_by
-from gpusom.runtime.batch import Games
+from gpusom.kernels.engine import Engine
+from gpusom.kernels.group_by import sum_by
+from gpusom.measures import hashing
+from gpusom.measures.hashing import FULL, Counter
 
 MEASURING = "the measures, which grow with population.size and games"
-SORTING = 64  # bytes for each key, while keys are tallied
+SORTING = 64  # bytes for each key, while keys are sorted
 FEW = 1 << 18  # keys that are not worth merging before the end
+# By whether Numba does the work. A CPU's lane takes many agents, whose keys it merges as it goes.
+AGENTS_PER_LANE = {True: 64, False: 1}
+FIRST_ROOM = {True: 4096, False: 256}  # cells in a lane's counter
+BLOCK_BYTES = {True: 1 << 24, False: 1 << 29}  # in the workspaces of a block's lanes
 
-Sums = tuple[torch.Tensor, torch.Tensor]  # different keys in order, and an amount for each
-
-
-class Meanings(NamedTuple):
-    row: torch.Tensor  # [meaning], sorted
-    category: torch.Tensor  # [meaning]
-    topics: torch.Tensor  # [meaning]: how many of that category have that row as their BMU
+Sums = tuple[torch.Tensor, torch.Tensor]  # keys, and an amount for each
 
 
-class Words(NamedTuple):
-    """The words at some rows."""
+class Workspace(NamedTuple):
+    """One lane's. A kernel is given those of all lanes, with a further first axis."""
 
-    keys: torch.Tensor  # the different ones in order, each as run * `stride_of` + word
-    which: torch.Tensor  # [row]: the place of its key
-
-
-class Held(NamedTuple):
-    row: torch.Tensor  # [entry]
-    words: Words
-    counts: torch.Tensor  # [entry]
+    counter: Counter
+    topics_at: Any  # [node * category] of zeros, and to be left so
+    listed: Any  # [topic + 1]
 
 
-def stride_of(games: Games) -> int:
-    """More than any word's number."""
-    return 2**62 // games.lexicon.runs
+class Sizes(NamedTuple):
+    runs: int
+    agents: int
+    nodes: int
+    topics: int
+    categories: int
 
 
-@dataclass
-class Block:
-    """Agents count through all runs, and a *row* is agent * nodes + node."""
-
-    games: Games
-    agents: range
-
-    @property
-    def rows(self) -> slice:
-        return slice(self.agents.start * self.games.lexicon.nodes, self.agents.stop * self.games.lexicon.nodes)
-
-    @cached_property
-    def meanings(self) -> Meanings:
-        stored = self.games.concepts.meanings[self.agents]
-        cap.require(2 * SORTING * stored.shape[1], stored.device, MEASURING)
-        row, category, topics = stored.long()
-        return Meanings(row + self.rows.start, category, topics)
-
-    @cached_property
-    def held(self) -> Held:
-        row, word, count = self.games.lexicon.by_row(self.agents)
-        return Held(row, self._words(row, word), count)
-
-    def replies(self) -> tuple[torch.Tensor, Words]:
-        """The rows that are some topic's BMU and have a word to say, and those words."""
-        asked = self.meanings.row.unique_consecutive()
-        word = self.games.ask(asked)
-        row = asked[word >= 0]
-        return row, self._words(row, word[word >= 0])
-
-    def _words(self, row: torch.Tensor, word: torch.Tensor) -> Words:
-        lexicon = self.games.lexicon
-        run, word, which = ranked_pairs(row // (lexicon.agents * lexicon.nodes), word)
-        return Words(run * stride_of(self.games) + word, which)
+Visitor = Callable[[Any, Workspace, int, int], None]  # is given its job, a workspace, a run and an agent
 
 
-def summed(parts: Iterable[Sums]) -> Sums:
-    """One sum_by from at least one. They are merged as they come, as most keys come again and again."""
+class Block(NamedTuple):
+    visitor: Visitor  # fixed at compile time
+    job: Any
+    workspaces: Workspace
+    first: int  # of the agents, who are counted through all runs
+    end: int
+    per_lane: int
+    per_run: int
+
+
+def visit_block(block: Block, lane: int) -> None:
+    spaces = block.workspaces
+    space = Workspace(hashing.of_lane(spaces.counter, lane), spaces.topics_at[lane], spaces.listed[lane])
+    agent = block.first + lane * block.per_lane
+    end = min(agent + block.per_lane, block.end)
+    while agent < end and space.counter.state[FULL] == 0:
+        block.visitor(block.job, space, agent // block.per_run, agent % block.per_run)
+        agent += 1
+
+
+def visit(visitor: Visitor, job: Any, sizes: Sizes, engine: Engine) -> Iterator[Sums]:
+    """Call the visitor for every agent, and give what it leaves in each block's counters.
+
+    A block that fills a counter is visited again with more room, so a visitor must set its results, not add to them.
+    """
+    device = engine.device
+    on_cpu = engine.name == "numba"
+    everyone = sizes.runs * sizes.agents
+    per_lane = AGENTS_PER_LANE[on_cpu]
+    room = FIRST_ROOM[on_cpu]
+    meanings = sizes.nodes * sizes.categories
+    first = 0
+    while first < everyone:
+        lane_bytes = room * (hashing.CELL_BYTES + SORTING) + 4 * (meanings + sizes.topics + 1)
+        cap.require(lane_bytes, device, MEASURING)
+        lanes = min(max(BLOCK_BYTES[on_cpu] // lane_bytes, torch.get_num_threads()), -((first - everyone) // per_lane))
+        lanes = max(1, cap.granted(lanes * lane_bytes, device) // lane_bytes)
+        workspaces = Workspace(
+            counter=hashing.blank_counters(lanes, room, device),
+            topics_at=torch.zeros(lanes, meanings, dtype=torch.int32, device=device),
+            listed=torch.empty(lanes, sizes.topics + 1, dtype=torch.int32, device=device),
+        )
+        engine.launch(visit_block, Block(visitor, job, workspaces, first, everyone, per_lane, sizes.agents), lanes)
+        if hashing.any_is_full(workspaces.counter):
+            room *= 4
+        else:
+            first += lanes * per_lane
+            yield hashing.contents(workspaces.counter)
+
+
+def summed(parts: Iterable[Sums], table: torch.Tensor) -> Sums:
+    """The different keys in order, and the sum of each one's amounts, which are positive.
+
+    Low keys are summed in the table of zeros. The others are merged as they come, as most come again and again.
+    """
     waiting: list[Sums] = []
     count = 0
-    for each in parts:
-        waiting.append(each)
-        count += len(each[0])
+    for keys, amounts in parts:
+        low = keys < len(table)
+        table.index_add_(0, keys[low], amounts[low].to(table.dtype))
+        waiting.append((keys[~low], amounts[~low]))
+        count += len(waiting[-1][0])
         if count > 2 * len(waiting[0][0]) + FEW:
             waiting = [_merged(waiting)]
             count = len(waiting[0][0])
-    return _merged(waiting)
-
-
-def union(keys: Iterable[torch.Tensor]) -> torch.Tensor:
-    """Of sets of keys that are each in order."""
-    return summed((each, each.new_zeros(1).expand_as(each)) for each in keys)[0]
+    high_keys, high_sums = _merged(waiting)
+    cap.require(32 * (int(table.count_nonzero()) + len(high_keys)), table.device, MEASURING)
+    low_keys = table.nonzero()[:, 0]
+    return torch.cat([low_keys, high_keys]), torch.cat([table[low_keys].long(), high_sums])
 
 
 def _merged(parts: list[Sums]) -> Sums:
-    if len(parts) == 1:
-        return parts[0]
     keys, amounts = zip(*parts, strict=True)
     cap.require(SORTING * sum(map(len, keys)), keys[0].device, MEASURING)
     return sum_by(torch.cat(keys), torch.cat(amounts))

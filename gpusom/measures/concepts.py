@@ -15,8 +15,7 @@ def map_likeness(table: NamingTable) -> torch.Tensor:
         keys, counts = sum_by((agent[:, None] * table.nodes**2 + cells).flatten(), torch.ones_like(cells).flatten())
         table.add_to(sums, keys // (table.nodes**2 * table.agents), counts * (counts - 1))
 
-    for block in table.blocks():
-        agent = table.numbers_in(block)
+    for agent in table.blocks():
         previous = agent - agent % table.agents + (agent - 1) % table.agents
         bmus = table.bmus_of(agent)
         count_pairs(both, agent, bmus * table.nodes + table.bmus_of(previous))
@@ -54,4 +53,4 @@ def _coherence(table: NamingTable, topics: range) -> torch.Tensor:
 def _vocabulary(table: NamingTable, lay: bool) -> torch.Tensor:
     laymen = table.games.runs.each(lambda point: point.population.lay)
     counted = (torch.arange(table.agents) < laymen[:, None]) == lay
-    return (table.vocabularies.cpu() * counted).sum(1).double() / (laymen if lay else table.agents - laymen)
+    return (table.spoken.vocabularies.cpu() * counted).sum(1).double() / (laymen if lay else table.agents - laymen)

@@ -4,12 +4,11 @@ import numpy as np
 import torch
 
 from gpusom.agents.population.start import words_given
-from gpusom.kernels.group_by import distinct, look_up, sum_by
-from gpusom.measures.blocks import Block, stride_of, union
+from gpusom.kernels import cap
+from gpusom.kernels.group_by import sum_by
+from gpusom.measures.blocks import MEASURING, SORTING, Sums
 from gpusom.measures.naming_table import NamingTable, kept
 from gpusom.runtime.loop import CONSENSUS, PEAK
-
-UNIT = 720_720  # splits evenly among up to 16 tied categories
 
 
 def coherence(table: NamingTable) -> torch.Tensor:
@@ -30,7 +29,7 @@ def agreement_between(table: NamingTable) -> torch.Tensor:
 
 def active_vocabulary(table: NamingTable) -> torch.Tensor:
     """How many different words an agent would say, over all topics."""
-    return table.vocabularies.sum(1).cpu().double() / table.agents
+    return table.spoken.vocabularies.sum(1).cpu().double() / table.agents
 
 
 def passive_vocabulary(table: NamingTable) -> torch.Tensor:
@@ -60,27 +59,12 @@ def mutual_information(table: NamingTable) -> torch.Tensor:
 
 def decoding_accuracy(table: NamingTable) -> torch.Tensor:
     """How often one agent, given another's word for a topic, picks that topic's category."""
-    whole_hits = table.no_counts()
-    split_hits = table.no_counts()  # in units, where categories tie
-    uses = table.uses
-    for block in table.blocks():
-        keys, evidence = table.evidence(block)
-        heard, which = (keys // table.categories).unique_consecutive(return_inverse=True)
-        picked = evidence == torch.zeros_like(heard).scatter_reduce_(0, which, evidence, "amax")[which]
-        keys = keys[picked]
-        which = which[picked]
-        right = look_up(*uses, table.of_run(keys)) - look_up(*table.own_uses(block), keys)
-        run = keys // (table.categories * table.words * table.agents)
-        ties = which.bincount()[which]
-        table.add_to(whole_hits, run, right // ties)
-        table.add_to(split_hits, run, right % ties * UNIT // ties)
-    hits = whole_hits.cpu().double() + split_hits.cpu().double() / UNIT
-    return hits / (table.topics * table.agents * (table.agents - 1))
+    return table.hits() / (table.topics * table.agents * (table.agents - 1))
 
 
 def top_word_share(table: NamingTable) -> torch.Tensor:
     """The commonest word's share of all that agents would say."""
-    keys, counts = sum_by(table.uses[0] // table.categories, table.uses[1])
+    keys, counts = _counts(table, True, False)
     top = counts.new_zeros(table.runs).scatter_reduce_(0, keys // table.words, counts, "amax")
     return top.cpu().double() / table.per_run(keys // table.words, counts)
 
@@ -88,13 +72,13 @@ def top_word_share(table: NamingTable) -> torch.Tensor:
 def given_share(table: NamingTable) -> torch.Tensor:
     """How often an agent would name a topic with a word that was given at the start."""
     given = table.games.runs.each(words_given).to(table.device)
-    named = table.no_counts()
-    for block in table.blocks() if given.any() else ():
-        row, _, topics = block.meanings
-        run = row // (table.agents * table.nodes)
-        word = table.answers(row)
-        table.add_to(named, run, topics * ((word >= 0) & (word < given[run])))
-    return named.cpu().double() / (table.agents * table.topics)
+    if not given.any():
+        return table.no_counts().cpu().double()
+    spoken = table.spoken
+    oldest = table.add_to(table.no_counts(), spoken.run, spoken.word < given[spoken.run])  # which are the given ones
+    keys, counts = _counts(table, True, False)
+    run = keys // table.words
+    return table.per_run(run, counts * (keys % table.words < oldest[run])) / (table.agents * table.topics)
 
 
 def consensus_game(table: NamingTable) -> torch.Tensor:
@@ -124,26 +108,25 @@ def _pairs_within(table: NamingTable) -> torch.Tensor:
 @kept
 def _holdings(table: NamingTable) -> tuple[torch.Tensor, torch.Tensor]:
     """[run] each: the different (agent, word) pairs that are held, and the different words."""
-    pairs = table.no_counts()
+    held = table.held()
+    return held.vocabularies.sum(1).cpu().double(), table.per_run(held.run)
 
-    def words_in(block: Block) -> torch.Tensor:
-        row, words, _ = block.held
-        own = distinct(words.which * table.agents + row // table.nodes % table.agents)
-        table.add_to(pairs, words.keys[own // table.agents] // stride_of(table.games))
-        return words.keys
 
-    alive = union(map(words_in, table.blocks()))
-    return pairs.cpu().double(), table.per_run(alive // stride_of(table.games))
+@kept
+def _counts(table: NamingTable, of_word: bool, of_category: bool) -> Sums:
+    """How often each word, category or pair of them comes up in all that agents say. The run is a key's first axis."""
+    keys, counts = table.uses
+    cap.require(SORTING * len(keys), table.device, MEASURING)
+    if not of_word:
+        return sum_by(keys // (table.words * table.categories) * table.categories + keys % table.categories, counts)
+    return (keys, counts) if of_category else sum_by(keys // table.categories, counts)
 
 
 @kept
 def _entropy(table: NamingTable, of_word: bool, of_category: bool) -> torch.Tensor:
     """In bits, over all that agents say for all topics; NaN if nobody says anything."""
-    keys, counts = table.uses
-    cells = table.words * table.categories
-    category = keys % table.categories
-    keys, counts = sum_by(keys // cells * cells + of_word * (keys % cells - category) + of_category * category, counts)
-    run = keys // cells
+    keys, counts = _counts(table, of_word, of_category)
+    run = keys // ((table.words if of_word else 1) * (table.categories if of_category else 1))
     total = table.per_run(run, counts)
     # Logarithms come from NumPy, and are summed in fixed point.
     shares = counts.cpu().numpy() / total.numpy()[run.cpu().numpy()]

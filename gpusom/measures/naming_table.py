@@ -5,14 +5,19 @@ All sums are integers, so measures have the same bits in any batch and on any de
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from gpusom.kernels import cap
-from gpusom.kernels.group_by import members, place_in, sum_by
+from gpusom.agents.lexicon.packing import fitting
+from gpusom.kernels import cap, memory
+from gpusom.kernels.engine import Engine
+from gpusom.kernels.group_by import agent_blocks, members
+from gpusom.measures import counting
 from gpusom.measures.agreement import Census, pairs_in
-from gpusom.measures.blocks import MEASURING, Block, Sums, stride_of, summed, union
+from gpusom.measures.blocks import MEASURING, SORTING, Sizes, Sums, Visitor, summed, visit
+from gpusom.measures.counting import Decoding, Language, Speech, Vocabularies
+from gpusom.measures.hashing import Directory
 from gpusom.runtime.batch import Games
 
 T = TypeVar("T")
@@ -29,8 +34,20 @@ def kept(function: Callable[..., T]) -> Callable[..., T]:
     return recalled
 
 
+class Words(NamedTuple):
+    run: torch.Tensor  # [word]: the different ones of each run, oldest first
+    word: torch.Tensor  # [word]
+    vocabularies: torch.Tensor  # [run, agent]: how many different ones each has
+
+
+class _Poll(NamedTuple):
+    spoken: Words
+    language: Language
+    uses: Sums
+
+
 class NamingTable:
-    """Agents count through all runs, and a *row* is agent * nodes + node. Spoken words are renumbered in each run."""
+    """Each run's spoken words are numbered from 0, oldest first."""
 
     def __init__(self, games: Games) -> None:
         self.games = games
@@ -41,14 +58,9 @@ class NamingTable:
         self.topics = self.concepts.topics.shape[1]
         self.device = games.engine.device
         self.found: dict[Hashable, Any] = {}
-        self._block = Block(games, range(0))
-
-    def blocks(self) -> Iterator[Block]:
-        """Only the last one stays in memory."""
-        for agents in self.concepts.meanings:
-            if agents != self._block.agents:
-                self._block = Block(self.games, agents)
-            yield self._block
+        # Counting runs none of the model's code, so it has no need of the slow engines.
+        self._engine = Engine("numba", self.device) if self.device.type == "cpu" else games.engine
+        self._rows = self.runs * self.agents * self.nodes
 
     def per_run(self, run: torch.Tensor, amounts: torch.Tensor | int = 1) -> torch.Tensor:
         """[run] float64 on the CPU: sums of integers."""
@@ -66,119 +78,50 @@ class NamingTable:
     def categories(self) -> int:
         return int(self.concepts.categories.max()) + 1
 
-    @property
-    def said(self) -> torch.Tensor:
-        """[row] int32: the new number of the word that is said there, or -1. Only topics' BMUs are asked."""
-        return self._poll[0]
-
-    @cached_property
-    def words(self) -> int:
-        """The most that are said in any run."""
-        return max(1, int(self._firsts.diff().max()))
-
-    @cached_property
-    def _poll(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """`said`, and the keys of all words that are said, in order."""
-        rows = self.runs * self.agents * self.nodes
-        cap.require(4 * rows, self.device, MEASURING)
-        said = torch.full((rows,), -1, dtype=torch.int32, device=self.device)
-        replies = []
-        for block in self.blocks():
-            row, words = block.replies()
-            said[row] = words.which.int()
-            replies.append((said[block.rows], words.keys))
-        spoken = union(keys for _, keys in replies)
-        firsts = self._firsts_in(spoken)
-        for which, keys in replies:
-            numbers = torch.searchsorted(spoken, keys) - firsts[keys // stride_of(self.games)]
-            which.copy_(torch.cat([numbers, numbers.new_full((1,), -1)])[which])
-        return said, spoken
-
-    @cached_property
-    def _firsts(self) -> torch.Tensor:
-        return self._firsts_in(self._poll[1])
-
-    def _firsts_in(self, keys: torch.Tensor) -> torch.Tensor:
-        """[run + 1]: where each run's words start among sorted keys."""
-        return torch.searchsorted(keys, torch.arange(self.runs + 1, device=self.device) * stride_of(self.games))
-
-    def answers(self, row: torch.Tensor) -> torch.Tensor:
-        """As `said` at these rows, but with the words' own numbers."""
-        said = self.said[row].long()
-        keys = self._poll[1]
-        if not len(keys):
-            return said
-        word = keys[self._firsts[row // (self.agents * self.nodes)] + said] % stride_of(self.games)
-        return word.where(said >= 0, -1)
+    def blocks(self) -> Iterator[torch.Tensor]:
+        """[agent]: a few at a time, counted through all runs."""
+        for block in agent_blocks(self.runs * self.agents, max(self.nodes, self.topics), self.device.type != "cpu"):
+            yield torch.arange(block.start, block.stop, device=self.device)
 
     def bmus_of(self, agent: torch.Tensor) -> torch.Tensor:
         """[agent, topic] int64"""
         cap.require(64 * len(agent) * self.topics, self.device, MEASURING)
-        sets = self.concepts.map_set.to(self.device)
-        return self.concepts.bmus[sets[agent // self.agents], agent % self.agents].long()
-
-    def numbers_in(self, block: Block) -> torch.Tensor:
-        """[agent]"""
-        return torch.arange(block.agents.start, block.agents.stop, device=self.device)
+        return self.concepts.bmus[self._map_set[agent // self.agents], agent % self.agents].long()
 
     def names(self) -> torch.Tensor:
         """[run, agent, topic]: the word that is said, or -1."""
         cap.require(8 * self.runs * self.agents * self.topics, self.device, "every agent's word for every topic")
         names = torch.empty(self.runs * self.agents, self.topics, dtype=torch.int64, device=self.device)
-        for block in self.blocks():
-            agent = self.numbers_in(block)
-            answers = self.answers(torch.arange(block.rows.start, block.rows.stop, device=self.device))
-            names[agent] = answers.view(-1, self.nodes).gather(1, self.bmus_of(agent))
+        answers = self.games.words_at(self.concepts.bmus).flatten(0, 1)
+        for agent in self.blocks():
+            names[agent] = answers[agent].gather(1, self.bmus_of(agent)).long()
         return names.view(self.runs, self.agents, self.topics)
 
-    def own_uses(self, block: Block) -> Sums:
-        """Keys (agent * words + word) * categories + category, and for how many topics that is said."""
-        row, category, topics = block.meanings
-        word = self.said[row]
-        keys = (row // self.nodes * self.words + word) * self.categories + category
-        return sum_by(keys[word >= 0], topics[word >= 0])
+    @property
+    def spoken(self) -> Words:
+        return self._poll.spoken
+
+    def held(self) -> Words:
+        return self._words(counting.count_words_held, self.games.lexicon.rows(False, False))
+
+    @property
+    def words(self) -> int:
+        """The most that are spoken in any run."""
+        return self._poll.language.words
 
     @property
     def uses(self) -> Sums:
-        """The same for all agents, with a run in place of the agent."""
-        return self._speech[0]
+        """Keys (run * words + number) * categories + category in order, and for how many (agent, topic) it is said."""
+        return self._poll.uses
 
-    @property
-    def vocabularies(self) -> torch.Tensor:
-        """[run, agent]: how many different words each would say."""
-        return self._speech[1]
-
-    @cached_property
-    def _speech(self) -> tuple[Sums, torch.Tensor]:
-        vocabularies = torch.zeros(self.runs * self.agents, dtype=torch.int64, device=self.device)
-
-        def uses_in(block: Block) -> Sums:
-            keys, topics = self.own_uses(block)
-            self.add_to(vocabularies, (keys // self.categories).unique_consecutive() // self.words)
-            return sum_by(self.of_run(keys), topics)
-
-        uses = summed(map(uses_in, self.blocks()))
-        cap.require(96 * len(uses[0]), self.device, MEASURING)  # for the entropies
-        return uses, vocabularies.view(self.runs, self.agents)
-
-    def of_run(self, keys: torch.Tensor) -> torch.Tensor:
-        cells = self.words * self.categories
-        return keys // (cells * self.agents) * cells + keys % cells
-
-    def evidence(self, block: Block) -> Sums:
-        """Keys as in `own_uses`, and a spoken word's counts summed over the BMUs of the category's topics."""
-        row, words, count = block.held
-        meanings = block.meanings
-        place = place_in(self._poll[1], words.keys)
-        word = (place - self._firsts[words.keys // stride_of(self.games)])[words.which]
-        sizes = torch.bincount(meanings.row - block.rows.start, minlength=len(block.agents) * self.nodes)
-        local = row - block.rows.start
-        repeats = sizes[local] * (place >= 0)[words.which]
-        cap.require(96 * int(repeats.sum()), self.device, MEASURING)
-        entry, within = members(repeats)
-        meaning = (sizes.cumsum(0) - sizes)[local][entry] + within
-        keys = (row // self.nodes * self.words + word)[entry] * self.categories + meanings.category[meaning]
-        return sum_by(keys, count[entry] * meanings.topics[meaning])
+    def hits(self) -> torch.Tensor:
+        """[run] float64 on the CPU: the (topic, ordered pair of agents) where one decodes the other's word rightly."""
+        hits = torch.empty(self.runs, self.agents, 2, dtype=torch.int64, device=self.device)
+        job = Decoding(self._poll.language, self.games.lexicon.rows(False, False), self._directory(*self.uses), hits)
+        for _ in self._visit(counting.count_hits, job):
+            pass
+        wholes, units = hits.sum(1).cpu().double().unbind(1)
+        return wholes + units / counting.UNIT
 
     @cached_property
     def agreements(self) -> tuple[torch.Tensor, torch.Tensor]:
@@ -186,10 +129,54 @@ class NamingTable:
 
     def agreements_on(self, topics: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run] each: the (topic, ordered pair of agents) that agree, in all and within a community."""
-        communities = self.games.runs.each(lambda point: point.population.communities)
-        per_run = (table.to(self.device).contiguous() for table in (self.concepts.map_set, communities))
-        said = self.said.view(self.runs, self.agents, -1)
+        communities = self.games.runs.each(lambda point: point.population.communities).to(self.device).contiguous()
         sizes = self.agents, self.nodes, self.topics, self.words
-        census = Census._make((said, self.concepts.bmus, *per_run, *sizes))
-        overall, within = pairs_in(census, topics, self.games.engine).cpu().double().unbind(1)
+        census = Census(self._poll.language.said, self.concepts.bmus, self._map_set, communities, *sizes)
+        overall, within = pairs_in(census, topics, self._engine).cpu().double().unbind(1)
         return overall, within
+
+    @cached_property
+    def _poll(self) -> _Poll:
+        cap.require(2 * 4 * self._rows, self.device, MEASURING)
+        answers = self.games.words_at(self.concepts.bmus)
+        spoken = self._words(counting.count_words_said, answers)
+        per_run = torch.bincount(spoken.run, minlength=self.runs)
+        language = Language(
+            sizes=self._sizes,
+            map_set=self._map_set,
+            bmus=self.concepts.bmus,
+            categories=self.concepts.categories.contiguous(),
+            numbers=self._directory(spoken.word * self.runs + spoken.run, members(per_run)[1]),
+            words=max(1, int(per_run.max())),
+            said=memory.empty(answers.shape, torch.int32, self.device),
+        )
+        table = self._table(self.runs * language.words * self.categories, fitting(self.agents * self.topics))
+        uses = summed(self._visit(counting.count_uses, Speech(language, answers)), table)
+        return _Poll(spoken, language, uses)
+
+    def _words(self, visitor: Visitor, where: Any) -> Words:
+        vocabularies = torch.empty(self.runs, self.agents, dtype=torch.int64, device=self.device)
+        keys = summed(self._visit(visitor, Vocabularies(where, vocabularies)), self._table(self._rows, torch.bool))[0]
+        run, order = (keys % self.runs).sort(stable=True)
+        return Words(run, keys[order] // self.runs, vocabularies)
+
+    def _table(self, keys: int, dtype: torch.dtype) -> torch.Tensor:
+        """Zeros for the lowest of so many keys, in a small share of the memory that the lexicons take."""
+        cells = min(keys, self._rows)
+        cap.require(cells * dtype.itemsize, self.device, MEASURING)
+        return memory.empty((cells,), dtype, self.device).zero_()
+
+    def _directory(self, keys: torch.Tensor, values: torch.Tensor) -> Directory:
+        cap.require(SORTING * len(keys), self.device, MEASURING)
+        return Directory.of(keys, values)
+
+    def _visit(self, visitor: Visitor, job: Any) -> Iterator[Sums]:
+        return visit(visitor, job, self._sizes, self._engine)
+
+    @property
+    def _sizes(self) -> Sizes:
+        return Sizes(self.runs, self.agents, self.nodes, self.topics, self.categories)
+
+    @cached_property
+    def _map_set(self) -> torch.Tensor:
+        return self.concepts.map_set.to(self.device).contiguous()
