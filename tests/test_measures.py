@@ -55,8 +55,7 @@ def test_known_answers(words_of, expected):
     assert {name: found[name] for name in NAMES} == pytest.approx(dict(zip(NAMES, expected, strict=True)), nan_ok=True)
 
 
-def test_measures_equal_brute_force_on_a_real_run(monkeypatch):
-    monkeypatch.setattr("gpusom.agents.concepts.CELLS", 2000)
+def test_measures_equal_brute_force_on_a_real_run():
     changes = {"population.size": 5, "stimuli": "uniform", "stimuli.topics": 40, "population.languages": 2}
     simulation = gpusom.Simulation(small(changes | {"game.transmission_noise": 0.1})).advance()
     found = simulation.measure()
