@@ -3,6 +3,7 @@
 `translation.py` follows the entry function with all that it calls, and leaves one typed program (`ir.py`). Whatever
 is known beforehand, such as a rule's functions or a setting that is fixed, is worked out on the way. A CPU compiles
 that program as it is. For torch and Triton, `masking.py` turns its branches into masks.
+`parallel.py` tells both how the turns of a `parallel_range` can run at once.
 
 To read it, start with `ir.py` and `values.py`. Then `statements.py` walks a function's source, with the help of
 `loops.py` and `expressions.py`, and they write through `builder.py`. Where Python means more than one operation, as in

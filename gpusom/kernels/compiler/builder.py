@@ -47,6 +47,7 @@ OPERATIONS: dict[str, tuple[Callable[..., Any], type | None]] = {
     "scaled": (primitives.scaled, int),
     "quotient": (primitives.quotient, int),
     "float32": (primitives.float32, float),
+    "int32": (primitives.int32, int),
     "bits_of": (primitives.bits_of, int),
     "from_bits": (primitives.from_bits, float),
     "square_root": (primitives.square_root, float),

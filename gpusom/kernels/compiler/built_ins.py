@@ -32,6 +32,7 @@ PRIMITIVES = {
     primitives.scaled: int,
     primitives.quotient: int,
     primitives.from_bits: int,
+    primitives.int32: int,
     primitives.float32: float,
     primitives.bits_of: float,
     primitives.square_root: float,
@@ -53,6 +54,9 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
         return None
     if function is primitives.find:
         return _find(context, *given) if context.prefetches else follow(function, given, {})
+    if function is primitives.prefer_warp:
+        context.prefers_warp = True
+        return None
     if function is primitives.restricted:
         return indexing.restricted(*given)
     if function is primitives.with_length:

@@ -38,6 +38,7 @@ class Context:
     def __init__(self, forms: Mapping[Any, Any], prefetches: bool) -> None:
         self.forms = forms  # batched torch functions, by the plain ones that they stand for
         self.prefetches = prefetches
+        self.prefers_warp = False
         self.builder = Builder()
         self.frames: list[Frame] = []
         self.readings: list[tuple[Callable[[], Any], Any]] = []  # of what lies outside gpusom, and may be changed

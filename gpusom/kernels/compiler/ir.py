@@ -111,6 +111,13 @@ class Repeat:
 
 
 @dataclass(slots=True)
+class Parallel(Repeat):
+    """Its turns may run at once. An engine that has no use for that sees a `Repeat`."""
+
+    gathered: dict[Variable, str]  # the only variables from outside that it assigns, each by "min", "max" or "+"
+
+
+@dataclass(slots=True)
 class Block:
     label: int
     body: "Body"

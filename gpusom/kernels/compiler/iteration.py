@@ -2,11 +2,11 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
-from gpusom.kernels.compiler import arithmetic, indexing
+from gpusom.kernels.compiler import arithmetic, indexing, primitives
 from gpusom.kernels.compiler.builder import UnsupportedError
 from gpusom.kernels.compiler.expressions import Expressions
 from gpusom.kernels.compiler.ir import Operand
@@ -18,14 +18,16 @@ class Items:
     count: Operand  # below 0, there are none
     at: Callable[[Any], Any]  # translates the reading of the item with this number
     is_unrolled: bool = False  # whether the loop's body is written out for each, as they may differ in kind
+    is_parallel: bool = False
 
 
 def items_of(expressions: Expressions, node: ast.expr) -> Items:
     """enumerate, zip and reversed are known only here, as what they give can be gone over just once."""
     if isinstance(node, ast.Call) and not node.keywords:
         function = expressions.value(node.func)
-        if function is range:
-            return _range(expressions, [whole_number(expressions.value(bound)) for bound in node.args])
+        if function is range or function is primitives.parallel_range:
+            items = _range(expressions, [whole_number(expressions.value(bound)) for bound in node.args])
+            return replace(items, is_parallel=function is not range)
         if function is zip and node.args:
             return _zipped(expressions, [items_of(expressions, argument) for argument in node.args])
         if function is enumerate and len(node.args) == 1:

@@ -7,8 +7,9 @@ from typing import Any
 from gpusom.kernels.compiler.builder import UnsupportedError, widest
 from gpusom.kernels.compiler.context import Context, LoopExits
 from gpusom.kernels.compiler.expressions import Expressions
-from gpusom.kernels.compiler.ir import Assign, Block, Body, Leave, Repeat, Variable, While, type_of
+from gpusom.kernels.compiler.ir import Assign, Block, Body, Leave, Parallel, Repeat, Variable, While, type_of
 from gpusom.kernels.compiler.iteration import Items, items_of
+from gpusom.kernels.compiler.parallel import gathered_by
 from gpusom.kernels.compiler.values import Arrival, Unusable, combine, common_type, is_number, join, merge_names
 
 MOST_TURNS = 10**8
@@ -49,7 +50,7 @@ class Loops:
             self.builder.body.append(Assign(going, test))
 
         endless = isinstance(node.test, ast.Constant)
-        self._loop(node, lambda: While(going, []), begin_turn, end_turn, endless)
+        self._loop(node, lambda _: While(going, []), begin_turn, end_turn, endless)
 
     def for_loop(self, node: ast.For) -> None:
         items = items_of(self.expressions, node.iter)
@@ -60,7 +61,13 @@ class Loops:
         def begin_turn(loop: Any) -> None:
             self.assign(node.target, items.at(loop.turn))
 
-        self._loop(node, lambda: Repeat(self.builder.variable(int), items.count, []), begin_turn, lambda: None)
+        def new_loop(cells: dict[str, Any]) -> Repeat:
+            turn = self.builder.variable(int)
+            if items.is_parallel:
+                return Parallel(turn, items.count, [], gathered_by(node, cells))
+            return Repeat(turn, items.count, [])
+
+        self._loop(node, new_loop, begin_turn, lambda: None)
 
     def _unroll(self, node: ast.For, items: Items) -> None:
         frame = self.context.frame
@@ -76,7 +83,7 @@ class Loops:
     def _loop(
         self,
         node: ast.While | ast.For,
-        new_loop: Callable[[], While | Repeat],
+        new_loop: Callable[[dict[str, Any]], While | Repeat],
         begin_turn: Callable[[Any], None],
         end_turn: Callable[[], None],
         endless: bool = False,
@@ -92,7 +99,7 @@ class Loops:
         while True:  # again if a name that began as an int turns out to take floats
             cells = {name: combine(self._cell, value) for name, value in starts.items()}
             label = builder.number()
-            loop = new_loop()
+            loop = new_loop(cells)
             breaks: list[Arrival] = []
             frame.reachable = True
             builder.forget_memory()

@@ -38,6 +38,11 @@ def float32(x: float) -> float:
     return struct.unpack("f", struct.pack("f", x))[0] if abs(x) < 3.4028235677973366e38 else x * math.inf
 
 
+def int32(x: int) -> int:
+    """The low 32 bits, with a sign. A vector holds twice as many of these."""
+    return (x + 2**31) % 2**32 - 2**31
+
+
 def bits_of(x: float) -> int:
     """They are in the same order as the numbers, from 0.0 up."""
     return struct.unpack("q", struct.pack("d", x))[0]
@@ -60,6 +65,19 @@ def find(pairs: Any, start: int, count: int, value: int) -> int:
     while place < count and pairs[start + place, 0] != value:
         place += 1
     return place
+
+
+def parallel_range(*bounds: int) -> range:
+    """A `range` for a loop whose turns may run at once: in the lanes of a CPU's vector, or the threads of a warp.
+
+    No turn may touch an element that another writes. The only names that pass from turn to turn are ints that are
+    gathered, as in `least = min(least, x)`, `most = max(most, x)` or `total += x`.
+    """
+    return range(*bounds)
+
+
+def prefer_warp() -> None:
+    """A hint that most of a kernel's work is in parallel loops. A GPU then gives each lane a warp, not a thread."""
 
 
 def prefetch(array: Any, *index: int) -> None:

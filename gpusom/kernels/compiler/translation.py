@@ -26,6 +26,7 @@ class Translation:
     parameters: list[Buffer | Variable]  # those that are read
     lane: Variable
     body: Body
+    prefers_warp: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,5 +103,5 @@ def _compile(target: Target, entry: Any, layout: Hashable) -> _Compiled:
             builder.store(Place(outcomes, builder.compute("*", lane, 2), column), value)
     read = prune(builder.body)
     used = {k: parameter for k, parameter in enumerate([*parameters, outcomes]) if parameter in read}
-    kernel = target.compile(Translation(entry.__name__, list(used.values()), lane, builder.body))
+    kernel = target.compile(Translation(entry.__name__, list(used.values()), lane, builder.body, context.prefers_warp))
     return _Compiled(kernel, list(used), context.faults, context.readings)

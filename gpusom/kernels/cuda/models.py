@@ -32,6 +32,7 @@ TEMPLATES = {
     "shift_right": "({0}.to(tl.uint64) >> {1}.to(tl.uint64)).to(tl.int64)",
     "scaled": "tl.umulhi({0}.to(tl.uint64), {1}.to(tl.uint64)).to(tl.int64)",
     "float32": "{0}.to(tl.float32).to(tl.float64)",
+    "int32": "{0}.to(tl.int32).to(tl.int64)",
     "bits_of": "{0}.to(tl.int64, bitcast=True)",
     "from_bits": "{0}.to(tl.float64, bitcast=True)",
     "square_root": "tl.sqrt({0})",

@@ -22,6 +22,7 @@ TEMPLATES = {
     "scaled": "primitives.scaled({0}, {1})",
     "quotient": "quotient({0}, {1})",
     "float32": "{0}.float().double()",
+    "int32": "{0}.int().long()",
     "bits_of": "{0}.view(torch.int64)",
     "from_bits": "{0}.view(torch.float64)",
     "square_root": "square_root({0})",
