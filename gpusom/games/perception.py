@@ -1,6 +1,5 @@
 """Concept models, which stand between a topic and a row of the lexicon, and what an agent perceives."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +16,9 @@ from gpusom.games.world import (
     is_topic,
     setting,
 )
-from gpusom.kernels.compiler.primitives import float32, require, shift_right
+from gpusom.kernels.compiler.primitives import float32, parallel_range, require, shift_right
 from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.ranking import NO_NODE, nearest_of, ranked
 from gpusom.kernels.samples import NOISE_BITS, NOISE_STEPS
 from gpusom.kernels.streams import mix
 
@@ -51,17 +51,14 @@ def nearest_node(world: World, number: int, topic: int, key: int) -> int:
     percept = world.model.percept
     weights = world.model.weights[number]
     perceive(world, number, topic, key, percept)
-    bmu = 0
-    least = math.inf
-    for node in range(world.model.nodes):
+    least = NO_NODE
+    for node in parallel_range(world.model.nodes):
         distance = 0.0
         for feature in range(world.model.features):
             gap = float32(percept[feature] - weights[node, feature])
             distance = float32(distance + float32(gap * gap))
-        if distance < least:
-            bmu = node
-            least = distance
-    return bmu
+        least = min(least, ranked(distance, node))
+    return nearest_of(least).node
 
 
 def stored_bmu(world: World, number: int, topic: int, key: int) -> int:
