@@ -32,6 +32,8 @@ class Report(ctypes.Structure):
     _fields_ = (
         ("instructions", ctypes.c_uint64),
         ("longest_warp", ctypes.c_uint64),
+        ("requests", ctypes.c_uint64),
+        ("sectors", ctypes.c_uint64),
         ("fault", ctypes.c_int),
         ("instruction", ctypes.c_int),
         ("block", ctypes.c_int),
@@ -86,7 +88,8 @@ class Launcher(nvidia.CudaLauncher):
         _set_buffers(given)
         super().__call__(x, y, z, stream, ctypes.addressof(kernel.layout), *arguments)
         report = Report.in_dll(library(), "report")
-        driver.record.launches.append(Launch(self.metadata.name, report.instructions, report.longest_warp))
+        counts = report.instructions, report.longest_warp, x, report.requests, report.sectors
+        driver.record.launches.append(Launch(self.metadata.name, *counts))
         if report.fault:
             place = f"{kernel.places[report.instruction]}, `{kernel.statements[report.instruction]}`"
             culprit = f"thread {report.thread} of block {report.block} of {self.metadata.name}"

@@ -59,6 +59,7 @@ enum Fault { NO_FAULT, OUT_OF_BOUNDS, MISALIGNED, RACE, DIVERGENCE };
 enum Access { READ, WRITE, ATOMIC };
 
 void fail(enum Fault fault, const Instruction *instruction, int thread);
+void count_access(u64 address, const Instruction *instruction, int thread);
 
 /* Each gives the address to use, which is scratch space after a fault. */
 void *in_global(u64 address, int bytes, enum Access access, const Instruction *instruction, int thread);

@@ -90,6 +90,7 @@ void *in_global(u64 address, int bytes, enum Access access, const Instruction *i
         fail(buffer ? MISALIGNED : OUT_OF_BOUNDS, instruction, thread);
         return scratch;
     }
+    count_access(address, instruction, thread);
     int visitor = access == ATOMIC ? ANY_ATOMIC : thread;
     int shift = __builtin_ctzll(buffer->element_bytes);
     History *history = buffer->histories + ((address - buffer->start) >> shift);

@@ -13,6 +13,9 @@ class Launch(NamedTuple):
     kernel: str
     instructions: int  # issued, by all warps
     longest_warp: int  # the most that one warp issued
+    programs: int
+    requests: int  # loads and stores of global memory, by a warp each
+    sectors: int  # of 32 bytes, that those touched. A warp of neighbouring float32s touches 4.
 
 
 class Compilation(NamedTuple):

@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
     u64 instructions;  /* issued, by all warps */
     u64 longest_warp;  /* the most that one warp issued */
+    u64 requests;      /* to global memory, by a warp each */
+    u64 sectors;       /* that those touched */
     int fault;         /* the first */
     int faulty_instruction;
     int faulty_block;
@@ -34,6 +36,25 @@ void fail(enum Fault fault, const Instruction *instruction, int thread) {
         report.faulty_block = block;
         report.faulty_thread = thread;
     }
+}
+
+/* A request's threads come one after the other, in order. */
+void count_access(u64 address, const Instruction *instruction, int thread) {
+    static const Instruction *latest;
+    static int latest_thread;
+    static u64 sectors[LANES];
+    static int count;
+    if (instruction != latest || thread <= latest_thread || thread / LANES != latest_thread / LANES) {
+        report.requests++;
+        count = 0;
+    }
+    latest = instruction;
+    latest_thread = thread;
+    for (int k = count - 1; k >= 0; k--)
+        if (sectors[k] == address / 32)
+            return;
+    sectors[count++] = address / 32;
+    report.sectors++;
 }
 
 static u32 lanes_passing_guard(const Warp *warp, const Instruction *instruction) {
