@@ -30,6 +30,7 @@ GAME_KERNELS = {
     "publish_maps",
     "measure",
     "_one_by_one",
+    "visit_block",
 }
 MAP_KERNELS = {"_draw", "_in_registers", "_in_memory", "_narrow", "_wide", "_add", "_share_out", "_sum_lanes"}
 

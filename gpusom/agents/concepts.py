@@ -12,7 +12,6 @@ from gpusom.agents.domains import by_domain, end_to_end, numbered_through
 from gpusom.agents.kept_maps import unless_kept
 from gpusom.kernels import cap, samples
 from gpusom.kernels.engine import Engine, Progress
-from gpusom.kernels.group_by import agent_blocks
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of, random_start, sample_bytes, schedule_of
 from gpusom.settings import Experiment, Map
@@ -22,7 +21,6 @@ from gpusom.stimuli import stimulus_set_of
 from gpusom.stimuli.streams import StimulusSets, topics_of, training_source
 
 FAR = 1e12  # the weights of nodes that an agent does not have
-CELLS = 1 << 18  # in a temporary
 STORED = 1 << 23  # numbers in the samples of the maps that need them all at once
 # A call of the training kernel reads these for each map, or not at all. In all else, its maps must agree.
 PER_MAP = ("seed", "stimuli.noise", "stimuli.clip", "population.committed", "population.laymen", "population.lay_side")
@@ -69,36 +67,6 @@ class Concepts:
         """[map set, agent, topic]"""
         return self.search(self.views)
 
-    @cached_property
-    def meanings(self) -> dict[range, torch.Tensor]:
-        """For each block of agents, counted through all runs: [3, meaning] int32, sorted.
-
-        The three are (agent - the block's first) * nodes + node, a category, and how many topics of it have that BMU.
-        """
-        _, agents, nodes, _ = self.weights.shape
-        blocks = agent_blocks(len(self.map_set) * agents, nodes, self.engine.name != "numba")
-        categories = int(self.categories.max()) + 1
-        return {block: self._meanings_of(block, categories) for block in blocks}
-
-    def _meanings_of(self, block: range, categories: int) -> torch.Tensor:
-        _, agents, nodes, _ = self.weights.shape
-        topics = self.bmus.shape[2]
-        device = self.engine.device
-        most = len(block) * min(topics, nodes * categories)
-        cap.require(2 * 12 * most, device, "the measures of population.size agents")
-        sets = self.map_set.to(device)
-        step = max(1, CELLS // max(nodes * categories, topics))
-        found = []
-        for agent in torch.arange(block.start, block.stop, device=device).split(step):
-            own = sets[agent // agents]
-            cell = self.categories[own].add_(self.bmus[own, agent % agents], alpha=categories)
-            counts = cell.new_zeros(len(agent), nodes * categories)
-            counts = counts.scatter_add_(1, cell, cell.new_ones(1).expand_as(cell)).view(-1)
-            filled = counts.nonzero()[:, 0]
-            row = (agent[0] - block.start) * nodes + filled // categories
-            found.append(torch.stack([row, filled % categories, counts[filled]]).int())
-        return torch.cat(found, 1)
-
     def search(self, views: torch.Tensor) -> torch.Tensor:
         """[map set, agent, stimulus] for stimuli [map set or 1, view, stimulus, feature]."""
         maps = self.weights.flatten(0, 1)
@@ -118,19 +86,13 @@ class Concepts:
         tensors = (tensor[self.map_set] for tensor in (self.weights, self.views, self.categories))
         return Concepts(self.engine, runs, torch.arange(len(runs)), *tensors)
 
-    def forget_meanings(self) -> None:
-        """After the BMUs have changed."""
-        vars(self).pop("meanings", None)
-
     def search_again(self) -> None:
         """After the weights have changed."""
-        self.forget_meanings()
         if "bmus" in vars(self):
             self.bmus.copy_(self.search(self.views))
 
     def replace_agent(self, newcomer: int) -> None:
         """In each map set, the oldest agent gets the fresh map of the newcomer with this number."""
-        self.forget_meanings()
         place = newcomer % self.sets.each(lambda point: point.population.free)
         for agent in place.unique().tolist():
             members = (place == agent).nonzero()[:, 0]

@@ -44,10 +44,8 @@ def name_chips(games: Games, path: AnyPath) -> torch.Tensor:
         raise GpusomError("only agents who take the nearest node of a map, or have `word_for`, can take the survey")
     seen = [replace(stimuli, space=stimulus_set_of(stimuli).space) for stimuli in kinds]  # a table may settle `auto`
     views = torch.stack([of_colours(rgb, stimuli).table.view(-1, CHIPS, 3) for stimuli in seen])[kind]
-    node = concepts.search(views.to(games.engine.device))[concepts.map_set]
-    agent = torch.arange(node.shape[0] * node.shape[1], device=node.device).view(*node.shape[:2], 1)
-    asked, which = (agent * games.lexicon.nodes + node).unique(return_inverse=True)
-    return games.ask(asked)[which].cpu()
+    nodes = concepts.search(views.to(games.engine.device))
+    return games.words_at(nodes).gather(2, nodes[concepts.map_set].long()).long().cpu()
 
 
 def _shown_directly(games: Games, rgb: np.ndarray) -> torch.Tensor:

@@ -95,17 +95,6 @@ class Games:
             self.status[:, SKIPPED].clamp_(min=self.lexicon.unused - given - self.played)
             self.lexicon.unused.zero_()
 
-    def ask(self, asked: torch.Tensor) -> torch.Tensor:
-        """The word, or -1, for each (run * agents + agent) * nodes + node in `asked`, which is sorted."""
-        if self.game.choose is None:
-            raise GpusomError("this game does not say which word an agent would use: its Game has no `choose`")
-        lexicon = self.lexicon
-        firsts = torch.arange(lexicon.pools + 1, device=asked.device) * lexicon.agents // lexicon.lanes * lexicon.nodes
-        answers = torch.empty_like(asked)
-        questions = Array(asked.contiguous()), Array(torch.searchsorted(asked, firsts)), Array(answers)
-        self.engine.launch(visits.poll, visits.Poll(self._inspection(), *questions), lexicon.pools)
-        return answers
-
     def words_at(self, nodes: torch.Tensor) -> torch.Tensor:
         """[run, agent, node]: the word that is said with each of nodes [map set, agent, question] as BMU; else -1."""
         if self.game.choose is None:
@@ -117,8 +106,8 @@ class Games:
             dtype.itemsize * torch.Size(shape).numel(), self.engine.device, "the words of population.size agents"
         )
         answers = memory.empty(shape, dtype, self.engine.device).fill_(-1)
-        naming = visits.Naming(inspection, Array(nodes.contiguous()), Array(answers))
-        self.engine.launch(visits.name_nodes, naming, self.lexicon.pools)
+        poll = visits.Poll(inspection, Array(nodes.contiguous()), Array(answers))
+        self.engine.launch(visits.poll, poll, self.lexicon.pools)
         return answers
 
     def words_for(self, stimuli: torch.Tensor) -> torch.Tensor:
@@ -172,7 +161,6 @@ class Games:
             self.concepts.search_again()
         else:
             self.engine.launch(visits.categorise_topics, self._inspection(), len(self.runs))
-            self.concepts.forget_meanings()
 
     def _play_in_order(self, successes: torch.Tensor) -> None:
         end = self.played + successes.shape[1]

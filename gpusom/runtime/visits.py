@@ -58,43 +58,22 @@ def categorise_topics(inspection: Inspection, run: int) -> None:
 
 class Poll(NamedTuple):
     inspection: Inspection
-    asked: Array  # [question]: (run * agents + agent) * nodes + node, in order
-    starts: Array  # [lane + 1]: each one's first question
-    answers: Array  # [question]
-
-
-def poll(poll: Poll, lane: int) -> None:
-    """The word that each agent would say with each node as its BMU."""
-    run = lane // poll.inspection.lanes
-    world = _inspected(poll.inspection, run, lane)
-    choose = world.definition.choose
-    nodes = world.model.nodes
-    for question in range(poll.starts[lane], poll.starts[lane + 1]):
-        place = poll.asked[question] - run * world.model.agents * nodes
-        word = choose(world, at_node(world, place // nodes, place % nodes, mix(world.key, place)))  # type: ignore[misc]
-        require(choose, isinstance(word, int), "must give an int")
-        require(choose, (word >= -1) & (word <= world.lexicon.largest), "must give a word, or -1 for none")
-        poll.answers[question] = word
-
-
-class Naming(NamedTuple):
-    inspection: Inspection
     nodes: Array  # [map set, agent, question]
     answers: Array  # [run, agent, node], all NO_WORD
 
 
-def name_nodes(naming: Naming, lane: int) -> None:
+def poll(poll: Poll, lane: int) -> None:
     """The word that each agent would say with each listed node as its BMU. However often listed, it is asked once."""
-    lanes = naming.inspection.lanes
+    lanes = poll.inspection.lanes
     run = lane // lanes
-    world = _inspected(naming.inspection, run, lane)
+    world = _inspected(poll.inspection, run, lane)
     choose = world.definition.choose
     agents = world.model.agents
     nodes = world.model.nodes
-    map_set = naming.inspection.batch.runs[run, MAP_SET]
+    map_set = poll.inspection.batch.runs[run, MAP_SET]
     for number in range(lane % lanes * agents // lanes, (lane % lanes + 1) * agents // lanes):
-        answers = naming.answers[run, number]
-        for node in naming.nodes[map_set, number]:
+        answers = poll.answers[run, number]
+        for node in poll.nodes[map_set, number]:
             answers[node] = ASKED
         for node in range(nodes):
             if answers[node] == ASKED:

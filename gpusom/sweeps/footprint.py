@@ -129,7 +129,7 @@ def _agents(point: Experiment, game: Game) -> Need:
     each += 2 * topics * (3 if point.blind else 1)  # BMUs
     each += 24 * (nodes + EXTRA_ROWS) + 100  # the heads of lexicon rows, and what training needs
     if measured - {"cs", *game.measure_names}:
-        each += 4 * nodes + 12 * min(topics, nodes)
+        each += 12 * nodes  # the words that are said, their numbers, and a table to sum their uses in
     if point.population.languages or point.population.committed:
         each += 64 * topics  # while the words are given out
     if ask_the_survey(measured):
