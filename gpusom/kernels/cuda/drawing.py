@@ -12,11 +12,11 @@ from gpusom.kernels.samples import Source, fill
 BLOCK = 128
 
 
-def draw(source: Source, out: torch.Tensor) -> None:
+def draw(source: Source, out: torch.Tensor, first: int = 0) -> None:
     maps, steps, _ = out.shape
-    start(Program(_draw), -(-maps * steps // BLOCK), out.device, source, out, steps, maps * steps, warps=4)
+    start(Program(_draw), -(-maps * steps // BLOCK), out.device, source, out, first, steps, maps * steps, warps=4)
 
 
-def _draw(source: Source, out: Any, steps: int, count: int) -> None:
+def _draw(source: Source, out: Any, first: int, steps: int, count: int) -> None:
     lane = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    fill(source, out, 0, steps, lane, lane < count)
+    fill(source, out, first, steps, lane, lane < count)
