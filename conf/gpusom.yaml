@@ -6,7 +6,6 @@ defaults:
   - map: som
   - game: naming
   - experiment: null
-  - override hydra/sweeper: fused
   - override hydra/help: gpusom
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

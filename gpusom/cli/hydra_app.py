@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from gpusom.cli import optuna_sweeper
 from gpusom.cli.grammar import product, quote_nested
 from gpusom.cli.hydra_settings import chosen_folder, refuse_chdir
 from gpusom.cli.points import plan_of
@@ -32,12 +33,15 @@ def run(arguments: Sequence[str]) -> None:
         "study": {name: getattr(Study(), name) for name in Study.__dataclass_fields__},
         "cases": {},
         "points": None,
+        # Not in gpusom.yaml, where it would win over a study's own choice of sweeper.
+        "defaults": ["_self_", {"override /hydra/sweeper": "fused"}],
     }
     defaults = Experiment().to_dict()
     defaults["population"]["size"] = None  # so that a size of 10 that is typed can be told from the default
     store.store("settings", defaults | extras)
     store.store("gpusom", {"app_name": "gpusom", "template": _help()}, group="hydra/help")
     store.store("fused", {"_target_": "hydra_plugins.gpusom_sweeper.FusedSweeper", "params": {}}, group="hydra/sweeper")
+    optuna_sweeper.register()
     OmegaConf.register_new_resolver("product", product, replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors come here, and are not printed there
     before = sys.argv
@@ -90,6 +94,7 @@ def _help() -> str:
         [
             "usage: gpusom run [-m] [-cd DIR] [KEY=VALUE ...]\n",
             "Run an experiment. KEY=A,B,C or KEY='range(0,5)' sweeps a key.\n",
+            "To fit a key: hydra/sweeper=optuna hydra.sweeper.measure=NAME KEY='interval(0,1)'\n",
             "Config groups, as in experiment=paper:\n$APP_CONFIG_GROUPS",
             "Settings and their defaults:",
             *settings,
