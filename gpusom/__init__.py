@@ -10,6 +10,9 @@ from gpusom.settings import Experiment as Experiment
 
 if TYPE_CHECKING:
     from gpusom.agents.lexicon.spelling import spell as spell
+    from gpusom.api.fitting.fit import fit as fit
+    from gpusom.api.fitting.fitter import Fit as Fit
+    from gpusom.api.fitting.trials import Trial as Trial
     from gpusom.api.functions import list_games as list_games
     from gpusom.api.functions import load as load
     from gpusom.api.functions import run as run
@@ -30,6 +33,9 @@ __version__ = "0.1.0"
 
 # These are imported on first use, so that `gpusom --help` does not wait for torch.
 _HOMES = {
+    "Fit": "api.fitting.fitter",
+    "Trial": "api.fitting.trials",
+    "fit": "api.fitting.fit",
     "GTM": "maps.gtm",
     "SOM": "maps.som",
     "Minds": "maps.minds.minds",
