@@ -5,7 +5,7 @@ from gpusom.kernels.cpu.mixture import expect
 from gpusom.kernels.cpu.models import TARGET
 from gpusom.kernels.cpu.scheduling import schedule
 from gpusom.kernels.cpu.searching import search
+from gpusom.kernels.cpu.summing import add_by_node
 from gpusom.kernels.cpu.training import train
-from gpusom.kernels.reference.maps import add_by_node
 
 __all__ = ["TARGET", "add_by_node", "draw", "expect", "schedule", "search", "train"]
