@@ -94,7 +94,7 @@ def test_each_map_learns_its_own_data_whatever_the_batch():
 def test_errors_are_the_same_in_blocks(monkeypatch):
     som = SOM(5, 5, maps=2, steps=100).fit(DATA)
     whole = som.quantization_error(DATA), som.topographic_error(DATA)
-    monkeypatch.setattr("gpusom.maps.base.BLOCK", 42)
+    monkeypatch.setattr("gpusom.maps.table.BLOCK", 42)
     torch.testing.assert_close((som.quantization_error(DATA), som.topographic_error(DATA)), whole)
 
 
@@ -106,10 +106,10 @@ def test_errors_are_the_same_in_blocks(monkeypatch):
         (lambda: SOM(topolgy="hex"), "did you mean topology"),
         (lambda: SOM().weights, "fit"),
         (lambda: SOM().fit(np.zeros((0, 3))), "no samples"),
-        (lambda: SOM().fit([1, 2, 3]), "axes"),
+        (lambda: SOM().fit(np.zeros((1, 2, 3, 4))), "axes"),
         (lambda: SOM().fit([["a", "b"]]), "numbers"),
         (lambda: SOM().fit([[1, np.inf]]), "finite"),
-        (lambda: SOM().fit([[np.nan, np.inf]]), "finite"),
+        (lambda: SOM().fit([[np.nan, np.inf], [0, 0]]), "finite"),
         (lambda: SOM().fit([[1, np.nan]]), "feature 1"),
         (lambda: SOM(maps=3).fit(np.zeros((2, 5, 3))), "2 maps"),
         (lambda: SOM.from_weights(np.zeros((5, 3)), 2, 3), "5 nodes"),

@@ -3,11 +3,38 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.kernels.devices import widen
 
 LARGEST = 1e15  # the squares of larger differences could overflow float32
+
+
+def as_numbers(values: Any, name: str) -> np.ndarray | torch.Tensor:
+    """An array or a tensor of real numbers, with no precision lost. One that is such already is not copied."""
+    if isinstance(values, torch.Tensor):
+        return values.detach()
+    try:
+        if isinstance(values, pd.DataFrame | pd.Series):
+            is_narrow = np.all(values.dtypes == np.float32)
+            values = values.to_numpy(np.float32 if is_narrow else np.float64, na_value=np.nan)
+        values = _unmasked(values, np.float64)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            return np.asarray(values)
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise GpusomError(f"{name} must be a table of numbers: {error}") from error
+
+
+def as_floats(values: np.ndarray | torch.Tensor) -> torch.Tensor:
+    """Contiguous, and float64 if float32 cannot hold every number of their type. It may share their memory."""
+    if isinstance(values, torch.Tensor):
+        is_narrow = values.dtype == torch.float32 or values.dtype.itemsize < 4
+        return (values.float() if is_narrow else widen(values)).contiguous()
+    kind = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    return torch.from_numpy(np.require(values, kind, ["C", "W", "E"]))
 
 
 def as_batch(values: Any, name: str, device: torch.device, gaps: bool = False) -> tuple[torch.Tensor, bool]:
@@ -15,16 +42,10 @@ def as_batch(values: Any, name: str, device: torch.device, gaps: bool = False) -
 
     It may share memory with `values`.
     """
-    if not isinstance(values, torch.Tensor):
-        try:
-            if hasattr(values, "to_numpy"):
-                values = values.to_numpy(np.float32, na_value=np.nan)
-            values = torch.from_numpy(np.require(_unmasked(values, np.float32), np.float32, ["C", "W", "E"]))
-        except (TypeError, ValueError) as error:
-            raise GpusomError(f"{name} must be a table of numbers: {error}") from error
-    if values.ndim not in (2, 3) or values.shape[-1] == 0:
-        raise GpusomError(f"{name} must have two or three axes, features last, not shape {tuple(values.shape)}")
-    tensor = values.detach().to(device, torch.float32).contiguous()
+    numbers = as_numbers(values, name)
+    if numbers.ndim not in (2, 3) or numbers.shape[-1] == 0:
+        raise GpusomError(f"{name} must have two or three axes, features last, not shape {tuple(numbers.shape)}")
+    tensor = as_floats(numbers).float().to(device)
     tensor = tensor if tensor.ndim == 3 else tensor[None]
     low, high = map(float, tensor.aminmax()) if tensor.numel() else (0.0, 0.0)
     missing = low != low
@@ -37,15 +58,21 @@ def as_batch(values: Any, name: str, device: torch.device, gaps: bool = False) -
     return tensor, missing
 
 
-def as_queries(values: Any, name: str, weights: torch.Tensor) -> tuple[torch.Tensor, bool]:
-    """As `as_batch`, for samples that all of the maps share, or that each has its own of."""
-    queries, missing = as_batch(values, name, weights.device, gaps=True)
-    maps, _, features = weights.shape
-    if queries.shape[2] != features:
-        raise GpusomError(f"{name} has {queries.shape[2]} features, but the maps have {features}")
-    if len(queries) not in (1, maps):
-        raise GpusomError(f"{name} has samples for {len(queries)} maps, but there are {maps}")
-    return queries, missing
+def as_sample_weight(values: Any, samples: int) -> torch.Tensor | None:
+    """[sample] float64 on the CPU, or None."""
+    if values is None:
+        return None
+    weight = as_floats(as_numbers(values, "sample_weight")).cpu().double()
+    if weight.shape != (samples,):
+        raise GpusomError(f"sample_weight needs one for each of the {samples} samples, not shape {tuple(weight.shape)}")
+    if not (weight.sum() > 0 and weight.min() >= 0 and weight.max() <= LARGEST):
+        raise GpusomError(f"sample_weight must lie from 0 to {LARGEST:g}, and not all be zero")
+    return weight
+
+
+def of_maps(values: torch.Tensor, which: list[int] | slice) -> torch.Tensor:
+    """The part of [1 or map, ...] that serves these maps."""
+    return values if len(values) == 1 else values[which]
 
 
 def as_objects(values: Any) -> np.ndarray:

@@ -11,6 +11,7 @@ from gpusom.kernels.devices import widen
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
+from gpusom.maps.defaults import FIXED_LENGTHS
 from gpusom.maps.minds.symbols import Symbols
 from gpusom.maps.som import SOM
 from gpusom.maps.starts import source_of
@@ -52,7 +53,11 @@ class Minds:
         channels: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        som = SOM(rows, cols, maps, **options)
+        if refused := {"metric", "scale"} & set(options):
+            raise GpusomError(f"Minds take no {min(refused)}: `channels` weighs what they learn")
+        if np.ndim(options.get("seed", 0)):
+            raise GpusomError("Minds take one seed for all maps")
+        som = SOM(rows, cols, maps, **FIXED_LENGTHS | options)
         self.settings = som.settings
         self.lattice = som.lattice
         self.engine = som.engine

@@ -1,0 +1,82 @@
+"""The data that maps train on, as kernels take them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gpusom.kernels import cap
+from gpusom.kernels.streams import Purpose, stream, uniform
+from gpusom.maps.arrays import of_maps
+from gpusom.maps.extent import Extent
+from gpusom.maps.space import Space
+from gpusom.maps.table import BLOCK, Table
+
+Which = list[int] | slice  # some maps of a batch
+
+
+class Part(NamedTuple):
+    samples: torch.Tensor  # [1 or map, sample, feature]
+    missing: bool  # whether they hold NaNs
+    weight: torch.Tensor | None = None  # [sample] float64 on the CPU
+
+
+class Dataset:
+    """Data in memory are converted once, and those on disk each time that they are read."""
+
+    def __init__(self, table: Table, space: Space, extent: Extent, weight: torch.Tensor | None) -> None:
+        self.table = table
+        self.space = space
+        self.extent = extent
+        self.weight = weight
+        self.samples = table.samples
+        self.features = table.features
+
+    @cached_property
+    def whole(self) -> Part:
+        if self.table.is_on_disk:
+            size = 12 * max(self.table.groups, self.space.copies) * self.samples * self.features
+            cap.require(size, cap.HOST, "all of the data at once, which only a SOM with training='batch' does without")
+        blocks = [self.space.samples(block, "data") for _, block in self.table.blocks()]
+        samples = blocks[0][0] if len(blocks) == 1 else torch.cat([samples for samples, _ in blocks], 1)
+        return Part(samples, any(missing for _, missing in blocks), self.weight)
+
+    def parts(self, which: Which, maps: int) -> Iterator[Part]:
+        """All samples of these maps, in order."""
+        for rows, samples, missing in self._blocks(maps):
+            weight = None if self.weight is None else self.weight[rows]
+            yield Part(of_maps(samples, which).contiguous(), missing, weight)
+
+    def _blocks(self, maps: int) -> Iterator[tuple[slice, torch.Tensor, bool]]:
+        if self.table.is_on_disk:
+            for rows, block in self.table.blocks(max(maps, self.space.copies * self.features)):
+                yield rows, *self.space.samples(block, "data")
+        else:
+            step = max(1024, BLOCK // max(maps, 1 if self.weight is None else self.features))
+            for first in range(0, self.samples, step):
+                rows = slice(first, first + step)
+                yield rows, self.whole.samples[:, rows], self.whole.missing
+
+    def corners(self) -> torch.Tensor:
+        """[1 or map, 2, feature]: the least and the greatest value of each feature."""
+        return self.space.linear(torch.cat(self.extent, 1), "data")[0]
+
+    def rows_at(self, shares: np.ndarray) -> np.ndarray:
+        """The rows that lie these shares of the way through the samples' total weight."""
+        if self.weight is None:
+            return (shares * self.samples).astype(np.int64).clip(max=self.samples - 1)
+        ends = self._cumulative_weight
+        return ends.searchsorted((shares * ends[-1]).clip(max=np.nextafter(ends[-1], 0)), "right")
+
+    @cached_property
+    def _cumulative_weight(self) -> np.ndarray:
+        return np.cumsum(np.asarray(self.weight))
+
+    def draw(self, count: int) -> Part:
+        """Samples that stand for all: one from each of `count` stretches of equal weight, whatever the seed."""
+        if self.weight is None:
+            count = min(count, self.samples)
+        shares = (np.arange(count) + uniform(stream(0, Purpose.HOLDOUT), count).numpy()) / count
+        return Part(*self.space.samples(self.table.pick(self.rows_at(shares)), "data"))
