@@ -8,7 +8,7 @@ import torch
 from gpusom.errors import GpusomError
 from gpusom.kernels import memory
 from gpusom.kernels.devices import widen
-from gpusom.maps.arrays import as_queries
+from gpusom.maps.arrays import as_floats, of_maps
 from gpusom.maps.base import Maps
 from gpusom.maps.generative import fit_gtm
 
@@ -28,17 +28,21 @@ class GTM(Maps):
 
     def fit(self, data: Any) -> Self:
         """Fit by EM to [sample, feature] or [map, sample, feature]. Nothing in it is random."""
-        table, missing = self._data(data)
-        if missing:
-            raise GpusomError("a GTM takes no missing values: fill them in, or use a SOM")
+        if self.metric != "euclidean":
+            raise GpusomError(f"a GTM takes no metric={self.metric!r}: use a SOM")
+        with self._all_or_nothing():
+            dataset = self._dataset(data)
+            table, missing, _ = dataset.whole
+            if missing:
+                raise GpusomError("a GTM takes no missing values: fill them in, or use a SOM")
         weights = table.new_empty(self.maps, self.lattice.nodes, table.shape[2])
         variance = torch.empty(self.maps, dtype=torch.float64)
         objective = variance.new_full((self.maps, max(own.epochs for own in self._settings) + 1), torch.nan)
-        for settings, which, own in self._groups(table):
+        for settings, which in self._groups():
             weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
-                own, settings, self.engine
+                of_maps(table, which), settings, self.engine
             )
-        self._weights = self._scaled(weights, -1)
+        self._weights = dataset.space.weights(weights)
         self.variance = variance
         self.objective = objective
         return self
@@ -46,7 +50,7 @@ class GTM(Maps):
     def responsibilities(self, x: Any) -> torch.Tensor:
         """[map, sample, node]: the chance that each node gave rise to each sample."""
         queries, variance = self._given(x)
-        centres = widen(self._scaled(self.weights))
+        centres = widen(self._nodes())
         variance = variance.to(centres.device)
         chances = memory.empty((self.maps, queries.shape[1], self.lattice.nodes), torch.float32, queries.device)
         step = max(64, (BLOCK << 8 * centres.is_cuda) // centres[..., 0].numel())
@@ -57,11 +61,11 @@ class GTM(Maps):
     def log_likelihood(self, x: Any) -> torch.Tensor:
         """[map]: its mean over the samples."""
         queries, variance = self._given(x)
-        evidence = self.engine.expect(self._scaled(self.weights), queries, 1 / variance)[1] / queries.shape[1]
+        evidence = self.engine.expect(self._nodes(), queries, 1 / variance)[1] / queries.shape[1]
         return evidence - math.log(self.lattice.nodes) - queries.shape[2] / 2 * (2 * math.pi * variance).log()
 
     def _given(self, x: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        queries, missing = as_queries(self._aligned(x), "x", self.weights)
+        queries, missing = self._space().samples(as_floats(self._table(x).values), "x")
         if self.variance is None or missing:
             raise GpusomError("densities need a fitted GTM, and samples without missing values")
-        return self._scaled(queries), self.variance
+        return queries, self.variance
