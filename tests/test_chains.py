@@ -133,7 +133,7 @@ def test_batches_and_checkpoints_of_a_sweep_change_nothing(tmp_path):
 def test_a_chain_in_waves_equals_one_in_order(monkeypatch):
     experiment = chain({"population.size": 30, "repetitions": 1, "games": 600})
     in_order = Simulation(experiment).advance()
-    monkeypatch.setattr(waves, "lanes_for", lambda point, engine: 4)
+    monkeypatch.setattr(waves, "lanes_for", lambda *_: 4)
     in_waves = Simulation(experiment).advance()
     assert in_waves.lexicon.lanes == 4
     assert same(in_waves, in_order)

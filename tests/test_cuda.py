@@ -24,7 +24,9 @@ ROOT = Path(__file__).parents[1]
 GAME_KERNELS = {
     "play_chunk",
     "play_wave",
-    "draw_pairs",
+    "deal_window",
+    "watch",
+    "tally_window",
     "poll",
     "start_agents",
     "publish_maps",

@@ -17,6 +17,7 @@ from support import assert_same_tables, small
 import gpusom
 from gpusom import GpusomError
 from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.lexicon.pools import Pools
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.lattice import Lattice, most_nearby, near_tables, nearby
@@ -156,7 +157,7 @@ def test_a_pool_grows_less_where_room_is_short_and_keeps_its_words_where_there_i
     lexicon.fill([[0, 0, 0, 7, 3]])
     leave(monkeypatch, 8 * 1500)
     lexicon.prepare(500, 10**6, 10, 0, 0)
-    assert lexicon.capacity == 1500
+    assert lexicon.capacity == 1500 - 4  # the row, and the zeros that empty rows point to
     with pytest.raises(cap.OutOfRoom, match=r"words that agents hold.*memory=1GB"):
         lexicon.prepare(1000, 0, 10, 0, 0)
     with pytest.raises(cap.OutOfRoom):
@@ -175,21 +176,21 @@ def test_a_run_that_outgrows_the_cap_costs_no_other_and_goes_on_later(tmp_path, 
     grid = {"game.transmission_noise": [0, 1]}  # with noise, every game stores a new word
     expected = gpusom.sweep(experiment, grid)
     noisy = []
-    affordable = Lexicon._affordable
+    renew = Pools.renew
     start = worker.Worker._start
 
     def note_the_noise(self, runs, checkpoints):
         noisy[:] = [point for point in runs.points if point.game.transmission_noise]
         return start(self, runs, checkpoints)
 
-    def cramped(self, wanted, expected):
+    def cramped(self, least, guess):
         with monkeypatch.context() as patch:
             leave(patch, 24_000 if noisy else GB)
-            return affordable(self, wanted, expected)
+            renew(self, least, guess)
 
     with monkeypatch.context() as patch:
         patch.setattr(worker.Worker, "_start", note_the_noise)
-        patch.setattr(Lexicon, "_affordable", cramped)
+        patch.setattr(Pools, "renew", cramped)
         patch.setattr(Lexicon, "might_outgrow", lambda self, more: self.used + more > self.capacity)
         result = gpusom.sweep(experiment, grid, out=tmp_path)
     assert list(result.failures) == [1]

@@ -2,7 +2,7 @@
 
 import importlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -117,16 +117,6 @@ class Engine:
         over the samples of log Σ exp(-precision * distance² / 2). Those and `precision` [map] are on the CPU.
         """
         return self._backend.expect(centres.contiguous(), data.contiguous(), precision)
-
-    def schedule(
-        self, pairs: torch.Tensor, scratch: torch.Tensor, lanes: int
-    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Sort games between pairs [game, 2] of agents into waves. `scratch` has an int64 for each agent.
-
-        A wave lists places in `pairs`, and gives the edges [lane + 1] of each lane's share of that list. If lanes
-        play their shares at once, and wave follows wave, each agent has its games in order.
-        """
-        return self._backend.schedule(pairs, scratch, lanes)
 
 
 def choose_engine(

@@ -1,6 +1,7 @@
 """Play the games of a batch of runs on an engine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_type_hints
@@ -9,6 +10,7 @@ import torch
 
 from gpusom.agents.concepts import Concepts
 from gpusom.agents.lexicon.lexicon import Lexicon
+from gpusom.agents.population.networks import effective_size
 from gpusom.agents.population.start import words_given
 from gpusom.errors import GpusomError
 from gpusom.games.declarations import DTYPES
@@ -19,9 +21,14 @@ from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import Purpose, mix
 from gpusom.runtime import loop, visits, waves
 from gpusom.runtime.launcher import Launcher
-from gpusom.runtime.loop import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED, WITNESS
+from gpusom.runtime.loop import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED
 from gpusom.runtime.own_arrays import OwnArrays
+from gpusom.runtime.scheduling import Schedule, deal, layout_for, schedule_for, tally
+from gpusom.runtime.worlds import Batch
 from gpusom.settings.runs import Runs
+
+PLACES_PER_GAME = 4  # of a pool, which few rounds of games exceed
+EVEN_ENOUGH = 0.9  # a network's effective size, as a share of its agents, from which it has no hubs to speak of
 
 
 class Games:
@@ -33,18 +40,36 @@ class Games:
         self.engine = concepts.engine
         self.played = 0
         _, agents, nodes, _ = concepts.weights.shape
-        lanes = waves.lanes_for(runs.points[0], self.engine) if len(runs) == 1 else 1
+        lanes = waves.lanes_for(agents, len(runs), nodes, self.engine)
         self.lexicon = Lexicon(len(runs), agents, nodes, self.engine.device, lanes=lanes)
         self.arrays = OwnArrays(len(runs), self.engine.model_device, arrays)
         self.status = torch.zeros(len(runs), 8, dtype=torch.int64, device=self.engine.device)
         self.status[:, CONSENSUS] = -1
         self.record: list[dict[str, torch.Tensor]] | None = None  # if a list, each chunk adds its outcomes [run, game]
+        stops = runs.each(lambda point: point.game.stop_at_consensus, torch.bool)
+        self._can_stop = bool(stops.any())
+        self._stops = stops.to(self.engine.device)
         self._failure: str | None = None
+        self._effective_size = agents
+        self._schedule: Schedule | None = None
 
     @cached_property
     def launcher(self) -> Launcher:
         """Made on first use, so that opening a stored simulation runs nobody's code."""
-        return Launcher(self.runs, self.concepts, self.lexicon, self.arrays)
+        launcher = Launcher(self.runs, self.concepts, self.lexicon, self.arrays)
+        launcher.skip_words(self.status[:, SKIPPED])
+        if self.lexicon.lanes > 1 and any(point.population.network_kind.has_lists for point in self.runs.points):
+            self._allow_for_hubs(launcher.batch(False))
+        return launcher
+
+    def _allow_for_hubs(self, batch: Batch) -> None:
+        """A hub's games wait for each other, so windows must be shorter, and may be too short to pay."""
+        lexicon = self.lexicon
+        size = effective_size(batch.first_neighbours.tensor, batch.neighbours.tensor)
+        if size < EVEN_ENOUGH * lexicon.agents:
+            self._effective_size = size
+            lanes = waves.lanes_for(size, lexicon.runs, lexicon.nodes, self.engine)
+            lexicon.rearrange(lexicon.totals, min(lanes, lexicon.lanes))
 
     @property
     def game(self) -> Game:
@@ -53,11 +78,14 @@ class Games:
     @property
     def last_game(self) -> torch.Tensor:
         """[run]: how many games each has played, which is fewer if it stopped at consensus."""
-        return torch.where(self.stopped, self.status[:, CONSENSUS], self.played)
+        return torch.where(self._has_stopped(), self.status[:, CONSENSUS], self.played)
 
     @property
     def stopped(self) -> torch.Tensor:
-        return self._stops & (self.status[:, CONSENSUS] >= 0)
+        """[run], on the CPU. The device is not waited for unless a run can stop."""
+        if not self._can_stop:
+            return torch.zeros(len(self.runs), dtype=torch.bool)
+        return self._has_stopped().cpu()
 
     def start_agents(self, newcomer: torch.Tensor | None = None) -> None:
         """All of them before the first game, or else one [run] who has just been given a fresh map."""
@@ -79,21 +107,28 @@ class Games:
     def play(self, games: int) -> torch.Tensor:
         """[run, game]: which of the next games succeed."""
         self.skip_filled_words()
-        self.launcher.skip_words(self.status[:, SKIPPED])
+        if self.launcher.allows_waves and self.record is not None:
+            self.lexicon.rearrange(self.lexicon.totals, 1)
+        self.status[:, PLAYED].fill_(self.played)
+        self.status[:, HELD] = self.lexicon.held
+        self.status[:, PEAK].clamp_(min=self.status[:, HELD])
         successes = torch.zeros(len(self.runs), games, dtype=torch.uint8, device=self.engine.device)
-        if self.lexicon.lanes > 1 and self.record is None:
+        if self.lexicon.lanes > 1:
             self._play_in_waves(successes)
         else:
             self._play_in_order(successes)
+        self.played += games
         self.refresh_concepts()
         return successes
 
     def skip_filled_words(self) -> None:
         """Make the next word that is coined come after all that `Lexicon.fill` has been given."""
         if self.lexicon.unused.any():
-            given = self.runs.each(words_given).to(self.engine.device)
-            self.status[:, SKIPPED].clamp_(min=self.lexicon.unused - given - self.played)
+            after_last = self.lexicon.unused - self.runs.each(words_given) - self.played
+            self.status[:, SKIPPED].clamp_(min=after_last.to(self.engine.device))
             self.lexicon.unused.zero_()
+            if "launcher" in vars(self):
+                self.launcher.skip_words(self.status[:, SKIPPED])
 
     def words_at(self, nodes: torch.Tensor) -> torch.Tensor:
         """[run, agent, node]: the word that is said with each of nodes [map set, agent, question] as BMU; else -1."""
@@ -140,10 +175,15 @@ class Games:
 
     def change(self, kernel: Callable[[Any, int], None], state: Any, lanes: int) -> None:
         """Launch a kernel that writes to the runs. If it fails, they can no longer be used."""
-        self.check_intact()
-        try:
+        with self._changing():
             self.engine.launch(kernel, state, lanes)
             self.lexicon.check()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        self.check_intact()
+        try:
+            yield
         except GpusomError as error:
             self._failure = str(error)
             raise
@@ -165,15 +205,15 @@ class Games:
     def _play_in_order(self, successes: torch.Tensor) -> None:
         end = self.played + successes.shape[1]
         record = {} if self.record is None else self._blank_record(successes)
-        self.status[:, PLAYED] = self.played
-        self.status[:, HELD] = self.lexicon.held
-        self.status[:, PEAK].clamp_(min=self.status[:, HELD])
-        while ((self.status[:, PLAYED] < end) & ~self.stopped).any():
+        columns = tuple(map(Array, record.values()))
+        left = successes.shape[1]
+        while left > 0:
+            self._compact()
             self.launcher.make_room(self.played, end)
-            columns = tuple(map(Array, record.values()))
             chunk = loop.Chunk(self.launcher.batch(), Array(self.status, 1), self.played, Array(successes), columns)
-            self.change(loop.play_chunk, chunk, len(self.runs))
-        self.played = end
+            with self._changing():
+                self.engine.launch(loop.play_chunk, chunk, len(self.runs))
+                (left,) = self.lexicon.check(self._games_left(end))
         if self.record is not None:
             self.record.append(record | {"success": successes.bool()})
 
@@ -187,45 +227,54 @@ class Games:
         return {name: blank.to(DTYPES[kind]) for name, kind in kinds.items()}
 
     def _play_in_waves(self, successes: torch.Tensor) -> None:
-        """Consensus can begin only in a game of agent 0 or of the witness, so those are played in order."""
-        first = self.played
         games = successes.shape[1]
-        agents = self.lexicon.agents
-        pairs = torch.empty(games, 2, dtype=torch.int64, device=self.engine.device)
-        scratch = pairs.new_empty(agents)
-        self.engine.launch(waves.draw_pairs, waves.Pairs(self.launcher.batch(), first, Array(pairs, 1)), games)
-        window = waves.window_for(agents)
-        at = 0
-        while at < games and not self.stopped.all():
-            self._play_in_order(successes[:, at : at + 1])
-            consensus, witness = self.status[0, CONSENSUS : WITNESS + 1].tolist()
-            if self.stopped.all():
-                break
-            watched = consensus < 0 and self.game.compares_lexicons
-            end = waves.next_game_of(pairs, at + 1, witness % agents) if watched else games
-            for start in range(at + 1, end, window):
-                some = slice(start, min(start + window, end))
-                self._play_window(pairs[some], scratch, successes[0, some], first + games)
-            at = end
-        self.played = first + games
+        layout = layout_for(self.lexicon.agents, self._effective_size, len(self.runs), self.lexicon.lanes, self.engine)
+        for done in range(0, games, layout.games):
+            round_games = min(layout.games, games - done)
+            schedule = self._schedule = schedule_for(layout, self.played + done, round_games, self._schedule)
+            self._play_round(schedule, self.played + games)
+            tally(schedule, successes, done, self.status, self.engine)
 
-    def _play_window(self, pairs: torch.Tensor, scratch: torch.Tensor, successes: torch.Tensor, end: int) -> None:
-        lanes = self.lexicon.lanes
-        held = self.lexicon.held
-        gains = pairs.new_empty(len(pairs))
-        for places, edges in self.engine.schedule(pairs, scratch, lanes):
-            shares = torch.stack([edges[:-1], edges[1:]])
-            while not torch.equal(shares[0], shares[1]):
-                self.launcher.make_room(self.played, end)
-                arrays = map(Array, (places, shares, successes, gains))
-                self.change(waves.play_wave, waves.Wave(self.launcher.batch(), self.played, *arrays), lanes)
-        self.status[:, PEAK] = self.status[:, PEAK].maximum(held + gains.cumsum(0).cummax(0).values[-1])
-        self.played += len(pairs)
+    def _play_round(self, schedule: Schedule, end: int) -> None:
+        """The host launches a wave for each window, and only then looks whether that was enough."""
+        progress = waves.no_progress(len(self.runs), self.lexicon.lanes, self.engine.device)
+        self._compact()
+        wave = waves.Wave(self._with_room(schedule.games, end), Array(self.status, 1), schedule, progress)
+        with self._changing():
+            deal(schedule, wave.batch, self.engine)
+            self.engine.launch(waves.watch, wave, len(self.runs))
+        left = self._play_waves(wave, schedule.windows)
+        while left > 0:
+            wave = wave._replace(batch=self._with_room(left, end))
+            left = self._play_waves(wave, waves.MOST_PER_WINDOW * -(-left // schedule.window))
+
+    def _play_waves(self, wave: waves.Wave, count: int) -> int:
+        """Gives the most games of the round that any run still has to play."""
+        with self._changing():
+            waves.launch_waves(wave, count, self.engine)
+            (left,) = self.lexicon.check(self._games_left(wave.schedule.first + wave.schedule.games))
+        return left
+
+    def _with_room(self, games: int, end: int) -> Batch:
+        """In which the lanes are unlikely to stall within so many games."""
+        self.launcher.make_room(self.played, end)
+        spare = PLACES_PER_GAME * games // self.lexicon.lanes if self.game.stores else 0
+        self.lexicon.keep_spare(self.launcher.batch(False).reserve, spare)
+        return self.launcher.batch()
+
+    def _compact(self) -> None:
+        self.check_intact()
+        self._failure = "their words were being moved"  # which stays if that is interrupted
+        self.lexicon.compact()
+        self._failure = None
+
+    def _has_stopped(self) -> torch.Tensor:
+        return self._stops & (self.status[:, CONSENSUS] >= 0)
+
+    def _games_left(self, end: int) -> torch.Tensor:
+        """To the run that has the most to play before game number `end`."""
+        return (end - self.status[:, PLAYED]).masked_fill_(self._has_stopped(), 0).max()
 
     @cached_property
     def _poll_keys(self) -> torch.Tensor:
         return self.runs.keys(Purpose.POLL).to(self.engine.device)
-
-    @cached_property
-    def _stops(self) -> torch.Tensor:
-        return self.runs.each(lambda point: point.game.stop_at_consensus, torch.bool).to(self.engine.device)

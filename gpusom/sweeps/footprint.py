@@ -17,6 +17,7 @@ from gpusom.maps.training import lattice_of, sample_bytes
 from gpusom.measures.catalogue import ask_the_survey, expand
 from gpusom.measures.success import LONGEST_SHORT_WINDOW
 from gpusom.runtime.declared import declared_by, size_of
+from gpusom.runtime.scheduling import layout_for
 from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
@@ -197,6 +198,10 @@ def _tables(point: Experiment, engine: Engine) -> Iterator[Need]:
 
 
 def _chunk(point: Experiment, engine: Engine) -> Need:
-    """Outcomes, and in waves the players of each game."""
-    per_game = 3 + _running_total_bytes(point) + 16 * (lanes_for(point, engine) > 1)
-    return Need(per_game * min(point.games, LONGEST_CHUNK), "the games in play", shared=True)
+    """Outcomes, and in waves their schedule."""
+    games = min(point.games, LONGEST_CHUNK)
+    size = (3 + _running_total_bytes(point)) * games
+    agents = point.population.size
+    if (lanes := lanes_for(agents, 1, size_of("node", point), engine)) > 1:
+        size += layout_for(agents, agents, 1, lanes, engine).size(games * point.repetitions)
+    return Need(size, "the games in play", shared=True)

@@ -10,7 +10,6 @@ from gpusom.games.catalogue import game_of
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.declared import size_of
-from gpusom.runtime.waves import lanes_for
 from gpusom.settings import Experiment
 from gpusom.settings.plan import Plan
 from gpusom.simulation.simulation import cap_of
@@ -79,8 +78,6 @@ def batch_size(point: Experiment, allowed: int, engine: Engine) -> int:
     if engine.name == "numba":
         threads = torch.get_num_threads()
         count = min(count, threads * max(4, int(CPU_WORK_PER_THREAD / work(point))))
-    elif lanes_for(point, engine) > min(count, point.repetitions):
-        count = 1  # one run in waves keeps more of the device busy
     return max(1, count)
 
 

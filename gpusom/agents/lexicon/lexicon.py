@@ -1,13 +1,15 @@
 """The lexicons of all agents of all runs, as seen from Python."""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
 import torch
 
 from gpusom.agents.lexicon import packing, rows
 from gpusom.agents.lexicon.packing import NARROW, SCRATCH, WORDS_HELD, Entries, Packed, fitting
-from gpusom.agents.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, OVERFLOW, SIZE, START, TOTAL, USED, WIDEST
+from gpusom.agents.lexicon.pools import Pools
+from gpusom.agents.lexicon.rows import EXTRA_ROWS, FIRST_ROOM, GAINED, SIZE, START, TOTAL
 from gpusom.errors import GpusomError
 from gpusom.kernels import cap, memory
 from gpusom.kernels.compiler.state import Array, Fixed
@@ -15,7 +17,6 @@ from gpusom.kernels.devices import widen
 from gpusom.kernels.group_by import agent_blocks, members, ranked_pairs, unravel
 
 DENSE_LIMIT = 1 << 31  # cells of the count matrices
-LEAST_GROWTH = 1.125  # of a pool: with less, copying would take longer than the games that it makes room for
 
 
 class Lexicon:
@@ -29,46 +30,55 @@ class Lexicon:
         self.nodes = nodes
         self.device = device
         self.totals = totals
-        self.lanes = lanes
-        self.pools = runs * lanes  # a run that plays in waves has a pool for each lane
-        self.unused = torch.zeros(runs, dtype=torch.int64, device=device)  # [run]: the word after the last filled in
+        self.unused = torch.zeros(runs, dtype=torch.int64)  # [run], on the CPU: the word after the last filled in
         self._blocks = agent_blocks(runs * agents, nodes, device.type != "cpu")
         self._heads = torch.empty(0)
         self._leads = torch.empty(0)
-        self._entries = torch.empty(0)
         self._largest = 0  # of the words and totals that were filled in
-        self._lay_out([])
+        self._lay_out([], lanes)
 
     def rows(self, has_leads: bool, writable: bool) -> rows.Rows:
         """What kernels are given."""
+        if writable:
+            self._pools.expect_changes()
         return rows.Rows(
             heads=Array(self._heads.flatten(1, 2), 1),
             leads=Array(self._leads.flatten(1, 2)),
-            ledger=Array(self._ledger, 1),
-            entries=Array(self._entries.flatten(0, 1), 1),
+            ledger=Array(self._pools.ledger, 1),
+            entries=Array(self._pools.entries, 1),
             nodes=self.nodes,
-            capacity=self.capacity,
-            first=0,
-            largest=Fixed(NARROW if self._entries.dtype == torch.int32 else 2**62),  # type: ignore[arg-type]
+            capacity=self._pools.length,
+            first=self._pools.first,
+            largest=Fixed(NARROW if self._heads.dtype == torch.int32 else 2**62),  # type: ignore[arg-type]
             has_totals=self.totals,
             has_leads=has_leads,
             writable=writable,
         )
 
     @property
-    def capacity(self) -> int:
-        """The places in each pool."""
-        return self._entries.shape[1]
+    def lanes(self) -> int:
+        """Of each run: more than one if it plays in waves."""
+        return self._pools.lanes
+
+    @property
+    def pools(self) -> int:
+        """One for each lane of each run."""
+        return self._pools.count
 
     @property
     def held(self) -> torch.Tensor:
         """[run]: the number of (agent, node, word) entries."""
-        return self._ledger[:, GAINED].view(self.runs, -1).sum(1)
+        return self._pools.held
 
     @property
     def used(self) -> int:
-        """The places that are taken in the fullest pool."""
-        return int(self._ledger[:, USED].max())
+        """The places that the fullest pools have taken so far."""
+        return self._pools.outgrown + self._pools.fullest.used
+
+    @property
+    def capacity(self) -> int:
+        """What `used` can rise to before the entries must grow."""
+        return self._pools.outgrown + self._pools.length
 
     def entries(self) -> torch.Tensor:
         """[entry, 5]: run, agent, node, word and count, sorted. Equal lexicons give equal tables."""
@@ -95,7 +105,7 @@ class Lexicon:
         cap.require(SCRATCH * int(size.sum()), self.device, WORDS_HELD)
         row, within = members(size)
         place = heads[..., START].flatten()[row] + within
-        word, count = self._entries.view(-1, 2).index_select(0, place).long().unbind(1)
+        word, count = self._pools.entries.index_select(0, place).long().unbind(1)
         return Entries(row + agents.start * self.nodes, word, count)
 
     def words(self) -> torch.Tensor:
@@ -122,28 +132,28 @@ class Lexicon:
         table = packing.checked(entries, self.runs, self.agents, self.nodes)
         self.restore(table)
         highest = table.new_full((self.runs,), -1).scatter_reduce_(0, table[:, 0], table[:, 3], "amax")
-        self.unused = highest.to(self.device) + 1
+        self.unused = highest.cpu() + 1
 
     def restore(self, entries: torch.Tensor) -> None:
         """As `fill`, for a table that these runs gave. It does not change how words are numbered."""
         table = packing.checked(entries, self.runs, self.agents, self.nodes)
-        self._lay_out(packing.in_blocks(table, self._blocks, self.agents, self.nodes, self.device))
+        self._lay_out(packing.in_blocks(table, self._blocks, self.agents, self.nodes, self.device), self.lanes)
 
     def rearrange(self, totals: bool, lanes: int) -> None:
         """From now on, keep each agent's total per word or not, and have so many pools for a run."""
-        if (totals, lanes) != (self.totals, self.lanes):
+        if totals != self.totals:
             self.totals = totals
-            self.lanes = lanes
-            self.pools = self.runs * lanes
-            self._lay_out(map(self.by_row, self._blocks))
+            self._lay_out(map(self.by_row, self._blocks), lanes)
+        elif lanes != self.lanes:
+            self._pools.divide(lanes)
 
     def forget(self, agent: torch.Tensor) -> None:
         """In each run, agent [run] loses all its words."""
         every = torch.arange(self.runs)
         heads = self._heads[every, agent]
-        self._ledger[:: self.lanes, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
+        self._pools.ledger[:: self.lanes, GAINED] -= heads[:, : self.nodes, SIZE].sum(1)
         for place in range(FIRST_ROOM):
-            self._entries.view(-1, 2)[heads[..., START].long() + place] = 0
+            self._pools.entries[heads[..., START].long() + place] = 0
         heads[..., [SIZE, TOTAL]] = 0
         self._leads[every, agent] = 0
         self._heads[every, agent] = heads
@@ -156,88 +166,70 @@ class Lexicon:
         """
         if self._heads.dtype == torch.int32 and self._largest + risen + rise >= NARROW:
             self._largest = int(self._heads[..., TOTAL].max()) - risen  # wider numbers may not be needed
-        old = self._entries.shape[1]
-        if self.lanes > 1:  # any lane may meet the longest row
-            self._ledger[:, WIDEST] = self._ledger[:, WIDEST].max()
-        wanted = int((self._ledger[:, USED] + reserve * self._ledger[:, WIDEST]).max())
-        capacity = old if wanted <= old else self._affordable(wanted, expected // self.lanes)
-        dtype = fitting(max(self._largest + risen + rise, word, self.pools * capacity))
-        dtype = torch.promote_types(dtype, self._heads.dtype)
-        if (capacity, dtype) == (old, self._heads.dtype):
-            return
-        if dtype != self._heads.dtype:
-            cap.require((2 * self.pools * capacity + self._heads.numel()) * dtype.itemsize, self.device, WORDS_HELD)
-        entries = memory.empty((self.pools, capacity, 2), dtype, self.device)
-        entries[:, :old] = self._entries
-        self._entries = entries
-        self._heads = self._heads.to(dtype)
-        for block in self._blocks if self.pools > 1 else ():
-            start = self._heads.flatten(0, 1)[block.start : block.stop, :, START]
-            start += start // old * (capacity - old)
+        pools = self._pools
+        least = reserve * pools.fullest.widest
+        if pools.fullest.used + least > pools.length:
+            pools.renew(least, expected // self.lanes - self.used)
+        if pools.entries.dtype == torch.int32 and fitting(max(self._largest + risen + rise, word)) == torch.int64:
+            pools.widen()
+        self._match_heads()
+
+    def keep_spare(self, reserve: int, spare: int) -> None:
+        """Beyond what `prepare` ensures, have so many free places in each pool, unless memory is short."""
+        self._pools.keep_spare(reserve * self._pools.fullest.widest, spare)
+        self._match_heads()
+
+    def compact(self) -> None:
+        """Reuse the places that rows have left, if they are many. If this is interrupted, the words are lost."""
+        self._pools.compact(self._heads.view(-1, 4))
 
     def might_outgrow(self, further: int) -> bool:
-        """Whether memory could run out if a pool took so many further places. That may take two rounds of growth."""
-        wanted = self.used + further
-        size = 3 * wanted * self._place_bytes
-        return wanted > self._entries.shape[1] and cap.granted(size, self.device) < size
+        """Whether memory could run out if a pool took so many further places."""
+        return self._pools.might_outgrow(further)
 
-    def check(self) -> None:
-        if self._ledger[:, OVERFLOW].any():
+    def check(self, *along: torch.Tensor) -> list[int]:
+        """After kernels have written. Gives the values of these single numbers, at no further wait for the device."""
+        values = self._pools.read_ledger(*along)
+        if self._pools.fullest.overflow:
             raise GpusomError("a game stored more words than its rule declares: raise the rule's `stores`")
+        return values
 
-    @property
-    def _place_bytes(self) -> int:
-        """Of one more place in every pool."""
-        return 2 * self.pools * self._entries.itemsize
+    def _match_heads(self) -> None:
+        """Their numbers are as wide as those of the entries."""
+        if self._heads.dtype != self._pools.entries.dtype:
+            cap.require(8 * self._heads.numel(), self.device, WORDS_HELD)
+            self._heads = self._heads.long()
 
-    def _affordable(self, wanted: int, expected: int) -> int:
-        """A pool's next capacity: twice what is wanted, if there is room. A mere guess gets half the room at most."""
-        places = cap.granted(2 * max(wanted, expected) * self._place_bytes, self.device) // self._place_bytes
-        least = int(LEAST_GROWTH * wanted)
-        if places < least:
-            raise cap.shortage(least * self._place_bytes, cap.room(self.device), WORDS_HELD)
-        return max(min(2 * wanted, places), places // 2)
-
-    def _lay_out(self, blocks: Iterable[Entries]) -> None:
+    def _lay_out(self, blocks: Iterable[Entries], lanes: int) -> None:
         """Replace the content. If there is no room for the new, the old stays."""
         parts = [packing.packed(entries, self.nodes, self.totals) for entries in blocks if len(entries.row)]
         width = self.nodes + EXTRA_ROWS
-        ledger = torch.zeros(self.pools, 8, dtype=torch.int64, device=self.device)
-        ledger[:, [USED, WIDEST]] = FIRST_ROOM
+        held = torch.zeros(self.runs, dtype=torch.int64, device=self.device)
         for part in parts:
-            pool, room = self._homes(part)
-            ledger[:, USED].index_add_(0, pool, room)
-            ledger[:, WIDEST].scatter_reduce_(0, pool, room, "amax")
-            ledger[:, GAINED].index_add_(0, pool, part.size * (part.row % width < self.nodes))
-        capacity = int(ledger[:, USED].max())
+            held.index_add_(0, part.row // (self.agents * width), part.size * (part.row % width < self.nodes))
+        places = [int(part.size.clamp(min=FIRST_ROOM).sum()) for part in parts]
+        widest = max([FIRST_ROOM, *(int(part.size.max()) for part in parts)])
         largest = max((part.largest for part in parts), default=0)
-        dtype = fitting(max(largest, self.pools * capacity))
-        size = self.runs * self.agents * width * (4 * dtype.itemsize + 8) + 2 * self.pools * capacity * dtype.itemsize
+        end = FIRST_ROOM + sum(places)
+        dtype = fitting(max(largest, end))
+        size = self.runs * self.agents * width * (4 * dtype.itemsize + 8) + 2 * end * dtype.itemsize
         cap.require(size - self._heads.nbytes - self._leads.nbytes, self.device, WORDS_HELD)
 
-        del self._heads, self._leads, self._entries
-        self._ledger = ledger
+        del self._heads, self._leads
         self._largest = largest
-        self._entries = memory.empty((self.pools, capacity, 2), dtype, self.device).zero_()
+        self._pools = Pools(end, dtype, held, widest, lanes)
         self._heads = memory.empty((self.runs, self.agents, width, 4), dtype, self.device).zero_()
         self._leads = memory.empty((self.runs, self.agents, width), torch.int64, self.device).zero_()
-        free = torch.arange(self.pools, device=self.device) * capacity + FIRST_ROOM
-        for part in parts:
-            self._store(part, free)
+        for part, first in zip(parts, accumulate(places, initial=FIRST_ROOM), strict=False):
+            self._store(part, first)
 
-    def _homes(self, part: Packed) -> tuple[torch.Tensor, torch.Tensor]:
-        """[filled row]: its pool, and its room there."""
-        return part.row // (self.nodes + EXTRA_ROWS) * self.lanes // self.agents, part.size.clamp(min=FIRST_ROOM)
-
-    def _store(self, part: Packed, free: torch.Tensor) -> None:
-        """Write rows at each pool's first free place [pool], and move that on."""
-        pool, room = self._homes(part)
-        taken = torch.zeros_like(free).index_add_(0, pool, room)
-        start = room.cumsum(0) - room + (free - taken.cumsum(0) + taken)[pool]
-        free += taken
+    def _store(self, part: Packed, first: int) -> None:
+        """Write rows, from this place on."""
+        room = part.size.clamp(min=FIRST_ROOM)
+        start = first + room.cumsum(0) - room
         which, within = members(part.size)
         total = torch.zeros_like(start).index_add_(0, which, part.pairs[:, 1].long())
-        entries = self._entries.view(-1, 2)
+        entries = self._pools.entries
         entries[start[which] + within] = part.pairs.to(entries.dtype)
         self._heads.view(-1, 4)[part.row] = torch.stack([start, part.size, total, room], 1).to(entries.dtype)
         top_word, top_count = entries[start].long().unbind(1)

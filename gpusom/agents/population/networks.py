@@ -9,7 +9,7 @@ import torch
 
 from gpusom.agents.population.adjacency import Adjacency
 from gpusom.io.spreadsheets.stamps import stamp_of
-from gpusom.kernels.streams import Purpose
+from gpusom.kernels.streams import Purpose, mix
 from gpusom.settings import Population
 from gpusom.settings.runs import Runs
 
@@ -63,6 +63,22 @@ def neighbours_of(runs: Runs) -> Neighbours:
             lists = network.hearers
         first_agent += population.size
     return Neighbours(torch.from_numpy(starts), torch.from_numpy(lists), graph)
+
+
+def effective_size(starts: torch.Tensor, lists: torch.Tensor) -> int:
+    """The size of a complete network in which two games share a player as often as in these, on average.
+
+    It is about the number of agents if all have the same degree, and far less if there are hubs, who hear many of the
+    games. `starts` is [graph, agent + 1]. Each agent speaks once, and those who chose the same hearer are counted.
+    """
+    graphs = len(starts)
+    agents = starts.shape[1] - 1
+    speaker = torch.arange(agents, device=starts.device)
+    hearer = lists[starts[:, :-1] + mix(speaker, 1) % starts.diff()].long()
+    heard = torch.zeros_like(hearer).scatter_add_(1, hearer, torch.ones_like(hearer))
+    pairs_with_one_hearer = int((heard * (heard - 1)).sum()) / graphs
+    # The other three ways to share a player involve a speaker, and every agent speaks as often.
+    return min(agents, int(4 * agents**2 / (3 * agents + pairs_with_one_hearer)))
 
 
 def _graphs_of(runs: Runs) -> tuple[list[tuple[Population, int]], torch.Tensor]:

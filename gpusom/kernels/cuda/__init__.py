@@ -6,6 +6,5 @@ from gpusom.kernels.cuda.models import TARGET
 from gpusom.kernels.cuda.searching import search
 from gpusom.kernels.cuda.summing import add_by_node
 from gpusom.kernels.cuda.training import train
-from gpusom.kernels.reference.maps import schedule
 
-__all__ = ["TARGET", "add_by_node", "draw", "expect", "schedule", "search", "train"]
+__all__ = ["TARGET", "add_by_node", "draw", "expect", "search", "train"]

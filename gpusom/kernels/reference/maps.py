@@ -1,6 +1,5 @@
 """The map kernels, and the scheduling of waves, as plain torch."""
 
-from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -85,23 +84,6 @@ def expect(centres: torch.Tensor, data: torch.Tensor, precision: torch.Tensor) -
         mixture.add_lanes(sums, lanes[:, None])
         evidence += mixture.evidence_of(least.cpu(), total.cpu(), precision)
     return sums, evidence
-
-
-def schedule(pairs: torch.Tensor, earliest: torch.Tensor, lanes: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """Each wave has the games that wait for no other, so that any lane can play any of them."""
-    waiting = torch.arange(len(pairs), device=pairs.device)
-    turn = torch.arange(lanes + 1, device=pairs.device)
-    while len(waiting):
-        agents = pairs.flatten()
-        earliest.scatter_reduce_(0, agents, waiting[:, None].expand(-1, 2).flatten(), "amin", include_self=False)
-        firsts = earliest.index_select(0, agents).view(-1, 2)
-        ready = firsts[:, 0].minimum(firsts[:, 1]) == waiting
-        places = waiting.masked_select(ready)
-        # Lanes take turns at what does not divide evenly, so that their pools fill alike.
-        yield places, (turn * len(places) + pairs[0, 0] % lanes) // lanes
-        later = (~ready).nonzero()[:, 0]
-        waiting = waiting.index_select(0, later)
-        pairs = pairs.index_select(0, later)
 
 
 def _gap(x: torch.Tensor, weights: torch.Tensor, missing: bool) -> torch.Tensor:
