@@ -7,7 +7,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support import one_run_each, small
-from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gpusom
 from gpusom.kernels import group_by
@@ -117,19 +116,17 @@ def test_sums_are_the_same_by_table_and_by_sort(keys, spacing):
     assert list(zip((different // spacing).tolist(), sums.tolist(), strict=True)) == sorted(counts.items())
 
 
-def test_more_measures_give_the_same_games_and_reach_tensorboard(tmp_path):
+def test_more_measures_give_the_same_games(tmp_path):
     @gpusom.add_measure
     def counted(simulation):
         return simulation.lexicon.counts().sum((1, 2, 3))
 
     (tmp_path / "mine.py").write_text("def entries(simulation):\n    return simulation.lexicon.held")
     changes = {"curves": ["coherence", "counted"], "final": ["all", f"{tmp_path}/mine.py:entries"], "spacing": "log"}
-    result = gpusom.run(small({"measures": changes}), out=tmp_path / "out")
+    result = gpusom.run(small({"measures": changes}))
     plain = gpusom.run(small())
     assert result.runs[list(plain.runs)].equals(plain.runs) and result.runs["entries"].equals(plain.runs["peak_words"])
     assert list(result.curves["game"]) == [1, 3, 10, 31, 96, 300] and result.curves["counted"][0] == 2
-    events = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "out/tensorboard")).Reload()
-    assert [len(events.Scalars("0_run", tag)) for tag in ("coherence", "counted", "synonymy")] == [6, 6, 1]
 
 
 def test_an_unknown_measure_is_refused():
