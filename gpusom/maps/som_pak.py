@@ -1,6 +1,7 @@
 """The files of SOM_PAK: `.dat` for data and `.cod` for a map."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,8 @@ def _write(path: Path, shape: str, table: np.ndarray, labels: Labels) -> None:
     ]
     if len(texts) != len(table) or any("#" in text for text in texts):
         raise GpusomError(f"labels needs one for each of the {len(table)} rows, and none with a #")
-    rows = (
-        " ".join([*("x" if value != value else str(value) for value in row), text]).rstrip()
-        for row, text in zip(table, texts, strict=True)
-    )
-    files.write(path, "\n".join([f"{table.shape[1]}{shape}", *rows, ""]))
+    features = table.shape[1]
+    cells = map(str, table.flat)  # the fewest digits that give the same float32
+    numbers = (" ".join(islice(cells, features)).replace("nan", "x") for _ in texts)
+    rows = (f"{row} {text}".rstrip() for row, text in zip(numbers, texts, strict=True))
+    files.write(path, "\n".join([f"{features}{shape}", *rows, ""]))

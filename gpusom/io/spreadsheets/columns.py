@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gpusom.errors import GpusomError
 from gpusom.io.spreadsheets.text import plain_name
@@ -47,6 +48,10 @@ def numbers(table: pd.DataFrame, path: Path) -> np.ndarray:
         if column.dtype.kind in "iufb":
             values[:, place] = column.to_numpy(float, na_value=np.nan)
             continue
+        if (plain := _plain_numbers(column)) is not None:
+            values[:, place] = plain
+            has_point = has_point or bool(as_text(column).str.contains(".", regex=False).any())
+            continue
         cells = matching(column, NUMBER, "a plain number", path).str.replace("−", "-", regex=False)
         has_point |= bool(cells.str.contains(".", regex=False).any())
         if len(with_comma := cells[cells.str.contains(",", regex=False, na=False)]):
@@ -57,6 +62,17 @@ def numbers(table: pd.DataFrame, path: Path) -> np.ndarray:
     if comma and (has_point or not comma_is_decimal):
         raise GpusomError(f"{path}: the comma in {comma!r} may mark decimals or thousands; save it with plain numbers")
     return values
+
+
+def _plain_numbers(column: pd.Series) -> np.ndarray | None:
+    """If every cell is a finite number as programs write it. That is seen several times as fast as a pattern."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    try:
+        values = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def matching(column: pd.Series, pattern: str, meaning: str, path: Path) -> pd.Series:

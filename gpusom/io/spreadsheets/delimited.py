@@ -187,4 +187,5 @@ def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
     """Without blank rows and columns. The other columns keep their numbers."""
     cells = pd.DataFrame({place: as_text(column) for place, (_, column) in enumerate(cells.items())})
     filled = cells != ""
-    return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    rows = filled.to_numpy(bool).any(1)
+    return cells.loc[slice(None) if rows.all() else rows, filled.any(axis=0)]

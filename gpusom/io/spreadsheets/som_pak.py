@@ -1,6 +1,7 @@
 """The text of SOM_PAK's files: the number of features, and then rows of them, each with any labels."""
 
 import re
+from array import array
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,12 +35,18 @@ def parse(text: str, path: Path) -> Entries:
     if not re.fullmatch("[1-9][0-9]{0,8}", header[0]):
         raise GpusomError(f"{path} must start with the number of features")
     features = int(header[0])
-    rows: list[list[float]] = []
+    values = array("d")  # a list for each row would make every round of garbage collection longer
     labels: list[str | None] = []
     for number, cells in lines:
         try:
-            rows.append([np.nan if cells[place] in ("x", "X") else float(cells[place]) for place in range(features)])
-        except (IndexError, ValueError):
-            raise GpusomError(f"{path}, line {number}: it needs {features} numbers, with x for a missing one") from None
-        labels.append(plain_name(" ".join(cells[features:]).partition("#")[0]) or None)
-    return Entries([cell.lower() for cell in header], np.array(rows, float).reshape(len(rows), features), labels)
+            values.extend([np.nan if cell in ("x", "X") else float(cell) for cell in cells[:features]])
+        except ValueError:
+            cells = []
+        if len(cells) < features:
+            raise GpusomError(f"{path}, line {number}: it needs {features} numbers, with x for a missing one")
+        labels.append(_label(cells[features:]) if len(cells) > features else None)
+    return Entries([cell.lower() for cell in header], np.array(values).reshape(len(labels), features), labels)
+
+
+def _label(cells: list[str]) -> str | None:
+    return plain_name(" ".join(cells).partition("#")[0]) or None
