@@ -172,5 +172,6 @@ def _check_entries(entries: torch.Tensor, runs: int, agents: int, nodes: int) ->
         "word": (0, 2**62 // runs),  # measures number a word of a run as word * runs + run
         "count": (1, 2**62 // max(1, len(entries))),  # so that no total wraps
     }
-    for (name, within), column in zip(bounds.items(), entries.unbind(1), strict=True):
+    ends = torch.stack(entries.aminmax(dim=0)) if len(entries) else entries  # in one pass, as a column is strided
+    for (name, within), column in zip(bounds.items(), ends.unbind(1), strict=True):
         check_tensor(f"entries' {name}", column, torch.int64, column.shape, within)
