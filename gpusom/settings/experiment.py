@@ -8,7 +8,7 @@ from typing import Any, Self
 from gpusom.errors import GpusomError
 from gpusom.io import held_data
 from gpusom.settings.channels import Channels
-from gpusom.settings.fields import Group, choice, setting
+from gpusom.settings.fields import Group, choice, flatten, setting
 from gpusom.settings.game import Game
 from gpusom.settings.learners import LearnerSettings
 from gpusom.settings.map import Map
@@ -21,7 +21,7 @@ from gpusom.settings.tags import MAPS, NOTHING, RUN, SHAPE
 MOST_NODES = 32_767  # BMU tables hold 16-bit node numbers
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Experiment(Group):
     """All the settings of one point, in groups such as `population`. It cannot be changed: `replace` gives a copy."""
 
@@ -101,6 +101,19 @@ class Experiment(Group):
         `stimuli` can be an array, `population.network` a networkx graph, and `population.lexicon` a data frame.
         """
         return Group.replace(self, changes)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from the defaults, as `replace` takes them."""
+        defaults = dict(flatten(Experiment().to_dict()))
+        return {key: value for key, value in flatten(self.to_dict()) if value != defaults.get(key)}
+
+    def __repr__(self) -> str:
+        return f"Experiment().replace({changes!r})" if (changes := self.changes()) else "Experiment()"
+
+    def _repr_html_(self) -> str:
+        from gpusom.settings.display import card, settings_html  # which builds on this module
+
+        return card("Experiment", settings_html(self, {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle carries the arrays that the settings name, as another process does not hold them."""

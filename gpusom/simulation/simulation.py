@@ -32,7 +32,7 @@ from gpusom.settings.fields import Spec
 from gpusom.settings.plan import Plan, as_experiment
 from gpusom.settings.revisions import REVISION, change_since
 from gpusom.settings.runs import Runs
-from gpusom.simulation import events
+from gpusom.simulation import display, events
 from gpusom.simulation.given_weights import checked_weights
 from gpusom.simulation.history import History
 from gpusom.simulation.initial_lexicon import first_entries
@@ -87,6 +87,12 @@ class Simulation:
             if len(entries := first_entries(runs, self._concepts)):
                 self.lexicon.restore(entries)
             self.games.start_agents()
+
+    def __repr__(self) -> str:
+        return f"<{display.headline(self)}>"
+
+    def _repr_html_(self) -> str:
+        return display.simulation_html(self)
 
     @property
     def runs(self) -> Runs:
@@ -217,6 +223,11 @@ class Simulation:
         self._load_game()
         self.find_files("stimuli", "survey", "lexicon")
         return glossary.gloss(self.games, run)
+
+    def lexicon_of(self, agent: int = 0, run: int = 0) -> pd.DataFrame:
+        """A row for each word that an agent holds at a node: its spelling, its count, and its share of the node's."""
+        self._need_given_words()
+        return display.lexicon_table(self, agent, run)
 
     def spell(self, word: int, run: int = 0) -> str:
         """A word's number, as `names` and the lexicon give it, as text. Within a run, no two words are spelt alike."""
