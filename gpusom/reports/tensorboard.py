@@ -1,19 +1,20 @@
 """Event files. TensorBoard goes blank beyond 500 folders, so their number is bounded."""
 
-import io
 import random
 import re
 import shlex
 import shutil
+import struct
 import sys
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import pandas as pd
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -21,11 +22,11 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.custom_scalar import layout_pb2
 from tensorboard.plugins.custom_scalar import metadata as custom_scalar
 from tensorboard.plugins.hparams import summary_v2 as hparams
-from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
 from gpusom.io import files
 from gpusom.measures.catalogue import LABELS
+from gpusom.reports.labels import short_keys, short_texts
 from gpusom.settings.plan import Plan, show
 from gpusom.simulation.simulation import Simulation
 
@@ -50,30 +51,45 @@ def how_to_watch(out: Path) -> str:
     )
 
 
-def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curves: Table) -> None:
+def write_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curves: Table, again: bool = False) -> None:
     """A folder for each of these points that has one: its curves with their bands, and its settings."""
     points = points[np.isin(points, _shown(len(plan.points))[:FOLDERS])]
     if not len(points):
         return
-    finals = summary(points).set_index("point")
+    names = _names(plan)
+    table = summary(points).set_index("point")
+    finals = {name: table[name].to_dict() for name in measures_in(table)}
     for point, columns in _by_point(curves(points)):
-        folder = out / "tensorboard" / _name(plan, point)
-        if any(folder.glob("events.out.tfevents.*")):
+        folder = out / "tensorboard" / names[point]
+        if not again and any(folder.glob("events.out.tfevents.*")):
             continue  # an earlier attempt completed it
-        bands = _scalars(columns.pop("game"), {tag: columns[tag] for tag in _tags(columns)})
+        bands = _scalars(columns.pop("game"), {_tag(name): values for name, values in columns.items()})
         events = []
         if plan.swept:
             values = {key: _plain(column[point]) for key, column in plan.swept.items()}
-            events.append(_event(hparams.hparams_pb(values, trial_id=_name(plan, point).split("_")[0])))
-        last = {name: [finals.at[point, name]] for name in measures_in(finals) if name not in columns}
+            events.append(_event(hparams.hparams_pb(values, trial_id=names[point].split()[0])))
+        last = {_tag(name): [values[point]] for name, values in finals.items() if name not in columns}
         events += _scalars([plan.points[point].games], last)
         _write(folder, chain(bands, events))
+
+
+def replace_points(out: Path, plan: Plan, points: np.ndarray, summary: Table, curves: Table) -> None:
+    """For folders that show other numbers or fewer runs, as the sweep has grown, or that an earlier release named."""
+    wanted = set(_names(plan).values())
+    for folder in filter(Path.is_dir, list(out.glob("tensorboard/*"))):
+        is_ours = all(file.name.startswith("events.out.tfevents.gpusom") for file in folder.iterdir())
+        if is_ours and folder.name not in wanted and not folder.name.startswith("live-"):
+            shutil.rmtree(folder)
+    write_points(out, plan, points, summary, curves, again=True)
 
 
 def write_overview(
     out: Path, plan: Plan, summary: pd.DataFrame, curves: pd.DataFrame, images: Mapping[str, bytes]
 ) -> None:
     """The figures, the columns of HParams, the layout of the bands, and the points that have no folder."""
+    points = summary["point"].to_numpy()
+    if not all((out / "tensorboard" / name).is_dir() for point, name in _names(plan).items() if point in points):
+        replace_points(out, plan, points, partial(_rows_of, summary), partial(_rows_of, curves))
     events = [
         _event(Summary(value=[Summary.Value(tag=f"figures/{name}", image=_image(png))])) for name, png in images.items()
     ]
@@ -87,10 +103,10 @@ def write_overview(
     events.append(_event(Summary(value=[value])))
     if plan.swept:
         declared = [hparams.HParam(key, _domain(column)) for key, column in plan.swept.items()]
-        metrics = [hparams.Metric(name) for name in measures_in(summary)]
+        metrics = [hparams.Metric(_tag(name), display_name=name) for name in measures_in(summary)]
         events.append(_event(hparams.hparams_config_pb(declared, metrics)))
     _write(out / "tensorboard", events)
-    others = curves[curves["point"].isin(_shown(len(plan.points))[FOLDERS:])]
+    others = _rows_of(curves, _shown(len(plan.points))[FOLDERS:])
     if "cs" in others and len(others):
         _write(out / "tensorboard" / "more points", _more_points(others))
 
@@ -132,7 +148,16 @@ def measures_in(table: Any) -> list[str]:
     return [name for name in table if f"{name}_low" in table and name not in LABELS]
 
 
-def _tags(columns: Mapping[str, Any]) -> list[str]:
+def _tag(column: str) -> str:
+    """TensorBoard sorts its cards by their tags, and opens on the first. That is to be CS."""
+    return column if column in ("cs", "cs_low", "cs_high") else f"measures/{column}"
+
+
+def _rows_of(table: pd.DataFrame, points: Any) -> pd.DataFrame:
+    return table[table["point"].isin(points)]
+
+
+def _with_bounds(columns: Mapping[str, Any]) -> list[str]:
     return [name + end for name in measures_in(columns) for end in ("", "_low", "_high")]
 
 
@@ -143,14 +168,23 @@ def _shown(points: int) -> list[int]:
 
 
 def _by_point(curves: pd.DataFrame) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
-    columns = {name: curves[name].to_numpy() for name in ("game", *_tags(curves))}  # type: ignore[arg-type]
+    columns = {name: curves[name].to_numpy() for name in ("game", *_with_bounds(curves))}  # type: ignore[arg-type]
     for point, rows in curves.groupby("point").indices.items():
         yield int(point), {name: column[rows] for name, column in columns.items()}  # type: ignore[call-overload]
 
 
-def _name(plan: Plan, point: int) -> str:
-    label = re.sub(r"[^A-Za-z0-9.=+-]+", "_", plan.label(point))[:100].strip("._")
-    return f"{point:0{len(str(len(plan.points) - 1))}}_{label}"
+def _names(plan: Plan) -> dict[int, str]:
+    """The folder of each point that has one, such as "07 size=4 noise=0.1". TensorBoard shows little of a name."""
+    points = _shown(len(plan.points))[:FOLDERS]
+    columns = {short: [plan.swept[key][point] for point in points] for key, short in short_keys(plan.swept).items()}
+    texts = {short: short_texts(column, 20) for short, column in columns.items() if len(set(column)) > 1}
+    names = {}
+    for place, point in enumerate(points):
+        label = " ".join(f"{short}={column[place]}" for short, column in texts.items()) or "run"
+        label = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", label)  # which some file system refuses
+        label = label.encode(errors="replace")[:200].decode(errors="ignore").rstrip(". ")
+        names[point] = f"{point:0{len(str(len(plan.points) - 1))}} {label}"
+    return names
 
 
 def _scalars(steps: Any, columns: Mapping[str, Any]) -> Iterator[Event]:
@@ -174,7 +208,8 @@ def _image(png: bytes) -> Summary.Image:
 
 
 def _band(name: str) -> layout_pb2.Chart:
-    series = layout_pb2.MarginChartContent.Series(value=name, lower=f"{name}_low", upper=f"{name}_high")
+    tag = _tag(name)
+    series = layout_pb2.MarginChartContent.Series(value=tag, lower=f"{tag}_low", upper=f"{tag}_high")
     return layout_pb2.Chart(title=name, margin=layout_pb2.MarginChartContent(series=[series]))
 
 
@@ -208,9 +243,15 @@ def _restart() -> Event:
 
 
 def _records(events: Iterable[Event]) -> bytes:
-    """An event takes many times the memory of its record, so they should come one by one."""
-    buffer = io.BytesIO()
-    writer = RecordWriter(buffer)
+    """As TFRecords. An event takes many times the memory of its record, so they should come one by one."""
+    records = bytearray()
     for event in events:
-        writer.write(event.SerializeToString())
-    return buffer.getvalue()
+        data = event.SerializeToString()
+        records += _with_checksum(struct.pack("<Q", len(data))) + _with_checksum(data)
+    return bytes(records)
+
+
+def _with_checksum(data: bytes) -> bytes:
+    """TensorBoard's own writer works these out in plain Python, which takes longer than a sweep's games."""
+    crc = google_crc32c.value(data)
+    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
