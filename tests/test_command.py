@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from plotly.offline import get_plotlyjs
 from support import SMALL_ARGUMENTS, assert_same_tables, small
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
@@ -32,7 +33,7 @@ def test_the_paper(capsys, tmp_path):
     assert {"cs.png", "maps.png"} <= {file.name for file in (tmp_path / "paper/figures").iterdir()}
     events = EventMultiplexer().AddRunsFromDirectory("paper/tensorboard").Reload()
     curve = result.curves.query("point == 2")
-    logged = events.Scalars("2_population.size=10", "cs")
+    logged = events.Scalars("2 size=10", "cs")
     assert [event.step for event in logged] == list(curve["game"]) == list(range(100, 10_001, 100))
     assert [event.value for event in logged] == pytest.approx(list(curve["cs"]))
     assert {"figures/cs", "figures/maps"} <= set(events.Runs()["."]["images"])
@@ -157,8 +158,8 @@ def test_long_and_odd_values_stay_text(tmp_path):
     result = run("stimuli=image", "stimuli.path=" + ",".join(f"'{name}'" for name in names))
     assert list(result.summary["stimuli.path"]) == names
     assert pd.read_csv("out/summary.csv")["stimuli.path"][1] == "'=1+1.png"
-    assert "<b>" not in (tmp_path / "out/report.html").read_text()
-    assert len(list((tmp_path / "out/tensorboard").glob("[01]_*/*"))) == 2
+    assert "<b>" not in (tmp_path / "out/report.html").read_text().replace(get_plotlyjs(), "")
+    assert len(list((tmp_path / "out/tensorboard").glob("[01] */*"))) == 2
 
 
 def test_commands_in_the_same_second_get_separate_folders(tmp_path, monkeypatch):

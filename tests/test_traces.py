@@ -30,6 +30,9 @@ def test_a_runs_figures_come_from_stored_tables(tmp_path, monkeypatch):
         assert agents["word"].tolist() == said[topic].tolist()
         assert sorted(agents["neighbours"].iloc[0]) == [1, 4]
     assert_redrawn_without_playing(tmp_path, monkeypatch)
+    main(["report", str(tmp_path), "--format", "pdf"])
+    assert {file.stem for file in tmp_path.glob("figures/*.pdf")} == {"cs", "maps", "shares", "network"}
+    assert (tmp_path / "report.html").read_text("utf-8").count("<figure>") == 3
 
 
 @pytest.mark.slow

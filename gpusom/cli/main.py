@@ -54,7 +54,10 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run an experiment or a sweep; `gpusom run --help` lists the settings")
     report = commands.add_parser("report", help="redraw the figures and the report of an output folder")
     report.add_argument("folder")
-    report.add_argument("measures", nargs="*", metavar="MEASURE", help="which to print and draw")
+    report.add_argument("measures", nargs="*", metavar="MEASURE", help="to print, and to add to the figures")
+    report.add_argument(
+        "--format", action="append", default=[], choices=["pdf", "svg"], help="also write each figure like this"
+    )
     report.set_defaults(command=_report)
     repeat = commands.add_parser("repeat", help="run the settings stored in an output folder again")
     repeat.add_argument("folder")
@@ -101,11 +104,12 @@ def _report(options: argparse.Namespace) -> None:
 
     result = Result.load(options.folder)
     folder = Folder(options.folder)
-    if options.measures:
-        result = result.showing(options.measures)
+    printed = result.showing(options.measures) if options.measures else result
     with folder.locked():
-        write_report(result, folder.path)
-    present(result)
+        write_report(result, folder.path, options.measures, options.format)
+    present(printed)
+    if options.format:
+        print(f"Figures: {folder.path / 'figures'}")
 
 
 def _repeat(options: argparse.Namespace) -> None:

@@ -9,31 +9,30 @@ from matplotlib.figure import Figure
 
 from gpusom.maps.training import lattice_of
 from gpusom.measures.catalogue import LABELS
-from gpusom.reports import charts
-from gpusom.reports.nodes import maps_figure
+from gpusom.reports import charts, heat, views
+from gpusom.reports.nodes import maps_figure, with_hex_colours
 from gpusom.reports.tables import published, shown_measures
 from gpusom.reports.tiles import tiles_figure
 from gpusom.sweeps.result import Result
 
+MOST_SCATTERED_KEYS = 12
+
 
 class Exhibit(NamedTuple):
     name: str
-    caption: str
+    caption: str | None  # None if the page draws the like for itself
     figure: Figure
 
 
-def exhibits(result: Result) -> Iterator[Exhibit]:
+def exhibits(result: Result, most_numbers: int = heat.MOST_NUMBERS) -> Iterator[Exhibit]:
+    """`most_numbers` is for heat maps, whose numbers take most of their time."""
     plan = result.plan
-    for case, summary in _cases(result):
+    for case, summary in views.cases_of(result):
         for measure in (name for name in shown_measures(result) if name not in LABELS):
-            for name, caption, figure in _charts(result, summary, measure):
-                yield Exhibit(
-                    re.sub(r"\W", "_", f"{case} {name}".strip()), f"{case}: {caption}" if case else caption, figure
-                )
+            for name, figure in _charts(result, summary, measure, most_numbers):
+                yield Exhibit(re.sub(r"\W", "_", f"{case} {name}".strip()), None, figure)
     if len(result.maps) > 2:
-        where = f" of {plan.label(0)}" if plan.swept else ""
-        caption = f"Two agents' maps at the end of the first run{where}. Each node shows its colour and likeliest word."
-        yield Exhibit("maps", caption, maps_figure(result.maps, lattice_of(plan.base.map)))
+        yield Exhibit("maps", None, maps_figure(with_hex_colours(result.maps), lattice_of(plan.base.map)))
     for point in result.pictures["point"].unique() if len(result.pictures) else ():
         tiles = result.pictures[result.pictures["point"] == point]
         where = f" of {plan.label(point)}" if plan.swept else ""
@@ -41,49 +40,46 @@ def exhibits(result: Result) -> Iterator[Exhibit]:
         yield Exhibit(f"learnt_{point}", caption, tiles_figure(tiles))
 
 
-def _cases(result: Result) -> list[tuple[str, pd.DataFrame]]:
-    """Cases that sweep different keys are drawn apart."""
-    summary = result.summary
-    if "case" in summary:
-        cases = [(str(case), rows) for case, rows in summary.groupby("case", sort=False)]
-        if len({tuple(_varying(result, rows)) for _, rows in cases}) > 1:
-            return cases
-    return [("", summary)] if len(summary) else []
+def curves_suit(result: Result, summary: pd.DataFrame, measure: str) -> bool:
+    """Whether a few curves give a fair picture of these points."""
+    few = len(views.varying(result, summary)) <= 1 or len(summary) <= views.MOST_LINES
+    return few and measure in result.curves
 
 
-def _varying(result: Result, summary: pd.DataFrame) -> list[str]:
-    return [key for key in result.plan.swept if summary[key].nunique(dropna=False) > 1]
+def curves_of(result: Result, summary: pd.DataFrame, measure: str, most: int = views.MOST_LINES) -> Figure:
+    curves = result.curves[result.curves["point"].isin(summary["point"])]
+    log = result.plan.base.measures.spacing == "log"
+    return charts.curves_figure(curves, views.varying(result, summary), measure, log, most)
 
 
-def _charts(result: Result, summary: pd.DataFrame, measure: str) -> Iterator[Exhibit]:
-    name = charts.title_of(measure)
-    keys = _varying(result, summary)
-    curves = result.curves[result.curves["point"].isin(summary["point"])] if measure in result.curves else None
-    if curves is not None and (len(keys) <= 1 or len(summary) <= charts.MOST_LINES):
-        some = f", for {charts.MOST_LINES} of the points" if len(summary) > charts.MOST_LINES else ""
-        figure = charts.curves_figure(curves, keys, measure, result.plan.base.measures.spacing == "log")
-        yield Exhibit(measure, f"Mean {name} over time, with 95% confidence bands{some}.", figure)
-    if summary[measure].isna().all():
+def dots_of(result: Result, summary: pd.DataFrame, measure: str) -> Figure:
+    keys = views.varying(result, summary)
+    return charts.dots_figure(summary, keys, measure, published(result, measure)[summary.index])
+
+
+def scatter_of(result: Result, summary: pd.DataFrame, measure: str, colour: str | None = None) -> Figure:
+    """The measure against each key, the most influential first."""
+    keys = views.by_influence(summary, views.varying(result, summary), measure)
+    return charts.scatter_figure(summary, keys[:MOST_SCATTERED_KEYS], measure, colour)
+
+
+def _charts(result: Result, summary: pd.DataFrame, measure: str, most_numbers: int) -> Iterator[tuple[str, Figure]]:
+    keys = views.varying(result, summary)
+    if curves_suit(result, summary, measure):
+        yield measure, curves_of(result, summary, measure)
+    if not views.has_values(summary[measure]):
+        return
+    if views.is_scattered(summary, keys):
+        yield f"{measure}_scatter", scatter_of(result, summary, measure)
         return
     if len(keys) >= 2:
-        figure, averaged = charts.heat_figure(summary, keys, measure)
-        over = f", averaged over {', '.join(averaged)}" if averaged else ""
-        yield Exhibit(f"{measure}_heat", f"Mean final {name}{over}.", figure)
-    if x := _numeric_axis(summary, keys):
-        figure = charts.final_figure(summary, x, [key for key in keys if key != x], measure)
-        yield Exhibit(f"{measure}_final", f"Mean final {name}, with 95% confidence bands.", figure)
+        x, y, *others = views.by_levels(summary, keys)
+        yield f"{measure}_heat", heat.heat_figure(summary, x, y, others, measure, most_numbers)
+    if axis := views.numeric_axis(summary, keys):
+        yield f"{measure}_final", charts.lines_figure(summary, axis, [key for key in keys if key != axis], measure)
     elif (
         len(keys) == 1
-        and len(summary) <= charts.MOST_PANELS
-        and (curves is None or published(result, measure).notna().any())
+        and len(summary) <= views.MOST_DOTS
+        and (measure not in result.curves or published(result, measure).notna().any())
     ):
-        figure = charts.dots_figure(summary, keys[0], measure, published(result, measure)[summary.index])
-        yield Exhibit(f"{measure}_final", f"Mean final {name}, with 95% confidence intervals.", figure)
-
-
-def _numeric_axis(summary: pd.DataFrame, keys: list[str]) -> str | None:
-    """The numeric key with the most values, if it has enough and the other keys make few lines."""
-    numeric = [key for key in keys if summary[key].dtype.kind in "if" and summary[key].nunique() >= 4]
-    x = max(numeric, key=lambda key: summary[key].nunique(), default=None)
-    others = [key for key in keys if key != x]
-    return x if len(summary[others].drop_duplicates()) <= charts.MOST_LINES or not others else None
+        yield f"{measure}_final", dots_of(result, summary, measure)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpusom.reports.style import panels, shorten
+from gpusom.reports.labels import shorten
+from gpusom.reports.style import panels
 from gpusom.stimuli import colours
 from gpusom.stimuli.wcs.archive import LAB, read_languages
 from gpusom.stimuli.wcs.yardstick import Yardstick, agreement_of, encoder_of, languages_in

@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from gpusom.errors import GpusomError
 from gpusom.maps.base import Maps
+from gpusom.reports.labels import shorten
 from gpusom.reports.nodes import draw_cells, draw_labels
-from gpusom.reports.style import panels, shorten
+from gpusom.reports.style import panels
 
 MOST_PLANES = 64
 

@@ -13,9 +13,10 @@ from PIL import Image
 
 from gpusom.kernels.lattice import Lattice
 from gpusom.maps.training import lattice_of
+from gpusom.reports.labels import shorten
 from gpusom.reports.munsell import information_plane, mode_maps
-from gpusom.reports.nodes import maps_figure
-from gpusom.reports.style import as_png, panels, shorten, word_colours
+from gpusom.reports.nodes import maps_figure, with_hex_colours
+from gpusom.reports.style import as_file, as_png, panels, word_colours
 from gpusom.stimuli.wcs.yardstick import yardstick_at
 from gpusom.sweeps.result import Result, read_table
 from gpusom.sweeps.traces import TRACES, trace_file
@@ -56,7 +57,7 @@ def animation(frames: pd.DataFrame, lattice: Lattice) -> bytes:
     """A GIF."""
     images = []
     for game, maps in frames.groupby("game"):
-        figure = maps_figure(maps.reset_index(drop=True), lattice)
+        figure = maps_figure(with_hex_colours(maps), lattice)
         figure.suptitle(f"After game {game:,}: CS {maps['cs'].iloc[0]:.2f}")
         images.append(Image.open(io.BytesIO(as_png(figure, dpi=80))).convert("RGB"))
     gif = io.BytesIO()
@@ -103,7 +104,9 @@ RUN_PLOTS = {
 }
 
 
-def drawn(name: str, result: Result, out: Path) -> bytes:
-    """One of RUN_PLOTS, from what the output folder holds."""
+def drawn(name: str, result: Result, out: Path, kind: str = "png") -> bytes:
+    """One of RUN_PLOTS, from what the output folder holds. The animation is always a GIF."""
     made = RUN_PLOTS[name].draw(result, read_table(trace_file(out, name)) if name in TRACES else None)
-    return made if isinstance(made, bytes) else as_png(made)
+    if isinstance(made, bytes):
+        return made
+    return as_png(made) if kind == "png" else as_file(made, kind)

@@ -8,6 +8,9 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from gpusom.reports.fonts import make_legible
 
 STYLE: Any = {
     "text.parse_math": False,  # users' text stays text
@@ -17,6 +20,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "svg.hashsalt": "gpusom",
 }
 
 
@@ -32,9 +37,12 @@ def panels(count: int, across: int, width: float, height: float, **options: Any)
             spare.remove()
         yield figure, axes[:count]
         # A log axis writes its numbers as formulas, which this style does not parse.
-        for axis in (axis for each in axes[:count] for axis in (each.xaxis, each.yaxis) if axis.get_scale() == "log"):
+        for axis in (axis for each in figure.axes for axis in (each.xaxis, each.yaxis) if axis.get_scale() == "log"):
             axis.set_major_formatter("{x:,.10g}")
             axis.set_minor_formatter("")
+        # This also makes the ticks, which would else be made in the style of whoever saves the figure.
+        for text in figure.findobj(Text):
+            make_legible(text)
 
 
 def word_colours() -> list[Any]:
@@ -46,11 +54,13 @@ def word_colours() -> list[Any]:
 
 
 def as_png(figure: Figure, dpi: int = 120) -> bytes:
+    return as_file(figure, "png", dpi=dpi, pil_kwargs={"compress_level": 3})
+
+
+def as_file(figure: Figure, kind: str, **options: Any) -> bytes:
+    """A PNG, PDF or SVG. It carries no date, so the same figure gives the same bytes."""
     buffer = io.BytesIO()
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
     with matplotlib.rc_context(STYLE):
-        figure.savefig(buffer, format="png", dpi=dpi)
+        figure.savefig(buffer, format=kind, metadata=undated, **{"dpi": 300} | options)
     return buffer.getvalue()
-
-
-def shorten(text: str, length: int = 28) -> str:
-    return text if len(text) <= length else "…" + text[1 - length :]

@@ -22,6 +22,11 @@ def shown_measures(result: Result) -> list[str]:
     return [name for name in dict.fromkeys((*study.show, *named)) if name in result.measures]
 
 
+def size_of(result: Result) -> str:
+    counts = {"point": len(result.summary), "run": len(result.runs)}
+    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+
+
 def published(result: Result, measure: str) -> pd.Series:
     """For each row of the summary, the study's published value of the measure, or NaN."""
     plan = result.plan

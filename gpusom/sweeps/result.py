@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,9 @@ from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.columns import with_derived_settings, without_means_of_labels
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TABLES = ("curves", "summary", "maps", "runs")  # in the order of writing
 OPTIONAL_TABLES = ("pictures", "point_maps")  # written before those, unless they are empty
@@ -53,6 +56,30 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result of {len(self.runs):,} runs\n{self.summary}"
+
+    def _repr_html_(self) -> str:
+        from gpusom.reports.notebook import result_html
+
+        return result_html(self)
+
+    def plot(
+        self,
+        measure: str | None = None,
+        kind: str | None = None,
+        x: str | None = None,
+        y: str | None = None,
+        colour: str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> "Figure":
+        """A matplotlib figure of a measure: by default, of the first that the study shows, in the kind that suits.
+
+        `kind` is "curves", "lines", "dots", "heat", "scatter" or "maps". `x` and `y` name swept keys. In a scatter
+        plot, they and `colour` may name measures too. `where` keeps some points, as `{"game.radius": [0, 1]}` or
+        `{"point": 3}` does.
+        """
+        from gpusom.reports.plotting import plot  # matplotlib is slow to import
+
+        return plot(self, measure, kind, x, y, colour, where)
 
     def simulation(self, point: int = 0, device: str = "auto", engine: str = "auto") -> Simulation:
         """The final state of all repetitions of a point, to inspect or to play on."""
