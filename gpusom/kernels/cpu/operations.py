@@ -17,11 +17,15 @@ FLOAT = llvm.DoubleType()
 FLOAT32 = llvm.FloatType()
 TYPES = {bool: BOOL, int: INT, float: FLOAT}
 ON_INTS = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or_", "^": "xor", "not": "not_"}
+KEEP_32_BITS = ("&", "|", "^", "<", "<=", ">", ">=", "==", "!=", "select")
 ON_FLOATS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 
 
 def compute(builder: Any, operation: str, operands: list[Any]) -> Any:
     on_floats = _element_of(operands[-1].type) == FLOAT
+    if operation in KEEP_32_BITS and (halves := _as_int32_vectors(operands)):
+        result = compute(builder, operation, halves)
+        return result if result.type.element == BOOL else widened(builder, result)
     if operation in OTHERS:
         return OTHERS[operation](builder, *operands)
     if method := (ON_FLOATS if on_floats else ON_INTS).get(operation):
@@ -68,6 +72,25 @@ def _element_of(kind: Any) -> Any:
 def _like(value: Any, element: Any) -> Any:
     """The type with as many elements as the value has."""
     return llvm.VectorType(element, value.type.count) if isinstance(value.type, llvm.VectorType) else element
+
+
+def _as_int32_vectors(operands: list[Any]) -> list[Any]:
+    """If they are vectors whose ints all came from 32 bits, and else none. LLVM loses sight of that across loops."""
+    kind = operands[-1].type
+    if not isinstance(kind, llvm.VectorType) or kind.element != INT:
+        return []
+    halves = llvm.VectorType(INT32, kind.count)
+    found = []
+    for operand in operands:
+        if operand.type.element == BOOL:
+            found.append(operand)
+        elif getattr(operand, "opname", "") == "sext" and operand.operands[0].type == halves:
+            found.append(operand.operands[0])
+        elif isinstance(operand, llvm.Constant) and all(abs(each.constant) < 1 << 31 for each in operand.constant):
+            found.append(halves([each.constant for each in operand.constant]))
+        else:
+            return []
+    return found
 
 
 def _quotient(builder: Any, a: Any, b: Any) -> Any:

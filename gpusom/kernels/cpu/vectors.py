@@ -123,6 +123,8 @@ class _VectorEmitter(Emitter):
         return self.builder.add(first, self.builder.mul(first.type(list(range(self.lanes))), first.type(step)))
 
     def splat(self, value: Any) -> Any:
+        if isinstance(value, llvm.Constant):
+            return llvm.VectorType(value.type, self.lanes)([value] * self.lanes)
         if getattr(value, "opname", "") in ("fpext", "sext"):  # so that what follows can see that it is narrow
             return widened(self.builder, self.splat(value.operands[0]))
         one = self.first_lane(value)
