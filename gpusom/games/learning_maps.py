@@ -1,26 +1,36 @@
 """The concept model of the learning rule: a map over context, expression and identity, which trains during games."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from gpusom.agents.concepts import FAR, lay_nodes
+from gpusom.agents.lexicon.rows import size, word_at
 from gpusom.agents.population.start import speller
 from gpusom.games.declarations import OwnArray, Parameter, Table, parameter
 from gpusom.games.perception import ConceptModel, perceive
 from gpusom.games.world import NO_WORD, Agent, World, array, setting, table
 from gpusom.kernels import channels
-from gpusom.kernels.channels import BLOCK, Channels, Nearest
-from gpusom.kernels.compiler.primitives import float32
+from gpusom.kernels.channels import BLOCK, Channels
+from gpusom.kernels.compiler.primitives import float32, parallel_range, prefer_warp
+from gpusom.kernels.memory import LINE
+from gpusom.kernels.ranking import Nearest
 from gpusom.maps.minds.minds import Minds
 from gpusom.maps.training import lattice_of
 from gpusom.settings import Experiment, Map
 from gpusom.stimuli import feature_count
 
 NOBODY = -1
+VECTOR = LINE // 4  # weights
 CUT = 1e-3  # nodes that would be pulled less than this do not move
+
+
+class Strongest(NamedTuple):
+    strength: int  # or 0, if none is above that
+    first: int  # the places of the first and the last word that have it
+    last: int
 
 
 def _real(read: Any) -> Parameter:
@@ -28,8 +38,8 @@ def _real(read: Any) -> Parameter:
 
 
 def _given(point: Experiment) -> int:
-    size = point.population.size
-    return min(round(size * max(0, 1 - 2 * point.channels.autonomy)), size - point.population.lay)
+    agents = point.population.size
+    return min(round(agents * max(0, 1 - 2 * point.channels.autonomy)), agents - point.population.lay)
 
 
 def _width(point: Experiment) -> int:
@@ -59,6 +69,14 @@ def _pulls(point: Experiment) -> np.ndarray:
     return _neighbourhoods(shape, *sizes, point.channels.sigma, point.population.lay_side)
 
 
+def _reaches(point: Experiment) -> np.ndarray:
+    """[is a layman, bmu, 2]: a range of nodes with all that are pulled. It starts where a CPU's vector does."""
+    pulled = _pulls(point) > 0
+    first = pulled.argmax(2) // VECTOR * VECTOR
+    end = pulled.shape[2] - pulled[..., ::-1].argmax(2)
+    return np.stack([first, end], 2)
+
+
 WORD_WIDTH = parameter("channels.word_width")
 AGENT_WIDTH = Parameter(lambda point: point.agent_width)
 WIDTH = Parameter(_width, is_derived=True)
@@ -74,10 +92,10 @@ LAYMEN = Parameter(lambda point: point.population.lay)
 
 MAPS = OwnArray("minds", torch.float32, ("agent", WIDTH, PADDED_NODES))
 INPUT = OwnArray("input", torch.float32, (WIDTH,), is_scratch=True)
-DISTANCES = OwnArray("distances", torch.float32, (PADDED_NODES,), is_scratch=True)
 RECALLED = OwnArray("recalled", torch.int32, (WORD_WIDTH,), is_scratch=True)
 AGENT_CODE = OwnArray("agent_code", torch.int32, (AGENT_WIDTH,), is_scratch=True)  # only its length is read
 PULLS = Table(_pulls, memory=lambda point: 56 * _padded_nodes(point) ** 2)
+REACHES = Table(_reaches)
 HADAMARD = Table(lambda point: channels.hadamard())
 
 
@@ -95,7 +113,7 @@ def search(world: World, agent: Agent, word: int, who: int, openness: float = 1.
         channels.encode(x, widths.context + widths.word, widths.agent, who, table(world, HADAMARD))
         identity = float32(openness * setting(world, IDENTITY))
     weights = Channels(setting(world, CONTEXT), expression, identity)
-    return channels.nearest(array(world, MAPS)[agent.number], x, widths, weights, array(world, DISTANCES))
+    return channels.nearest(array(world, MAPS)[agent.number], x, widths, weights)
 
 
 def train(world: World, agent: Agent, word: int, who: int) -> int:
@@ -104,8 +122,10 @@ def train(world: World, agent: Agent, word: int, who: int) -> int:
     bmu = search(world, agent, word, who, 0.0 if given else setting(world, OPENNESS)).node
     rate = setting(world, RATE)
     rates = Channels(0.0 if given else rate, 0.0 if word == NO_WORD else rate, 0.0 if who == NOBODY else rate)
-    pulls = table(world, PULLS)[int(agent.number < setting(world, LAYMEN)), bmu]
-    channels.pull(array(world, MAPS)[agent.number], array(world, INPUT), _widths(world), rates, pulls)
+    is_layman = int(agent.number < setting(world, LAYMEN))
+    pulls = table(world, PULLS)[is_layman, bmu]
+    reach = table(world, REACHES)[is_layman, bmu]
+    channels.pull(array(world, MAPS)[agent.number], array(world, INPUT), _widths(world), rates, pulls, reach)
     return bmu
 
 
@@ -118,18 +138,32 @@ def strength_of(world: World, word: int) -> int:
     return channels.strength(array(world, RECALLED), word, table(world, HADAMARD))
 
 
+def strongest_in(world: World, row: int) -> Strongest:
+    """Of the row's words, by what was recalled."""
+    first = 0  # each holds a strength above its lowest 32 bits, and a place in those
+    last = 0
+    for place in parallel_range(size(world.lexicon, row)):
+        strength = strength_of(world, word_at(world.lexicon, row, place))
+        first = max(first, (strength << 32) - place)
+        last = max(last, (strength << 32) + place)
+    top = last >> 32
+    return Strongest(top, (top << 32) - first, last - (top << 32))
+
+
 def reset(world: World, number: int) -> None:
     """The context channel starts as the trained map. Those who start together and are given one get the last's."""
     all_are_new = world.game == 0 or setting(world, IS_CHAIN)
     owner = world.model.agents - 1 if all_are_new and _has_given_map(world, number) else number
     own = array(world, MAPS)[number]
+    prefer_warp()
     for feature in range(world.model.features):
-        for node in range(len(own[feature])):
+        for node in parallel_range(len(own[feature])):
             own[feature, node] = world.model.weights[owner, node, feature] if node < world.model.nodes else FAR
 
 
 def publish(world: World, number: int) -> None:
-    for node in range(world.model.nodes):
+    prefer_warp()
+    for node in parallel_range(world.model.nodes):
         for feature in range(world.model.features):
             world.model.weights[number, node, feature] = array(world, MAPS)[number, feature, node]
 

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gpusom.kernels.compiler.primitives import bits_of, float32, wrapped
+from gpusom.kernels.compiler.primitives import float32, int32, parallel_range, prefer_warp, wrapped
 from gpusom.kernels.compiler.state import Array
+from gpusom.kernels.ranking import NO_NODE, Nearest, nearest_of, ranked
 from gpusom.kernels.streams import MIX_1, mix
 
 WIDEST = 1024  # code
@@ -26,11 +27,6 @@ class Channels(NamedTuple):
     context: Any
     word: Any
     agent: Any
-
-
-class Nearest(NamedTuple):
-    node: int
-    distance: float  # squared
 
 
 @cache
@@ -47,7 +43,8 @@ def random_signs(symbol: Any, chunk: Any) -> Any:
 
 def sign_bits(symbol: int, chunk: int, width: int, hadamard: Array) -> int:
     """Bit k is set if entry 64 * chunk + k of the symbol's code is negative."""
-    return hadamard[symbol, chunk] if symbol < width else random_signs(symbol, chunk)
+    bits = random_signs(symbol, chunk)
+    return hadamard[symbol, chunk] if symbol < width else bits
 
 
 def signs(symbols: torch.Tensor, width: int) -> torch.Tensor:
@@ -64,13 +61,14 @@ def encode(x: Array, first: int, width: int, symbol: int, hadamard: Array) -> No
     size = float32(1 / math.sqrt(width))
     for start in range(0, width, 64):
         bits = sign_bits(symbol, start >> 6, width, hadamard)
-        for k in range(min(64, width - start)):
+        for k in parallel_range(min(64, width - start)):
             x[first + start + k] = -size if bits >> k & 1 else size
 
 
 def recall(weights: Array, first: int, node: int, recalled: Array) -> None:
     """Copy a node's channel from weights [feature, node], in whole numbers."""
-    for k in range(len(recalled)):
+    prefer_warp()
+    for k in parallel_range(len(recalled)):
         recalled[k] = int(float32(weights[first + k, node] * UNIT))
 
 
@@ -78,50 +76,40 @@ def strength(recalled: Array, symbol: int, hadamard: Array) -> int:
     """What was recalled, times the symbol's signs."""
     width = len(recalled)
     total = 0
-    for start in range(0, width, 64):
-        bits = sign_bits(symbol, start >> 6, width, hadamard)
-        for k in range(min(64, width - start)):
+    for start in range(0, width, 32):
+        bits = int32(sign_bits(symbol, start >> 6, width, hadamard) >> (start & 32))
+        for k in range(min(32, width - start)):
             value = recalled[start + k]
-            total += -value if bits >> k & 1 else value
+            total = int32(total + (int32(-value) if bits & int32(1 << k) else value))
     return total
 
 
-def nearest(weights: Array, x: Array, widths: Channels, importance: Channels, distances: Array) -> Nearest:
+def nearest(weights: Array, x: Array, widths: Channels, importance: Channels) -> Nearest:
     """The node of weights [feature, node] with the least weighted sum of squared differences from x."""
-    for node in range(len(distances)):
-        distances[node] = 0.0
-    for feature in range(len(x)):
-        factor = float32(_of_feature(importance, widths, feature))
-        if factor != 0:
-            value = x[feature]
-            row = weights[feature]
-            for node in range(len(distances)):
-                gap = float32(value - row[node])
-                distances[node] = float32(distances[node] + float32(factor * float32(gap * gap)))
-    # A float32 leaves the low bits of a float64 free for the node, so that one minimum of ints finds both.
-    least = bits_of(math.inf)
-    for node in range(len(distances)):
-        least = min(least, bits_of(distances[node]) | node)
-    return Nearest(least & 0xFFFF, distances[least & 0xFFFF])
+    least = NO_NODE
+    for node in parallel_range(len(weights[0])):
+        distance = 0.0
+        for first, width, factor in zip(_firsts(widths), widths, importance):  # noqa: B905 (a model's zip has no strict)
+            for feature in range(first, first + width if factor != 0 else first):
+                gap = float32(x[feature] - weights[feature, node])
+                distance = float32(distance + float32(float32(factor) * float32(gap * gap)))
+        least = min(least, ranked(distance, node))
+    return nearest_of(least)
 
 
-def pull(weights: Array, x: Array, widths: Channels, rates: Channels, pulls: Array) -> None:
-    """Move weights [feature, node] towards x, each node by its pull times the channel's rate."""
-    first = len(pulls)
-    last = 0
-    for node in range(len(pulls)):  # most are out of reach
-        first = min(first, node if pulls[node] > 0 else len(pulls))
-        last = max(last, node if pulls[node] > 0 else 0)
-    for feature in range(len(x)):
-        rate = float32(_of_feature(rates, widths, feature))
-        if rate != 0:
-            value = x[feature]
-            row = weights[feature]
-            for node in range(first // BLOCK * BLOCK, (last // BLOCK + 1) * BLOCK):
-                row[node] = float32(row[node] + float32(float32(pulls[node] * rate) * float32(value - row[node])))
+def pull(weights: Array, x: Array, widths: Channels, rates: Channels, pulls: Array, reach: Array) -> None:
+    """Move weights [feature, node] towards x, each node by its pull times the channel's rate.
+
+    Only the nodes in range(*reach) have a pull.
+    """
+    for node in parallel_range(reach[0], reach[1]):
+        for first, width, rate in zip(_firsts(widths), widths, rates):  # noqa: B905
+            share = float32(pulls[node] * float32(rate))
+            for feature in range(first, first + width if rate != 0 else first):
+                weight = weights[feature, node]
+                weights[feature, node] = float32(weight + float32(share * float32(x[feature] - weight)))
 
 
-def _of_feature(values: Channels, widths: Channels, feature: int) -> float:
-    if feature < widths.context:
-        return values.context
-    return values.word if feature < widths.context + widths.word else values.agent
+def _firsts(widths: Channels) -> Channels:
+    """Each channel's first feature."""
+    return Channels(0, widths.context, widths.context + widths.word)

@@ -3,11 +3,11 @@
 Words are read off the map's expression channel. The lexicon only records what was met at which node.
 """
 
-from gpusom.agents.lexicon.rows import add, count_of, row_of, size, totals_of, word_at
+from gpusom.agents.lexicon.rows import add, count_of, row_of, totals_of, word_at
 from gpusom.errors import GpusomError
 from gpusom.games.choice import no_choice, prefer
 from gpusom.games.declarations import Parameter, parameter
-from gpusom.games.learning_maps import LEARNING_MAPS, NOBODY, recall_at, search, strength_of, train
+from gpusom.games.learning_maps import LEARNING_MAPS, NOBODY, recall_at, search, strength_of, strongest_in, train
 from gpusom.games.rule import Rule
 from gpusom.games.world import NO_WORD, Agent, World, setting
 from gpusom.kernels.channels import UNIT
@@ -24,10 +24,15 @@ def choose(world: World, agent: Agent) -> int:
     node = search(world, agent, NO_WORD, heeded(world, agent)).node if world.playing else agent.node
     recall_at(world, agent.number, node)
     known = totals_of(world.lexicon, agent.number)
-    best = no_choice(agent)
-    for place in range(size(world.lexicon, known)):
+    strongest = strongest_in(world, known)
+    if strongest.strength <= setting(world, FAINT):
+        return NO_WORD
+    if strongest.first == strongest.last:
+        return word_at(world.lexicon, known, strongest.first)
+    best = no_choice(agent)  # there is a tie
+    for place in range(strongest.first, strongest.last + 1):
         word = word_at(world.lexicon, known, place)
-        best = prefer(world, agent, best, word, strength_of(world, word) - setting(world, FAINT))
+        best = prefer(world, agent, best, word, strength_of(world, word))
     return best.word
 
 

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from gpusom.kernels import channels
-from gpusom.kernels.channels import UNIT, Channels, Nearest, signs
+from gpusom.kernels.channels import UNIT, Channels, signs
+from gpusom.kernels.ranking import Nearest
 
 
 def encode(x: Any, first: Tensor, width: Tensor, symbol: Tensor, hadamard: Any, on: Tensor) -> None:
@@ -30,7 +31,7 @@ def strength(recalled: Any, symbol: Tensor, hadamard: Any, on: Tensor) -> Tensor
     return _spread((rows[own] * signs(_taken(symbol, on), rows.shape[1])).sum(1), on)
 
 
-def nearest(weights: Any, x: Any, widths: Channels, importance: Channels, distances: Any, on: Tensor) -> Nearest:
+def nearest(weights: Any, x: Any, widths: Channels, importance: Channels, on: Tensor) -> Nearest:
     maps, which = _parts(weights, on)
     inputs, own = _parts(x, on)
     distance = maps.new_zeros(len(which), maps.shape[2])
@@ -42,7 +43,7 @@ def nearest(weights: Any, x: Any, widths: Channels, importance: Channels, distan
     return Nearest(_spread(node, on), _spread(least.double(), on))
 
 
-def pull(weights: Any, x: Any, widths: Channels, rates: Channels, pulls: Any, on: Tensor) -> None:
+def pull(weights: Any, x: Any, widths: Channels, rates: Channels, pulls: Any, reach: Any, on: Tensor) -> None:
     maps, which = _parts(weights, on)
     inputs, own = _parts(x, on)
     neighbourhoods, bmu = _parts(pulls, on)
