@@ -117,14 +117,15 @@ class MaskedSource:
         return self._hold(f"{arrived} | {end}") if end else arrived
 
     def _loop(self, loop: ir.While | ir.Repeat, mask: str) -> str:
+        is_counted = isinstance(loop, ir.Repeat) and not _escapes(loop.body, rare=False)
+        return self._in_function(self._counted_loop if is_counted else self._open_loop, loop, mask)
+
+    def _in_function(self, write: Callable[..., str], loop: ir.While | ir.Repeat, mask: str, *more: Any) -> str:
         """Each loop is a function of its own, as Triton's time doubles with every level of nesting."""
         outer_lines = self._lines
         outer_names = set(self._defined)
         self._lines = []
-        if isinstance(loop, ir.Repeat) and not _escapes(loop.body, rare=False):
-            after = self._counted_loop(loop, mask)
-        else:
-            after = self._open_loop(loop, mask)
+        after = write(loop, mask, *more)
         lines = self._lines
         self._lines = outer_lines
         inputs = sorted(set(NAMES.findall("\n".join(lines))) & outer_names)

@@ -1,8 +1,11 @@
-"""Compile a model for a GPU: a lane is a thread, and a program is one warp, which votes on its branches."""
+"""Compile a model for a GPU: a program is one warp, whose threads are lanes that vote on their branches.
+
+If the model prefers it, a lane is a whole warp instead: see `warps.py`.
+"""
 
 import hashlib
 import linecache
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from unittest import mock
 
@@ -18,8 +21,8 @@ from gpusom.kernels.compiler.masking import Dialect, MaskedSource
 from gpusom.kernels.compiler.primitives import bits_of
 from gpusom.kernels.compiler.translation import Kernel, Target, Translation
 from gpusom.kernels.cuda.compiler import OPTIONS
+from gpusom.kernels.cuda.warps import THREADS, WarpSource
 
-LANES = 32
 TEMPLATES = {
     "not": "~{0}",
     "select": "tl.where({0}, {1}, {2})",
@@ -40,44 +43,61 @@ TEMPLATES = {
     "load_int": "tl.load({0} + {1} + {2}, {3}).to(tl.int64)",
     "load_float": "tl.load({0} + {1} + {2}, {3}).to(tl.float64)",
     "store": "tl.store({0} + {1} + {2}, {3}.to({0}.dtype.element_ty), {4})",
+}
+FOR_THREADS = {
     "any": "tl.max({0}.to(tl.int32), 0) > 0",
     "most": "tl.max(tl.where({1}, tl.minimum(tl.maximum({0}, 0), 0x7FFFFFFF), 0).to(tl.int32), 0)",
-    "turn": f"tl.full([{LANES}], {{0}}, tl.int64)",
+    "turn": f"tl.full([{THREADS}], {{0}}, tl.int64)",
+    "lane": f"tl.program_id(0).to(tl.int64) * {THREADS} + tl.arange(0, {THREADS})",
+}
+FOR_WARPS = {
+    "any": "{0}",
+    "most": "tl.where({1}, {0}, 0)",
+    "turn": "{0}.to(tl.int64)",
+    "lane": "tl.program_id(0).to(tl.int64)",
 }
 ENTRY = """
 @triton.jit
 def {name}({parameters}, count):
- lane = tl.program_id(0).to(tl.int64) * {lanes} + tl.arange(0, {lanes})
+ lane = {lane}
  lanes({arguments}, lane, lane < count)
 """
 
 
-def _constant(value: bool | int | float) -> str:
+def _constant(shape: list[int], value: bool | int | float) -> str:
     if isinstance(value, float):
-        return TEMPLATES["from_bits"].format(_constant(bits_of(value)))
-    return f"tl.full([{LANES}], {int(value)}, tl.{'int1' if isinstance(value, bool) else 'int64'})"
+        return TEMPLATES["from_bits"].format(_constant(shape, bits_of(value)))
+    return f"tl.full({shape}, {int(value)}, tl.{'int1' if isinstance(value, bool) else 'int64'})"
+
+
+def _source_of(translation: Translation, types: dict[str, str]) -> str:
+    in_warps = translation.prefers_warp
+    templates = TEMPLATES | (FOR_WARPS if in_warps else FOR_THREADS)
+    dialect = Dialect(templates, partial(_constant, [] if in_warps else [THREADS]), "@triton.jit\n")
+    text = (WarpSource if in_warps else MaskedSource)(translation, dialect).text
+    arguments = [templates["turn"].format(name) if kind == "i64" else name for name, kind in types.items()]
+    return text + ENTRY.format(
+        name=translation.name, parameters=", ".join(types), lane=templates["lane"], arguments=", ".join(arguments)
+    )
 
 
 def _compile(translation: Translation) -> Kernel:
     """With the types given outright, Triton does not compile anew for an integer's value or a tensor's alignment."""
     types = {f"p{k}": _type_of(parameter) for k, parameter in enumerate(translation.parameters)}
-    arguments = [TEMPLATES["turn"].format(name) if kind == "i64" else name for name, kind in types.items()]
-    text = MaskedSource(translation, Dialect(TEMPLATES, _constant, "@triton.jit\n")).text
-    text += ENTRY.format(
-        name=translation.name, parameters=", ".join(types), arguments=", ".join(arguments), lanes=LANES
-    )
+    text = _source_of(translation, types)
+    per_warp = 1 if translation.prefers_warp else THREADS
     source = ASTSource(_defined(text)[translation.name], types | {"count": "i64"})
 
     @cache
     def compiled_for(device: int) -> Any:
-        # Coalescing takes most of the compiler's time, and has nothing to do where a lane is a thread.
+        # Coalescing takes most of the compiler's time, and has nothing to do where a thread has one element.
         with mock.patch.object(passes.ttgpuir, "add_coalesce", lambda _: None):
             return triton.compile(source, options=OPTIONS | {"num_warps": 1})
 
     def run(arguments: list[Any], lanes: int, device: torch.device) -> None:
         with torch.cuda.device(device):
             kernel = compiled_for(triton.runtime.driver.active.get_current_device())
-            kernel[-(-lanes // LANES), 1, 1](*arguments, lanes)
+            kernel[-(-lanes // per_warp), 1, 1](*arguments, lanes)
 
     return run
 
