@@ -90,12 +90,27 @@ def packed(entries: Entries, nodes: int, totals: bool) -> Packed:
         row = torch.cat([row, (agent + 1) * (nodes + EXTRA_ROWS) - 1])
         word = word.repeat(2)
         count = count.repeat(2)
+    if not _is_as_stored(row, word, count):
+        row, word, count = _in_order(row, word, count)
+    filled, which, size = row.unique_consecutive(return_inverse=True, return_counts=True)
+    largest = int(max(word.max(), torch.zeros_like(size).index_add_(0, which, count).max()))
+    return Packed(filled, size, torch.stack([word, count], 1).to(fitting(largest)), largest)
+
+
+def _is_as_stored(row: torch.Tensor, word: torch.Tensor, count: torch.Tensor) -> bool:
+    """As in a state file. Finding that out takes one sort, where putting entries in order takes four slower ones."""
+    steps = row.diff()
+    if not row.is_cpu or not ((steps > 0) | ((steps == 0) & (count.diff() <= 0))).all():
+        return False
+    keys = np.sort((row * (word.max() + 1) + word).numpy())  # one that wraps around can only cause a false alarm
+    return bool(np.diff(keys).all())
+
+
+def _in_order(row: torch.Tensor, word: torch.Tensor, count: torch.Tensor) -> Entries:
     row, word, which = ranked_pairs(row, word)
     count = torch.zeros_like(row).index_add_(0, which, count)
     place = torch.arange(len(which), device=row.device)
     order = torch.full_like(row, len(which)).scatter_reduce_(0, which, place, "amin").argsort()
     order = order[count[order].argsort(descending=True, stable=True)]
     order = order[row[order].argsort(stable=True)]
-    filled, which, size = row.unique_consecutive(return_inverse=True, return_counts=True)
-    largest = int(max(word.max(), torch.zeros_like(size).index_add_(0, which, count).max()))
-    return Packed(filled, size, torch.stack([word, count], 1)[order].to(fitting(largest)), largest)
+    return Entries(row[order], word[order], count[order])
