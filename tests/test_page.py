@@ -138,7 +138,7 @@ def numbers_in(text):
 
 def assert_tells_of(text, row, measure):
     name, value = text.split("\n")
-    assert name.startswith(f"Point {row['point']}: ")
+    assert name.startswith(f"Point {int(row['point'])}: ")
     expected = [row[measure], row[f"{measure}_low"], row[f"{measure}_high"]]
     assert numbers_in(value) == pytest.approx(expected, abs=0.00051)
 
@@ -317,7 +317,7 @@ def test_a_result_of_release_0_1_0(open_report, tmp_path, only_the_page):
 
 
 def test_a_single_run_has_a_curve_without_a_band(open_report, tmp_path, only_the_page):
-    single = gpusom.run(small({"repetitions": 1, "map.rows": 30, "map.cols": 30}), out=tmp_path)
+    single = gpusom.run(small({"repetitions": 1, "map.rows": 4, "map.cols": 24}), out=tmp_path)
     report = open_report(tmp_path)
     assert report.traces("curves", "mean")[0]["y"] == pytest.approx(single.curves["cs"].tolist())
     assert report.traces("curves", "band")[0]["y"] == [] and report.page.is_hidden("#final")
