@@ -21,32 +21,41 @@ def emit_find(builder: Any, pairs: Any, element: Any, count: Any, value: Any, ta
     narrowed = builder.trunc(value, element)
     wanted = builder.insert_element(vector(llvm.Undefined), narrowed, _SMALL(0))
     wanted = builder.shuffle_vector(wanted, wanted, llvm.VectorType(_SMALL, 2 * PAIRS)(None))
-    before = builder.block
-    loop = builder.append_basic_block()
-    end = builder.append_basic_block()
-    builder.branch(loop)
+    done = cgutils.alloca_once_value(builder, INT(0))
+    place = cgutils.alloca_once(builder, INT)
+    loop, whole, found, rest, end = (builder.append_basic_block() for _ in range(5))
 
+    def matches(present: Any) -> Any:
+        address = builder.gep(pairs, [builder.shl(first, INT(1))])
+        loaded = tagged(builder, _load(builder, vector, address, present), tag)
+        equal = builder.bitcast(builder.icmp_signed("==", loaded, wanted), _BITS)
+        return builder.zext(builder.and_(equal, builder.and_(present, _FIRSTS)), INT)
+
+    def finish(bits: Any) -> None:
+        lowest = builder.cttz(bits, llvm.IntType(1)(1))
+        builder.store(builder.add(first, builder.lshr(lowest, INT(1))), place)
+        builder.branch(end)
+
+    builder.branch(loop)
     builder.position_at_end(loop)
-    done = builder.phi(INT)
-    left = builder.sub(count, done)
-    is_last = builder.icmp_signed("<=", left, INT(PAIRS))
-    numbers = builder.shl(builder.select(is_last, left, INT(PAIRS)), INT(1))
-    beyond = builder.shl(INT(1), numbers)  # the bit after the last that counts
-    present = builder.and_(builder.trunc(builder.sub(beyond, INT(1)), _BITS), _FIRSTS)
-    loaded = tagged(builder, _load(builder, vector, builder.gep(pairs, [builder.shl(done, INT(1))]), present), tag)
-    equal = builder.and_(builder.bitcast(builder.icmp_signed("==", loaded, wanted), _BITS), present)
-    first = builder.cttz(builder.or_(builder.zext(equal, INT), beyond), llvm.IntType(1)(1))
-    reached = builder.add(done, builder.lshr(first, INT(1)))
-    following = builder.add(done, INT(PAIRS))
-    done.add_incoming(INT(0), before)
-    done.add_incoming(following, loop)
-    # One test, of which LLVM cannot make two branches: whether the search has ended here, or this was the last turn.
-    limit = builder.select(is_last, count, builder.sub(following, INT(1)))
-    builder.cbranch(builder.icmp_signed("<=", reached, limit), end, loop)
+    first = builder.load(done)
+    left = builder.sub(count, first)
+    builder.cbranch(builder.icmp_signed(">", left, INT(PAIRS)), whole, rest).set_weights([1, 3])
+
+    builder.position_at_end(whole)
+    equal = matches(_BITS(-1))
+    builder.store(builder.add(first, INT(PAIRS)), done)
+    builder.cbranch(builder.icmp_signed("==", equal, INT(0)), loop, found)
+    builder.position_at_end(found)
+    finish(equal)
+
+    builder.position_at_end(rest)
+    beyond = builder.shl(INT(1), builder.shl(left, INT(1)))  # the bit after the last that counts
+    finish(builder.or_(matches(builder.trunc(builder.sub(beyond, INT(1)), _BITS)), beyond))
 
     builder.position_at_end(end)
     fits = builder.icmp_signed("==", builder.sext(narrowed, INT), value)
-    return builder.select(fits, reached, count)
+    return builder.select(fits, builder.load(place), count)
 
 
 def _load(builder: Any, vector: Any, address: Any, present: Any) -> Any:
