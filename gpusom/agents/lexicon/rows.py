@@ -50,6 +50,14 @@ class Rows(NamedTuple):
     players: tuple[int, ...] | None = None  # the only agents whose rows a user's code may touch; None for all
 
 
+class Top(NamedTuple):
+    """A row's first word, and its two highest counts."""
+
+    word: int
+    count: int
+    next_count: int
+
+
 class Sums(NamedTuple):
     """A hash table of words."""
 
@@ -113,9 +121,22 @@ def count_of(rows: Rows, row: int, word: int) -> int:
     return _count_or_zero(rows, row, place_of(rows, row, word))
 
 
+def top_of(rows: Rows, row: int) -> Top:
+    """In an empty row, both counts are 0 and the word means nothing."""
+    start = _head(rows, row)[START]
+    return Top(rows.entries[start, WORD], rows.entries[start, COUNT], rows.entries[start + 1, COUNT])
+
+
 def lead(rows: Rows, row: int) -> int:
+    """The row's summary by share, which is kept up to date."""
     _check_row(rows, row)
     return rows.leads[row]
+
+
+def summary(top: Top, merit: int) -> int:
+    """A merit below 2**31 in the high half, and in the low half the top word, or UNCLEAR if it has an equal."""
+    unclear = (top.count == top.next_count) | (top.word > UNCLEAR)
+    return (merit << 32) + (UNCLEAR if unclear else top.word)
 
 
 def gained(rows: Rows) -> int:
@@ -138,27 +159,22 @@ def has_room(rows: Rows, reserve: int) -> bool:
 
 def add(rows: Rows, row: int, word: int, amount: int) -> None:
     """Change a word's count, storing the word if it is new and forgetting it at 0."""
-    add_at(rows, row, place_of(rows, row, word), word, amount)
+    if amount > 0 and size(rows, row) > 0 and word_at(rows, row, 0) == word:  # the commonest case
+        _raise(rows, row, 0, word, amount)
+    else:
+        add_at(rows, row, place_of(rows, row, word), word, amount)
 
 
 def add_at(rows: Rows, row: int, place: int, word: int, amount: int) -> None:
     """As `add`, where `place_of` has been asked already."""
-    head = _head(rows, row)
-    before = head[SIZE]
-    assert rows.writable, BEING_MEASURED
-    assert (before > 0 and not rows.has_totals) or _is_node(rows, row), NOT_A_NODE
-    if place == 0 and before > 0 and amount > 0:  # the commonest case, in which no word moves
-        _check_total(rows, row, amount)
-        rows.entries[head[START], COUNT] += amount
-        head[TOTAL] += amount
-        change = amount
+    before = size(rows, row)
+    if (place < before) & (amount > 0) and _keeps_its_place(rows, row, place, amount):
+        _raise(rows, row, place, word, amount)
     else:
+        _check_change(rows, row)
         change = _change(rows, row, place, word, amount)
-        _note_edits(rows, head[SIZE] - before)
-    _note_lead(rows, row)
-    if rows.has_totals and change != 0:
-        totals = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
-        _change(rows, totals, place_of(rows, totals, word), word, change)
+        _note_edits(rows, size(rows, row) - before)
+        _note_change(rows, row, word, change)
 
 
 def store_if_new(rows: Rows, row: int, word: int, count: int) -> None:
@@ -172,6 +188,8 @@ def weaken_others(rows: Rows, row: int, word: int, amount: int) -> None:
     """Take an amount from every other word in the row."""
     assert amount >= 0, "weaken_others needs an amount of 0 or more"
     place = size(rows, row) - 1
+    if place == int(top_of(rows, row).word == word) - 1:  # the row is empty, or has only that word
+        return
     while place >= 0:  # from the end, so that a sinking word passes only those already met
         other = word_at(rows, row, place)
         if other != word:
@@ -236,15 +254,15 @@ def prefetch_head(rows: Rows, row: int) -> None:
         prefetch(rows.leads, row)
 
 
-def prefetch_first_words(rows: Rows, row: int) -> None:
-    prefetch(rows.entries, rows.heads[row, START], WORD)
-
-
-def prefetch_later_words(rows: Rows, row: int) -> None:
-    place = size(rows, row) - 1
-    while place >= PER_LINE // 2:  # those before it mostly share the first word's line
-        prefetch(rows.entries, rows.heads[row, START] + place, WORD)
-        place -= PER_LINE
+def prefetch_words(rows: Rows, row: int) -> None:
+    """A search reads a line's worth of entries at a time, and so may reach beyond the last."""
+    start = rows.heads[row, START]
+    last = size(rows, row) | (PER_LINE - 1)
+    for place in (0, PER_LINE, 2 * PER_LINE, 3 * PER_LINE):  # without a branch, for most rows
+        prefetch(rows.entries, start + min(place, last), WORD)
+    while last > 3 * PER_LINE:
+        prefetch(rows.entries, start + last, WORD)
+        last -= PER_LINE
 
 
 # The layout
@@ -276,7 +294,36 @@ def _head(rows: Rows, row: int) -> Array:
 
 def _count_or_zero(rows: Rows, row: int, place: int) -> int:
     head = rows.heads[row]
-    return rows.entries[head[START] + place, COUNT] if place < head[SIZE] else 0
+    held = place < head[SIZE]
+    count = rows.entries[head[START] + (place if held else 0), COUNT]  # read in any case, which spares a branch
+    return count if held else 0
+
+
+def _check_change(rows: Rows, row: int) -> None:
+    assert rows.writable, BEING_MEASURED
+    assert (size(rows, row) > 0 and not rows.has_totals) or _is_node(rows, row), NOT_A_NODE
+
+
+def _raise(rows: Rows, row: int, place: int, word: int, gain: int) -> None:
+    """For a word that stays in its place."""
+    _check_change(rows, row)
+    _check_total(rows, row, gain)
+    rows.entries[rows.heads[row, START] + place, COUNT] += gain
+    rows.heads[row, TOTAL] += gain
+    _note_change(rows, row, word, gain)
+
+
+def _note_change(rows: Rows, row: int, word: int, change: int) -> None:
+    _note_lead(rows, row)
+    if rows.has_totals and change != 0:
+        totals = totals_of(rows, row // (rows.nodes + EXTRA_ROWS))
+        _change(rows, totals, place_of(rows, totals, word), word, change)
+
+
+def _keeps_its_place(rows: Rows, row: int, place: int, gain: int) -> bool:
+    start = rows.heads[row, START]
+    above = rows.entries[start + max(place - 1, 0), COUNT]
+    return (place == 0) | (rows.entries[start + place, COUNT] + gain <= above)
 
 
 def _check_total(rows: Rows, row: int, amount: int) -> None:
@@ -289,14 +336,10 @@ def _note_edits(rows: Rows, step: int) -> None:
 
 
 def _note_lead(rows: Rows, row: int) -> None:
-    """A row's summary: roughly its top word's share, and in the low half that word, or UNCLEAR on a tie."""
+    """The high half of a float's bits is in the order of the floats, though it may not tell near ones apart."""
     if rows.has_leads:
-        start = rows.heads[row, START]
-        word = rows.entries[start, WORD]
-        count = rows.entries[start, COUNT]
-        unclear = (count == rows.entries[start + 1, COUNT]) | (word > UNCLEAR)
-        rough_share = bits_of(count / max(rows.heads[row, TOTAL], 1)) >> 32
-        rows.leads[row] = (rough_share << 32) + (UNCLEAR if unclear else word)
+        top = top_of(rows, row)
+        rows.leads[row] = summary(top, bits_of(top.count / max(rows.heads[row, TOTAL], 1)) >> 32)
 
 
 def _put(rows: Rows, entry: int, word: int, count: int) -> None:
