@@ -9,7 +9,7 @@ import gpusom
 from gpusom.agents.population.networks import effective_size, neighbours_of
 from gpusom.kernels.engine import Engine
 from gpusom.runtime import scheduling, waves
-from gpusom.runtime.prefetch import FEWEST_ROWS
+from gpusom.runtime.blocks import FEWEST_ROWS
 from gpusom.settings.runs import Runs
 from gpusom.sweeps import sizing
 

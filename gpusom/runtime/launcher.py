@@ -16,9 +16,9 @@ from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.lattice import near_tables
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
+from gpusom.runtime.blocks import BLOCK, FEWEST_ROWS
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.own_arrays import OwnArrays
-from gpusom.runtime.prefetch import FEWEST_ROWS
 from gpusom.runtime.specialising import settings_for, table_for
 from gpusom.runtime.worlds import FIRST_WORD, Batch
 from gpusom.settings import Experiment
@@ -59,14 +59,15 @@ class Launcher:
         """As the tables stand now. Unless it is `playing`, a user's code can change nothing."""
         on_cpu = self.concepts.engine.name == "numba"
         ahead = playing and on_cpu and self.game.meet is not None and self.game.concept_model.frozen
+        prefetches = ahead and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS
         return self._batch._replace(
             weights=Array(self.concepts.weights, 1, open=playing and not self.game.concept_model.frozen),
             lexicon=self.lexicon.rows(self._has_leads, playing),
             rooms=self.arrays.rooms(),
             arrays=self.arrays.for_kernels(playing),
             playing=playing,
-            draws_ahead=ahead,
-            prefetches=ahead and self.lexicon.agents * self.lexicon.nodes >= FEWEST_ROWS,
+            block=BLOCK if prefetches or (ahead and self.game.rule) else None,
+            prefetches=prefetches,
         )
 
     def skip_words(self, skipped: torch.Tensor) -> None:
@@ -115,7 +116,7 @@ class Launcher:
             tables={table: table_for(table, runs, model_device) for table in declared_by(self.game).tables},  # type: ignore[misc]
             definition=self.game,
             playing=True,
-            draws_ahead=False,
+            block=None,
             prefetches=False,
         )
 

@@ -14,9 +14,9 @@ from gpusom.games.world import NO_WORD, World, below, setting
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.streams import mix
+from gpusom.runtime.blocks import begin_turn
 from gpusom.runtime.consensus import NO_WITNESS, might_have_changed, next_witness, only_word
 from gpusom.runtime.loop import CONSENSUS, PLAYED, STOPS, WITNESS, success_in
-from gpusom.runtime.prefetch import prefetch_for
 from gpusom.runtime.scheduling import END, NEXT, Schedule, is_idle
 from gpusom.runtime.worlds import Batch, at_game, for_play, has_room, world_of
 
@@ -57,6 +57,18 @@ class Wave(NamedTuple):
     progress: Progress
 
 
+class Share(NamedTuple):
+    """A lane's agenda: a stretch of the schedule's order."""
+
+    first: int  # the number of the round's first game
+    order: Array
+    start: int
+    turns: int
+
+    def game(self, turn: int) -> int:
+        return self.first + self.order[self.start + turn]
+
+
 def no_progress(runs: int, lanes: int, device: torch.device) -> Progress:
     shapes = (runs,), (runs, 2, lanes), (runs, 2)
     return Progress(*(Array(torch.zeros(shape, dtype=torch.int64, device=device)) for shape in shapes))
@@ -85,18 +97,11 @@ def play_wave(wave: Wave, pool: int) -> None:
     share = schedule.shares[run, max(limit - 1, 0) // schedule.window, lane]
     place = share[NEXT]
     end = share[END]
+    agenda = Share(schedule.first, order, place, end - place)
     while place < end and order[place] < limit and has_room(wave.batch, world):
         before = gained(world.lexicon)
-        if wave.batch.prefetches:
-            first = schedule.first
-            last = end - 1
-            prefetch_for(
-                world,
-                first + order[min(place + 1, last)],
-                first + order[min(place + 2, last)],
-                first + order[min(place + 3, last)],
-            )
-        outcome = world.definition.play(for_play(at_game(world, schedule.first + order[place])))  # type: ignore[misc]
+        now = begin_turn(wave.batch, world, agenda, place - agenda.start)
+        outcome = world.definition.play(for_play(now))  # type: ignore[misc]
         schedule.outcomes[run, place] = 2 * (gained(world.lexicon) - before) + int(success_in(world, outcome))
         place += 1
     share[NEXT] = place

@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     # Fixed at compile time.
     definition: Game
     playing: bool
-    draws_ahead: bool  # whether each game is drawn during the one before
+    block: Any  # an array in which games are drawn ahead of play, or None
     prefetches: bool
 
 
@@ -87,6 +87,8 @@ def at_game(run_world: World, game: int) -> World:
 
 def meeting_of(world: World) -> Meeting:
     """By the game's `meet`. That is asked ahead of play and after it, and so is shown no state."""
+    if world.drawn is not None:
+        return Meeting(world.drawn.speaker.number, world.drawn.hearer.number, world.drawn.speaker.topic)
     meet = world.definition.meet
     speaker, hearer, topic = meet(among(world, ()))  # type: ignore[misc]
     are_ints = isinstance(speaker, int) and isinstance(hearer, int) and isinstance(topic, int)
