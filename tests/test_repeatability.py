@@ -9,6 +9,7 @@ from support import small
 
 import gpusom
 from gpusom.kernels.cpu.threads import spread
+from gpusom.kernels.streams import counter_of, mix
 
 TEN = small({"repetitions": 10, "population.size": 5, "games": 1000})
 
@@ -76,6 +77,11 @@ def test_more_logging_gives_the_same_games(ten):
     other = gpusom.Simulation(TEN.replace({"measures.times": 500, "measures.spacing": "log"})).advance()
     assert state(other, 3) == state(ten, 3)
     assert other.times[0] == 1 and other.times[-1] == 1000
+
+
+@given(st.integers(-(2**63), 2**63 - 1), st.integers(-(2**63), 2**63 - 1))
+def test_a_draw_gives_its_counter_back(key, counter):
+    assert counter_of(key, mix(key, counter)) == counter
 
 
 def test_seeds_differ_in_their_high_bits():

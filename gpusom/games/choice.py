@@ -1,9 +1,11 @@
 """Ways for an agent to score the words near its BMU, and to pick one."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gpusom.agents.lexicon.rows import (
     UNCLEAR,
+    Rows,
     Sums,
     add_to_sum,
     count_at,
@@ -11,26 +13,30 @@ from gpusom.agents.lexicon.rows import (
     lead,
     new_sums,
     size,
+    summary,
+    top_of,
     total,
     word_at,
 )
 from gpusom.games.declarations import is_chosen
 from gpusom.games.world import NO_WORD, Agent, World, below, nearby, setting
-from gpusom.kernels.compiler.primitives import shift_right
-from gpusom.kernels.streams import mix
+from gpusom.kernels.compiler.primitives import SMALLEST, parallel_range
+from gpusom.kernels.streams import counter_of, mix
 
 OLDEST_WINS = is_chosen("game.ties", "oldest")
+HIGHEST_MERIT = (1 << 31) - 1
+
+Score = Callable[[World, int, int], float]  # (world, row, count)
 
 
 class Choice(NamedTuple):
     word: int
     score: float
-    tie_break: int
 
 
 def no_choice(agent: Agent) -> Choice:
     """Where a search for the best word starts. Pass it through `prefer` for each word, and then read its `word`."""
-    return Choice(NO_WORD, 0, 0)
+    return Choice(NO_WORD, 0)
 
 
 def prefer(world: World, agent: Agent, best: Choice, word: int, score: float) -> Choice:
@@ -38,9 +44,19 @@ def prefer(world: World, agent: Agent, best: Choice, word: int, score: float) ->
 
     A word's tie-break does not depend on when or how often it is met.
     """
-    tie_break = -word if setting(world, OLDEST_WINS) else shift_right(mix(agent.key, word), 1)
-    wins = score > best.score or (score == best.score and score > 0 and tie_break > best.tie_break)
-    return Choice(word, score, tie_break) if wins else best
+    wins = score > best.score
+    if (score == best.score) & (word != best.word) & (score > 0):
+        wins = _tie_break(world, agent, word) > _tie_break(world, agent, best.word)
+    return Choice(word, score) if wins else best
+
+
+def _tie_break(world: World, agent: Agent, word: int) -> int:
+    return -word if setting(world, OLDEST_WINS) else mix(agent.key, word) ^ SMALLEST
+
+
+def _word_with(world: World, agent: Agent, tie_break: int) -> int:
+    """No two words have the same."""
+    return -tie_break if setting(world, OLDEST_WINS) else counter_of(agent.key, tie_break ^ SMALLEST)
 
 
 def ratio(part: float, whole: float) -> float:
@@ -54,16 +70,33 @@ def share(world: World, row: int, count: int) -> float:
 
 
 def highest_share(world: World, agent: Agent) -> int:
-    """The word with the highest share of the counts at any one nearby node.
+    """The word with the highest share of the counts at any one nearby node."""
+    return _best_at_one_node(world, agent, share, lead)
 
-    The rows' summaries mostly settle it: the best share's highest and lowest word are the same one.
-    """
+
+def highest_count(world: World, agent: Agent) -> int:
+    """The word with the highest count at any one nearby node."""
+    return _best_at_one_node(world, agent, _as_it_is, _summary_by_count)
+
+
+def _as_it_is(world: World, row: int, count: int) -> float:
+    return count
+
+
+def _summary_by_count(rows: Rows, row: int) -> int:
+    top = top_of(rows, row)
+    return summary(top, min(top.count, HIGHEST_MERIT))
+
+
+def _best_at_one_node(world: World, agent: Agent, score: Score, summary_of: Callable[[Rows, int], int]) -> int:
+    """The rows' summaries mostly settle it: the best merit's highest and lowest word are the same one."""
+    rows = world.lexicon
     highest = 0
     lowest = 0  # with its word's bits flipped
     for k in range(world.model.width):
-        summary = lead(world.lexicon, nearby(world, agent, k))
-        highest = max(highest, summary)
-        lowest = max(lowest, summary ^ UNCLEAR)
+        summed_up = summary_of(rows, nearby(world, agent, k))
+        highest = max(highest, summed_up)
+        lowest = max(lowest, summed_up ^ UNCLEAR)
     if highest <= UNCLEAR:
         return NO_WORD
     if highest == lowest ^ UNCLEAR and highest & UNCLEAR != UNCLEAR:
@@ -71,36 +104,22 @@ def highest_share(world: World, agent: Agent) -> int:
     best = no_choice(agent)
     for k in range(world.model.width):
         row = nearby(world, agent, k)
-        if lead(world.lexicon, row) >> 32 == highest >> 32:
-            best = _top_words(world, agent, best, row, share(world, row, count_at(world.lexicon, row, 0)))
+        if summary_of(rows, row) >> 32 == highest >> 32:
+            best = prefer(world, agent, best, _top_word(world, agent, row), score(world, row, count_at(rows, row, 0)))
     return best.word
 
 
-def highest_count(world: World, agent: Agent) -> int:
-    """The word with the highest count at any one nearby node."""
-    top = 0
-    for k in range(world.model.width):
-        top = max(top, count_at(world.lexicon, nearby(world, agent, k), 0))
-    best = no_choice(agent)
-    if top > 0:
-        for k in range(world.model.width):
-            row = nearby(world, agent, k)
-            if count_at(world.lexicon, row, 0) == top:
-                best = _top_words(world, agent, best, row, top)
-    return best.word
-
-
-def _top_words(world: World, agent: Agent, best: Choice, row: int, score: float) -> Choice:
-    """Give each of the words with the row's highest count its chance."""
+def _top_word(world: World, agent: Agent, row: int) -> int:
+    """Of the words with the row's highest count, the one that wins the tie."""
     rows = world.lexicon
-    count = count_at(rows, row, 0)
-    place = 0
-    more = True
-    while more:
-        best = prefer(world, agent, best, word_at(rows, row, place), score)
-        place += 1
-        more = place < size(rows, row) and count_at(rows, row, place) == count
-    return best
+    top = top_of(rows, row)
+    if top.count > top.next_count:
+        return top.word
+    highest = SMALLEST
+    for place in parallel_range(size(rows, row)):
+        drawn = _tie_break(world, agent, word_at(rows, row, place))
+        highest = max(highest, drawn if count_at(rows, row, place) == top.count else SMALLEST)
+    return _word_with(world, agent, highest)
 
 
 class Pooled(NamedTuple):
@@ -125,7 +144,21 @@ def pooled_counts(world: World, agent: Agent) -> Pooled:
 
 
 def highest_pooled(world: World, agent: Agent) -> int:
-    """The word with the highest sum of counts over the nearby nodes."""
+    """The word with the highest sum of counts over the nearby nodes.
+
+    Mostly the rows' top words settle it, as one of them has more than any rival could have.
+    """
+    rows = world.lexicon
+    first = top_of(rows, agent.bmu)
+    for k in range(world.model.width):
+        top = top_of(rows, nearby(world, agent, k))
+        first = top if top.count > first.count else first
+    margin = 0
+    for k in range(world.model.width):
+        top = top_of(rows, nearby(world, agent, k))
+        margin += top.count - top.next_count if top.word == first.word else -top.count
+    if margin > 0:
+        return first.word
     return pooled_counts(world, agent).word
 
 
@@ -142,12 +175,12 @@ def highest_nearby_count(world: World, agent: Agent, word: int) -> int:
     return top
 
 
-def highest_nearby_share(world: World, agent: Agent, word: int, weight: int = 1) -> float:
-    """The word's highest share of the counts at any one nearby node, times a weight."""
+def highest_nearby_share(world: World, agent: Agent, word: int) -> float:
+    """The word's highest share of the counts at any one nearby node."""
     top = 0.0
     for k in range(world.model.width):
         row = nearby(world, agent, k)
-        top = max(top, share(world, row, weight * count_of(world.lexicon, row, word)))
+        top = max(top, share(world, row, count_of(world.lexicon, row, word)))
     return top
 
 

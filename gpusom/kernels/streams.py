@@ -11,6 +11,7 @@ from gpusom.kernels.compiler.primitives import shift_right, wrapped
 GOLDEN = -0x61C8864680B583EB
 MIX_1 = -0x40A7B892E31B1A47
 MIX_2 = -0x6B2FB644ECCEEE15
+UNDO_GOLDEN, UNDO_1, UNDO_2 = (wrapped(pow(factor, -1, 2**64)) for factor in (GOLDEN, MIX_1, MIX_2))
 
 
 class Purpose(IntEnum):
@@ -34,6 +35,14 @@ def mix(key: Any, counter: Any) -> Any:
     z = wrapped((z ^ shift_right(z, 30)) * MIX_1)
     z = wrapped((z ^ shift_right(z, 27)) * MIX_2)
     return z ^ shift_right(z, 31)
+
+
+def counter_of(key: int, bits: int) -> int:
+    """Which draw of the stream gave these bits: each step of `mix` undone."""
+    z = wrapped((bits ^ shift_right(bits, 31) ^ shift_right(bits, 62)) * UNDO_2)
+    z = wrapped((z ^ shift_right(z, 27) ^ shift_right(z, 54)) * UNDO_1)
+    z = z ^ shift_right(z, 30) ^ shift_right(z, 60)
+    return wrapped(wrapped(z - key) * UNDO_GOLDEN)
 
 
 def stream(seed: torch.Tensor | int, purpose: Purpose, *path: torch.Tensor | int) -> torch.Tensor:
