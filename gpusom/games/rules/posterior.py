@@ -1,51 +1,56 @@
-"""The likelihood rule with a prior: a word's score is multiplied by its share of all the agent's counts."""
+"""The likelihood rule with a prior: a word's score is multiplied by its share of all the agent's counts.
+
+The sum of all its counts divides every score alike, and is left out.
+"""
 
 from dataclasses import replace
 
-from gpusom.agents.lexicon.rows import count_at, size, sum_of, total, totals_of, word_at
-from gpusom.games.choice import highest_nearby_share, no_choice, pooled_counts, prefer, share
+from gpusom.agents.lexicon.rows import count_at, count_of, size, sum_of, totals_of, word_at
+from gpusom.games.choice import Choice, no_choice, pooled_counts, prefer, share
 from gpusom.games.rules import likelihood
 from gpusom.games.rules.likelihood import POOLED
 from gpusom.games.world import NO_WORD, Agent, World, nearby, setting
 
 
 def choose(world: World, agent: Agent) -> int:
-    """Try the agent's words from the most used down, until no further one can win.
-
-    The sum of all its counts divides every score alike, and is left out.
-    """
-    rows = world.lexicon
-    numerator, denominator = highest_likelihood(world, agent)
-    if numerator == 0:
-        return NO_WORD
-    sums = pooled_counts(world, agent).sums
-    totals = totals_of(rows, agent.number)
+    if setting(world, POOLED):
+        return choose_pooled(world, agent)
     best = no_choice(agent)
-    for place in range(size(rows, totals)):
-        word = word_at(rows, totals, place)
-        uses = count_at(rows, totals, place)
-        if numerator * uses / denominator < best.score:
-            break
-        pooled = sum_of(rows, sums, word)
-        if pooled > 0:
-            score = pooled * uses if setting(world, POOLED) else highest_nearby_share(world, agent, word, uses)
-            best = prefer(world, agent, best, word, score)
+    for k in range(world.model.width):
+        best = try_row(world, agent, best, nearby(world, agent, k))
     return best.word
 
 
-def highest_likelihood(world: World, agent: Agent) -> tuple[int, int]:
-    """A fraction that no word's likelihood is above."""
-    numerator = 0
-    denominator = 1
-    for k in range(world.model.width):
-        row = nearby(world, agent, k)
-        count = count_at(world.lexicon, row, 0)
-        if setting(world, POOLED):
-            numerator += count
-        elif share(world, row, count) > numerator / denominator:
-            numerator = count
-            denominator = total(world.lexicon, row)
-    return numerator, denominator
+def try_row(world: World, agent: Agent, best: Choice, row: int) -> Choice:
+    """Try the row's words from the likeliest down, until not even the highest prior would make one win."""
+    rows = world.lexicon
+    totals = totals_of(rows, agent.number)
+    most_uses = count_at(rows, totals, 0)
+    for place in range(size(rows, row)):
+        count = count_at(rows, row, place)
+        if share(world, row, count * most_uses) < best.score:
+            break
+        word = word_at(rows, row, place)
+        best = prefer(world, agent, best, word, share(world, row, count * count_of(rows, totals, word)))
+    return best
+
+
+def choose_pooled(world: World, agent: Agent) -> int:
+    """Try the agent's words from the most used down, until not even the highest likelihood would make one win."""
+    rows = world.lexicon
+    pooled = pooled_counts(world, agent)
+    if pooled.word == NO_WORD:
+        return NO_WORD
+    highest = sum_of(rows, pooled.sums, pooled.word)
+    totals = totals_of(rows, agent.number)
+    best = no_choice(agent)
+    for place in range(size(rows, totals)):
+        uses = count_at(rows, totals, place)
+        if highest * uses < best.score:
+            break
+        word = word_at(rows, totals, place)
+        best = prefer(world, agent, best, word, sum_of(rows, pooled.sums, word) * uses)
+    return best.word
 
 
 # A guessing hearer weighs one word against several things, so the word's prior cancels.
