@@ -189,7 +189,7 @@ def test_a_folder_has_one_writer(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     gpusom.run(small(), out=tmp_path)
     config = tmp_path / "config.yaml"
-    config.write_text(config.read_text().replace("format: 1", "format: 99"))
+    config.write_text(config.read_text().replace(f"format: {files.FORMAT}", "format: 99"))
     with pytest.raises(GpusomError, match="newer gpusom"):
         gpusom.load(tmp_path)
 

@@ -16,7 +16,7 @@ import torch
 
 from gpusom.errors import GpusomError, describe
 
-FORMAT = 1  # of everything that gpusom stores
+FORMAT = 2  # of everything that gpusom stores; it reads all earlier ones too
 PARTIAL = ".partial-"
 FINITE = (-1e16, 1e16)  # stored weights: ten times what data may hold, and squared distances do not overflow
 DTYPES = {  # as safetensors names them
@@ -83,10 +83,10 @@ def check_tensor(
 
 
 def check_format(found: Any, path: Path) -> None:
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         newer = isinstance(found, int) and found > FORMAT
         cause = f"has format {found}, from a newer gpusom" if newer else "was not written by gpusom"
-        raise GpusomError(f"{path} {cause}; this version reads format {FORMAT}")
+        raise GpusomError(f"{path} {cause}; this version reads formats up to {FORMAT}")
 
 
 class Pieces(NamedTuple):
@@ -128,13 +128,20 @@ def save_tensors(path: Path, kind: str, tensors: Mapping[str, torch.Tensor | Pie
         file.write(header(checksum))
 
 
-def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+def load_notes(path: Path, kind: str) -> dict[str, Any]:
+    """Without reading the tensors."""
     with reading(path), safetensors.safe_open(path, "pt") as file:
-        header = file.metadata() or {}
-        notes = json.loads(header.get("gpusom", "{}"))
+        notes = json.loads((file.metadata() or {}).get("gpusom", "{}"))
         check_format(notes.pop("format", None), path)
         if (found := notes.pop("kind")) != kind:
             raise GpusomError(f"{path} holds a {found}, not a {kind}")
+        return notes
+
+
+def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    notes = load_notes(path, kind)
+    with reading(path), safetensors.safe_open(path, "pt") as file:
+        header = file.metadata()
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if "crc32" in header and header["crc32"] != _checksum(header["gpusom"], tensors):  # 0.1.0 stored none
             raise GpusomError(f"{path} is damaged: its content does not match its checksum")
