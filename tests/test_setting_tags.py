@@ -112,6 +112,7 @@ TRIALS = [
 ]
 CHANGE_NO_RUN = {
     "save_state",
+    "measures.per_run",
     "map.order",  # it is for maps that are fitted to stored data
     "stimuli.missing",  # a table with a missing value is refused under the other choice
     *EXECUTION,

@@ -14,6 +14,7 @@ class Measures(Group):
     window: int = setting(100, "CS is the share of successes among the last so many games.", 1, 10**7, affects=SHAPE)
     curves: tuple[str, ...] = setting((), "What is measured at those times, beside CS.", affects=SHAPE)
     final: tuple[str, ...] = setting(("all",), "What is measured at the end, beside those.", affects=SHAPE)
+    per_run: bool = setting(False, "Keep each run's curves too, as `result.run_curves`.", affects=RUN)
     wcs_languages: str = choice(
         "The survey's languages that wcs measures judge by, by their numbers.", "all", "odd", "even", affects=RUN
     )

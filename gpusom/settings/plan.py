@@ -62,6 +62,8 @@ class Plan:
             raise GpusomError("population.edges is read only with population.network=file")
         if any(key in self.swept for key in ("measures.curves", "measures.final")):
             raise GpusomError("measures cannot be swept: list all that you need")
+        if "measures.per_run" in self.varied:
+            raise GpusomError("measures.per_run cannot be swept: it changes no result")
         if self.base.stimuli.path and all(point.stimuli.source.is_generated for point in self.points):
             raise GpusomError(
                 f"stimuli.path is not read by stimuli={self.base.stimuli.kind}: add stimuli=image, table or wcs"

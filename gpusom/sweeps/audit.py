@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +19,9 @@ from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
 from gpusom.simulation.inputs import Inputs, readings_of, with_paths
-from gpusom.simulation.state import load_state
+from gpusom.simulation.state import is_unplayed, load_state
 from gpusom.sweeps import sizing
+from gpusom.sweeps.collector import FIXED, Collector
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.footprint import loading_bytes
 from gpusom.sweeps.order import Order
@@ -30,13 +32,11 @@ from gpusom.sweeps.pictures import COLUMNS
 def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
     with _replaceable(folder.file(kind, span)) as path:
         point, _ = _locate(order, span)
-        part = Part.load(path)
+        part = Part.load(path, order.numbers)
         if part.span != span or bool(part.failures) != (kind == "failed") or set(part.failures) - {*point.tolist()}:
             raise GpusomError("it holds other runs than its name says")
         settings = order.plan.points[int(point[0])]
-        # Without running a user's file, only the part can say that nobody plays in its game.
-        unplayed = settings.game.kind in settings.game.files and not part.curves and part.finals
-        if not (part.failures or unplayed):
+        if not (part.failures or (part.finals and is_unplayed(settings, part.curves))):
             _check_names(part.curves, known_measures(settings, settings.measures.curves))
             _check_names(part.finals, known_measures(settings, (*settings.measures.curves, *settings.measures.final)))
             if "cs" in part.finals:
@@ -51,6 +51,30 @@ def load_part(folder: Folder, order: Order, kind: str, span: range) -> Part:
             check_tensor("weights", weights, torch.float32, [*nodes, _features(weights, settings)], FINITE)
             check_tensor("words", part.map_snapshot["words"], torch.int64, nodes, (-1, 2**62))
         return part
+
+
+def load_sums(folder: Folder, order: Order) -> Part:
+    with _replaceable(folder.sums) as path:
+        sums = Part.load(path, order.numbers)
+        spans = [range(stage.stop) for stage in order.stages]
+        if sums.span not in spans or sums.failures or sums.curves:
+            raise GpusomError("it holds other runs than config.yaml asks for")
+        for name, values in sums.finals.items():
+            check_tensor(name, values, torch.float64, [len(sums.span)])
+        for name, values in sums.sums.items():
+            points = order.points_of_stage(0 if name.startswith(FIXED) else spans.index(sums.span))
+            cells = sum(len(times_of(order.plan.points[point])) for point in points)
+            check_tensor(name, values, torch.float64, [cells, 3])
+        return sums
+
+
+def gathered(folder: Folder, order: Order, with_maps: bool) -> Collector:
+    """All runs that an unfinished folder holds."""
+    collector = Collector(order)
+    sums = [load_sums(folder, order)] if folder.sums.exists() else []
+    for part in chain(sums, (load_part(folder, order, "part", span) for span in folder.spans("part"))):
+        collector.add(part if with_maps else replace(part, map_snapshot={}))
+    return collector
 
 
 def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
@@ -81,10 +105,12 @@ def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
 
 
 def content_of(point: Experiment, inputs: Inputs) -> Experiment:
-    """The point, less where it ran, and with one name for each file wherever that was found."""
+    """The point, less where and how often it ran, and with one name for each file wherever that was found."""
     names = {reading.name: inputs.name_of(reading.name) for reading in readings_of([point])}
     paths = {name: inputs.sources[typed].path for name, typed in names.items() if typed in inputs.sources}
-    return with_paths([point], paths)[0].replace({key: point.specs()[key].default for key in EXECUTION})
+    return with_paths([point], paths)[0].replace(
+        {key: point.specs()[key].default for key in (*EXECUTION, "repetitions")}
+    )
 
 
 def check_tables(tables: Mapping[str, pd.DataFrame], plan: Plan, failures: Mapping[int, str]) -> None:

@@ -1,10 +1,11 @@
 """Gather parts into tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy.special import stdtrit
 
 from gpusom.agents.population.start import speller
@@ -15,6 +16,10 @@ from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
 from gpusom.sweeps.pictures import Columns, picture_tables
+
+# These start the names of a part's sums, which are [cell, 3].
+RUNNING = "running."  # the count, the sum, and the sum of squares
+FIXED = "fixed."  # the mean and its bounds, for points whose sums release 0.1.0 did not keep
 
 
 class Moments:
@@ -27,6 +32,7 @@ class Moments:
         self.count = np.zeros(cells, np.int32)
         self.sum = np.zeros(cells)
         self.squares = np.zeros(cells)
+        self.fixed = np.zeros((0, 3))  # of the first cells
 
     def add(self, cells: np.ndarray, values: np.ndarray) -> None:
         known = ~np.isnan(values)
@@ -36,7 +42,7 @@ class Moments:
         np.add.at(self.sum, cells, values)
         np.add.at(self.squares, cells, values**2)
 
-    def columns(self, name: str, cells: Any, spread: bool = False) -> dict[str, np.ndarray]:
+    def columns(self, name: str, cells: np.ndarray, spread: bool = False) -> dict[str, np.ndarray]:
         count = self.count[cells]
         counts, which = np.unique(count, return_inverse=True)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -45,7 +51,24 @@ class Moments:
             deviation[count < 2] = np.nan
             margin = (stdtrit(counts - 1, 0.975) / np.sqrt(counts))[which] * deviation
         columns = {name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}
+        is_fixed = cells < len(self.fixed)
+        for column, fixed in zip(columns.values(), self.fixed.T, strict=True):
+            column[is_fixed] = fixed[cells[is_fixed]]
         return columns | {f"{name}_sd": deviation} if spread else columns
+
+    def to_sums(self, name: str) -> dict[str, torch.Tensor]:
+        sums = {RUNNING + name: np.stack([self.count, self.sum, self.squares], 1), FIXED + name: self.fixed}
+        return {key: torch.from_numpy(values) for key, values in sums.items() if len(values)}
+
+    def start_from(self, key: str, sums: np.ndarray) -> None:
+        """One of the tensors of `to_sums`, from when there were fewer cells."""
+        if key.startswith(FIXED):
+            self.fixed = sums
+            return
+        cells = len(sums)
+        self.count[:cells] = sums[:, 0]
+        self.sum[:cells] = sums[:, 1]
+        self.squares[:cells] = sums[:, 2]
 
 
 class Collector:
@@ -57,7 +80,11 @@ class Collector:
         self.reached = 0
         self.failures: dict[int, str] = {}
         self._waiting = np.array([point.repetitions for point in self.plan.points])
-        self._first_cell = np.cumsum([0, *(len(times_of(point)) for point in self.plan.points)])
+        self.earlier_maps: pd.DataFrame | None = None  # in place of a snapshot
+        self._lengths = np.array([len(times_of(point)) for point in self.plan.points])
+        # A cell is a point at a time. They lie in the order of the points' ids, so growth adds them at the end.
+        self._first_cell = np.cumsum([0, *self._lengths[order.numbers]])[order.ids]
+        self._ranks: dict[str, tuple[int, int]] = {}
         self._labels = pd.DataFrame({"point": range(len(self.plan.points)), **self.plan.swept})
         self._rows: list[pd.DataFrame] = []
         self._finals: dict[str, Moments] = {}
@@ -72,7 +99,10 @@ class Collector:
             return []
         point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
         self.reached = part.span.stop
-        self._map_snapshot = self._map_snapshot or part.map_snapshot
+        if self.order.first_run in part.span:
+            self._map_snapshot = self._map_snapshot or part.map_snapshot
+        for name, rank in (part.ranks or ranks_of(int(point.min()), part.finals, part.curves)).items():
+            self._ranks[name] = min(rank, self._ranks.get(name, rank))
         self._pictures |= part.pictures
         self.failures |= part.failures
         finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
@@ -81,22 +111,40 @@ class Collector:
             _moments(self._finals, name, len(self.plan.points)).add(point, values)
         for name, curves in part.curves.items():
             cells = self._first_cell[point, None] + np.arange(curves.shape[1])
-            _moments(self._curves, name, self._first_cell[-1]).add(cells.ravel(), curves[fresh].numpy().ravel())
+            _moments(self._curves, name, self._lengths.sum()).add(cells.ravel(), curves[fresh].numpy().ravel())
+        for key, sums in part.sums.items():
+            _moments(self._curves, key.partition(".")[2], self._lengths.sum()).start_from(key, sums.numpy())
         np.subtract.at(self._waiting, point, 1)
         return [k for k in np.unique(point).tolist() if self._waiting[k] == 0 and k not in self.failures]
 
+    def as_part(self) -> Part:
+        """All that was added. Another collector that starts with it goes on to the same bits."""
+        rows = pd.concat(self._rows)
+        finals = {name: torch.tensor(rows[name].to_numpy()) for name in self.final_names}
+        sums = {key: values for name in self.curve_names for key, values in self._curves[name].to_sums(name).items()}
+        span = range(self.reached)
+        return Part(span, finals, {}, dict(self._map_snapshot), self.failures, self._pictures, sums, self._ranks)
+
+    @property
+    def final_names(self) -> list[str]:
+        return sorted(self._finals, key=lambda name: self._ranks[f"final.{name}"])
+
+    @property
+    def curve_names(self) -> list[str]:
+        return sorted(self._curves, key=lambda name: self._ranks[f"curve.{name}"])
+
     def curves(self, points: np.ndarray) -> pd.DataFrame:
-        sizes = np.diff(self._first_cell)[points]
+        sizes = self._lengths[points]
         cells = np.arange(sizes.sum()) + np.repeat(self._first_cell[points] - (sizes.cumsum() - sizes), sizes)
         columns = {"game": np.concatenate([np.zeros(0, np.int64), *(times_of(self.plan.points[k]) for k in points)])}
-        for name, moments in self._curves.items():
-            columns |= moments.columns(name, cells)
+        for name in self.curve_names:
+            columns |= self._curves[name].columns(name, cells)
         return self._labelled(np.repeat(points, sizes), columns)
 
     def summary(self, points: np.ndarray) -> pd.DataFrame:
         columns = {"runs": np.array([self.plan.points[k].repetitions for k in points], np.int64)}
-        for name, moments in self._finals.items():
-            columns |= moments.columns(name, points, spread=True)
+        for name in self.final_names:
+            columns |= self._finals[name].columns(name, points, spread=True)
         return self._labelled(points, columns)
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -104,8 +152,10 @@ class Collector:
         points = np.setdiff1d(np.flatnonzero(self._waiting == 0), list(self.failures)).astype(np.int64)
         rows = pd.concat(self._rows).sort_values(["point", "repetition"])
         rows = rows[rows["point"].isin(points)]
-        runs = self._labelled(rows.pop("point").to_numpy(), {name: rows[name].to_numpy() for name in rows})
-        maps = maps_table(self._map_snapshot, self.plan.base)
+        runs = self._labelled(
+            rows["point"].to_numpy(), {name: rows[name].to_numpy() for name in ("repetition", *self.final_names)}
+        )
+        maps = maps_table(self._map_snapshot, self.plan.base) if self.earlier_maps is None else self.earlier_maps
         pictures = picture_tables({point: columns for point, columns in self._pictures.items() if point in points})
         measured = {"runs": runs, "curves": self.curves(points), "summary": self.summary(points)}
         return measured | {"maps": maps} | pictures
@@ -113,6 +163,12 @@ class Collector:
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
         labels = self._labels.take(point).reset_index(drop=True)
         return pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
+
+
+def ranks_of(point: int, finals: Iterable[str], curves: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """Columns are ordered by the first point that has the measure, whenever it was played, and by its place there."""
+    names = [*(f"final.{name}" for name in finals), *(f"curve.{name}" for name in curves)]
+    return {name: (point, place) for place, name in enumerate(names)}
 
 
 def maps_table(map_snapshot: Mapping[str, Any], point: Experiment) -> pd.DataFrame:

@@ -1,34 +1,78 @@
 """One fixed order for all runs of a plan. A batch, a shard and a stored part are each a range of it."""
 
 import bisect
-import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 
 from gpusom.settings.keys import map_key
 from gpusom.settings.plan import Plan
 from gpusom.settings.runs import Runs
 from gpusom.simulation.shapes import shape_key
+from gpusom.sweeps.stages import Stage, earlier_stages
+
+
+class Block(NamedTuple):
+    """Some points that share maps, with the same repetitions of each."""
+
+    points: list[int]
+    repetitions: range
 
 
 class Order:
-    """Runs of one shape lie together, and within those, runs that share their maps."""
+    """Runs of one shape lie together, and within those, runs that share their maps.
 
-    def __init__(self, plan: Plan, shaping: Sequence[str] = ()) -> None:
+    The runs that a sweep gains when it grows come after all that it had, so whatever is stored keeps its place.
+    """
+
+    def __init__(self, plan: Plan, shaping: Sequence[str] = (), earlier: Sequence[Stage] = ()) -> None:
         """`shaping` names the settings under `game.own` that size arrays."""
         self.plan = plan
-        shapes: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for number, point in enumerate(plan.points):
-            shape = shape_key(point), tuple(map(point.game.own.get, shaping))
-            shapes[shape][map_key(point), point.first_repetition, point.repetitions].append(number)
-        # A block is some points that share maps, with all of their repetitions.
-        self._blocks = [points for blocks in shapes.values() for points in blocks.values()]
-        sizes = (len(points) * plan.points[points[0]].repetitions for points in self._blocks)
-        self._starts = [0, *itertools.accumulate(sizes)]
-        edges = [self._starts[k] for k in (0, *itertools.accumulate(map(len, shapes.values())))]
-        self.shapes = [range(*pair) for pair in itertools.pairwise(edges)]
+        self.shapes: list[range] = []
+        self.stages: list[range] = []
+        self._blocks: list[Block] = []
+        self._starts = [0]  # of the blocks
+        stages = [*earlier, Stage([point.repetitions for point in plan.points], list(shaping))]
+        before = [0] * len(plan.points)
+        for stage in stages:
+            self._add_stage(stage, before)
+            before = stage.repetitions
+        self._joined = np.argmax([np.greater(stage.repetitions, 0) for stage in stages], axis=0)  # [point]: in which
+        # Growth can change a point's number. Its id, under which it is stored, is its turn in joining the sweep.
+        self.numbers = np.argsort(self._joined, kind="stable")  # [id]
+        self.ids = np.argsort(self.numbers)  # [point]
+        self.first_run = self.stages[self._joined[0]].start  # the place of the first point's first run
+
+    @classmethod
+    def of(cls, plan: Plan, record: Mapping[str, Any]) -> Self:
+        return cls(plan, record.get("shaping", ()), earlier_stages(record))
+
+    @property
+    def has_grown(self) -> bool:
+        return len(self.stages) > 1
+
+    def _add_stage(self, stage: Stage, before: Sequence[int]) -> None:
+        shapes: dict[Hashable, dict[tuple[Hashable, range], list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, point in enumerate(self.plan.points):
+            first = point.first_repetition
+            if added := range(first + before[number], first + stage.repetitions[number]):
+                shape = shape_key(point), tuple(map(point.game.own.get, stage.shaping))
+                shapes[shape][map_key(point), added].append(number)
+        stage_start = self._starts[-1]
+        for blocks in shapes.values():
+            shape_start = self._starts[-1]
+            for (_, repetitions), points in blocks.items():
+                self._blocks.append(Block(points, repetitions))
+                self._starts.append(self._starts[-1] + len(points) * len(repetitions))
+            self.shapes.append(range(shape_start, self._starts[-1]))
+        self.stages.append(range(stage_start, self._starts[-1]))
+
+    def points_of_stage(self, stage: int) -> np.ndarray:
+        """[point as it was numbered then]: its number now."""
+        return np.flatnonzero(self._joined <= stage)
 
     def locate(self, span: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run]: the number of each run's point in the plan, and its repetition."""
@@ -37,12 +81,12 @@ class Order:
         first = bisect.bisect_right(self._starts, span.start) - 1
         last = bisect.bisect_left(self._starts, span.stop)
         for block in range(first, last):
-            points = self._blocks[block]
+            points, repetitions = self._blocks[block]
             start, stop = self._starts[block : block + 2]
-            place = torch.arange(max(span.start, start), min(span.stop, stop)) - start
-            point.append(torch.tensor(points)[place % len(points)])
-            repetition.append(place // len(points) + self.plan.points[points[0]].first_repetition)
-        return torch.cat(point), torch.cat(repetition)
+            place = np.arange(max(span.start, start), min(span.stop, stop)) - start
+            point.append(np.array(points)[place % len(points)])
+            repetition.append(place // len(points) + repetitions.start)
+        return torch.from_numpy(np.concatenate(point)).long(), torch.from_numpy(np.concatenate(repetition)).long()
 
     def runs(self, span: range) -> Runs:
         return Runs(self.plan.points, *self.locate(span))[:]

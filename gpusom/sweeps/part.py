@@ -1,9 +1,10 @@
-"""The results of one batch."""
+"""The results of one batch, or of all batches so far."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from gpusom.io import files
@@ -21,6 +22,9 @@ class Part:
     map_snapshot: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
     failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
     pictures: dict[int, dict[str, Any]] = field(default_factory=dict)  # likewise, as `pictures_of` gives them
+    # A part that `Collector.as_part` made has these two in place of curves.
+    sums: dict[str, torch.Tensor] = field(default_factory=dict)  # [cell, ...] each, with the points in the order of ids
+    ranks: dict[str, tuple[int, int]] = field(default_factory=dict)  # as `ranks_of` gives them
 
     def record(self, places: torch.Tensor, finals: dict[str, torch.Tensor], curves: dict[str, torch.Tensor]) -> None:
         """Take these results as those of the runs at these places in the span."""
@@ -30,21 +34,40 @@ class Part:
                     kept[name] = torch.full((len(self.span), *values.shape[1:]), torch.nan, dtype=torch.float64)
                 kept[name][places] = values.cpu().double()
 
-    def save(self, path: Path) -> None:
-        groups = {"final": self.finals, "curve": self.curves, MAP_SNAPSHOT: self.map_snapshot}
-        tensors = {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
-        notes = {"span": [self.span.start, self.span.stop], "failures": list(self.failures.items())}
-        notes |= {"pictures": list(self.pictures.items())}
-        files.save_tensors(path, "part", tensors, notes | {"names": list(tensors)})
+    def save(self, path: Path, ids: np.ndarray) -> None:
+        """`ids` [point] are stored in place of the points' numbers, which change when a sweep grows."""
+        stored = self._renumbered(ids)
+        tensors = {f"{group}.{name}": t for group, named in self._groups().items() for name, t in named.items()}
+        notes = {
+            "span": [self.span.start, self.span.stop],
+            "failures": list(stored.failures.items()),
+            "pictures": list(stored.pictures.items()),
+            "ranks": stored.ranks,
+            "names": list(tensors),
+        }
+        files.save_tensors(path, "part", tensors, notes)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, numbers: np.ndarray) -> Self:
+        """`numbers` [id] are those that the points have now."""
         tensors, notes = files.load_tensors(path, "part")
         part = cls(range(*notes["span"]), failures=dict(notes["failures"]), pictures=dict(notes.get("pictures", ())))
+        part.ranks = notes.get("ranks", {})
         for key in notes["names"]:
             group, _, name = key.partition(".")
-            {"final": part.finals, "curve": part.curves, MAP_SNAPSHOT: part.map_snapshot}[group][name] = tensors[key]
-        return part
+            part._groups()[group][name] = tensors[key]
+        return part._renumbered(numbers)
+
+    def _groups(self) -> dict[str, dict[str, torch.Tensor]]:
+        return {"final": self.finals, "curve": self.curves, MAP_SNAPSHOT: self.map_snapshot, "sum": self.sums}
+
+    def _renumbered(self, new: np.ndarray) -> Self:
+        return replace(
+            self,
+            failures={int(new[point]): cause for point, cause in self.failures.items()},
+            pictures={int(new[point]): picture for point, picture in self.pictures.items()},
+            ranks={name: (int(new[point]), place) for name, (point, place) in self.ranks.items()},
+        )
 
 
 def map_snapshot(simulation: Simulation, run: int = 0) -> dict[str, torch.Tensor]:

@@ -69,7 +69,7 @@ class Worker:
 
     def batches(self, spans: Iterable[range], allowed: int) -> list[range]:
         """What is left to do of these spans, each of one shape. A batch with a checkpoint stays as it was."""
-        done = self.folder.spans("part") if self.folder else []
+        done = self.folder.done() if self.folder else []
         begun = self.folder.spans("checkpoint") if self.folder else []
         allowed = sizing.left_for_batches(self.order.plan, allowed, self.engine)
         batches = []
@@ -90,7 +90,7 @@ class Worker:
                 yield from self.parts([span[: len(span) // 2], span[len(span) // 2 :]])
                 continue
             if self.folder:
-                part.save(self.folder.file("failed" if part.failures else "part", span))
+                part.save(self.folder.file("failed" if part.failures else "part", span), self.order.ids)
                 if self._too_large.keys().isdisjoint(part.failures):
                     self.folder.file("checkpoint", span).unlink(missing_ok=True)
             yield part
@@ -146,7 +146,7 @@ class Worker:
         self._play_games(simulation, checkpoints)
         try:
             part.record(places, simulation.measure(), simulation.curves)
-            if part.span[int(places[0])] == 0 and simulation.games.game.concepts:
+            if part.span[int(places[0])] == self.order.first_run and simulation.games.game.concepts:
                 part.map_snapshot = map_snapshot(simulation)
             part.pictures |= pictures_of(simulation, self.order.locate(part.span)[0][places])
         except TOO_LARGE as error:
