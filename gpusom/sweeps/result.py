@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 
 from gpusom.errors import GpusomError
 from gpusom.io import files
@@ -16,16 +16,15 @@ from gpusom.io.files import AnyPath
 from gpusom.measures.catalogue import LABELS
 from gpusom.settings.plan import Plan
 from gpusom.settings.revisions import change_since
-from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import with_paths
 from gpusom.simulation.simulation import Simulation
-from gpusom.simulation.snapshot import Snapshot
-from gpusom.simulation.state import load_state
-from gpusom.sweeps.audit import check_tables, content_of, load_part
+from gpusom.sweeps.audit import check_tables, gathered
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.columns import with_derived_settings, without_means_of_labels
 from gpusom.sweeps.folder import Folder
-from gpusom.sweeps.order import Order
+from gpusom.sweeps.order import Order, gaps
+from gpusom.sweeps.run_curves import Spool, read_run_curves
+from gpusom.sweeps.states import final_state
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,6 +47,7 @@ class Result:
     folder: Path | None = None
     pictures: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per tile, if the game declares a picture
     point_maps: pd.DataFrame = field(default_factory=pd.DataFrame)  # nodes' words and colours at the first points
+    spool: Spool | None = None  # holds `run_curves`, if there is no folder
 
     @classmethod
     def of(cls, collector: Collector, plan: Plan, record: Mapping[str, Any], folder: Path | None) -> Self:
@@ -87,25 +87,13 @@ class Result:
             raise GpusomError(f"point must be a number in the summary's `point` column, not {point!r}")
         if self.folder is None or not self.plan.points[point].save_state:
             raise GpusomError("this result has no saved state: run it with save_state=true and an out folder")
-        folder = Folder(self.folder)
-        inputs = folder.inputs(self.record)
-        wanted = content_of(self.plan.points[point], inputs)
-        parts = []
-        seen = torch.zeros(0, dtype=torch.int64)
-        for span in folder.spans("state"):
-            snapshot = load_state(folder.file("state", span))
-            if not snapshot.inputs.sources:  # release 0.1.0 recorded them only for the whole folder
-                snapshot = replace(snapshot, inputs=inputs)
-            same = torch.tensor([content_of(other, inputs) == wanted for other in snapshot.runs.points])
-            keep = same[snapshot.runs.point]
-            if (keep := keep & ~torch.isin(snapshot.runs.repetition, seen)).any():
-                parts.append(snapshot.select(keep))
-                seen = torch.cat([seen, parts[-1].runs.repetition])
-        if not torch.equal(seen.sort().values, Runs.of(wanted).repetition):
-            raise GpusomError(f"{self.folder / 'states'} lacks some of the runs of point {point}")
-        with files.reading(self.folder / "states"):
-            state = Snapshot.join(parts)
+        state = final_state(Folder(self.folder), self.plan, self.record, point)
         return Simulation.restore(state, device, engine)
+
+    @cached_property
+    def run_curves(self) -> pd.DataFrame:
+        """With `measures.per_run=true`: a row per point, repetition and game. It is read when first asked for."""
+        return read_run_curves(self.spool or self.folder, self.plan, self.failures)
 
     @property
     def measures(self) -> list[str]:
@@ -123,11 +111,12 @@ class Result:
         """The swept keys whose values all gave the very same measures."""
         keys = list(self.plan.swept)
         measures = self.measures
-        outcome = pd.util.hash_pandas_object(self.summary[measures], index=False)
+        summary = self.summary.drop_duplicates(keys or None)  # a design can have a point twice
+        outcome = pd.util.hash_pandas_object(summary[measures], index=False)
         idle = []
         for key in keys if measures else ():
             groups = outcome.groupby(
-                [self.summary[other] for other in keys if other != key] or np.zeros(len(outcome)), dropna=False
+                [summary[other] for other in keys if other != key] or np.zeros(len(outcome)), dropna=False
             )
             if groups.size().max() > 1 and groups.nunique().max() == 1:
                 idle.append(key)
@@ -143,12 +132,10 @@ class Result:
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         folder = Folder(path)
-        plan, record = folder.read()
+        plan, record = folder.read(of_tables=True)
         plan = replace(plan, points=with_paths(plan.points, folder.inputs(record).elsewhere()))
         if not (folder.path / "runs.parquet").exists():
-            if change_since(record["revision"], plan.points):
-                return cls._of_parts(folder, plan, record)
-            raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
+            return cls._of_parts(folder, plan, record)
         tables = {name: read_table(folder.path / f"{name}.parquet") for name in TABLES}
         for name in OPTIONAL_TABLES:
             if (folder.path / f"{name}.parquet").exists():
@@ -163,13 +150,13 @@ class Result:
 
     @classmethod
     def _of_parts(cls, folder: Folder, plan: Plan, record: Mapping[str, Any]) -> Self:
-        """The points that are complete, in a folder that this release cannot finish."""
-        order = Order(plan, record.get("shaping", ()))
-        collector = Collector(order)
-        if not folder.spans("part"):
+        """The points that are complete, in a folder that this release cannot finish, or that lacks only its tables."""
+        is_of_another_release = change_since(record["revision"], plan.points)
+        if not is_of_another_release and any(gaps(range(plan.runs), folder.done())):
+            raise GpusomError(f"{folder.path} is not finished: run its command again with the same out= to go on")
+        if not folder.done():
             raise GpusomError(f"{folder.path} was begun by another release, and has no finished runs")
-        for span in folder.spans("part"):
-            collector.add(replace(load_part(folder, order, "part", span), map_snapshot={}))
+        collector = gathered(folder, Order.of(plan, record), with_maps=not is_of_another_release)
         return cls.of(collector, plan, record, folder.path)
 
 
