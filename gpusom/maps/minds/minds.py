@@ -7,11 +7,14 @@ import numpy as np
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.io import files
+from gpusom.io.files import AnyPath
 from gpusom.kernels.devices import widen
-from gpusom.kernels.engine import Engine
+from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
 from gpusom.maps.defaults import FIXED_LENGTHS
+from gpusom.maps.minds import stored
 from gpusom.maps.minds.symbols import Symbols
 from gpusom.maps.som import SOM
 from gpusom.maps.starts import source_of
@@ -91,6 +94,38 @@ class Minds:
         """One for each run of a point, which starts the same in any batch."""
         self = cls.like(runs.points[0], features, len(runs), engine)
         self._start(runs.keys(Purpose.START))
+        return self
+
+    def save(self, path: AnyPath) -> None:
+        """Write all that they have learnt to a safetensors file. Words and agents must be text, numbers or tuples."""
+        options = {"features": self.features, "maps": len(self.weights), "seed": self.seed}
+        notes = {
+            "options": options | self.settings.to_dict() | {"channels": self.channels.to_dict()},
+            "lessons": self.lessons,
+            "words": stored.plain_names(self.words),
+            "agents": stored.plain_names(self.agents),
+        }
+        tensors = {"weights": self.weights} | stored.tensors_of(self.words) | stored.tensors_of(self.agents)
+        files.save_tensors(files.as_path(path, "path"), "minds", tensors, notes)
+
+    @classmethod
+    def load(cls, path: AnyPath, device: str = "auto", engine: str = "auto") -> Self:
+        """Open a file that `save` wrote, on any `device` and `engine`. Lessons go on as they would have."""
+        path = files.as_path(path, "path")
+        runner = choose_engine(device, engine)
+        tensors, notes = files.load_tensors(path, "minds")
+        with files.reading(path):
+            options = notes["options"]
+            weights = tensors["weights"]
+            nodes = options["rows"] * options["cols"]
+            domains = max(1, weights.shape[1] // nodes)
+            files.check_tensor("weights", weights, torch.float32, [options["maps"], domains * nodes, weights.shape[2]])
+            self = cls(**options, device=runner.device, engine=runner.name)
+            files.check_tensor("weights", weights, torch.float32, [*weights.shape[:2], sum(self._widths)], files.FINITE)
+            self.weights = weights.to(runner.device)
+            self.lessons = Spec(int, 0, "", 0, 2**62).check("lessons", notes["lessons"])
+            stored.restore(self.words, notes["words"], tensors)
+            stored.restore(self.agents, notes["agents"], tensors)
         return self
 
     def _start(self, keys: torch.Tensor) -> None:
