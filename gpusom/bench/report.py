@@ -51,7 +51,7 @@ JOBS: dict[str, Any] = {
     "gtm": generative,
     "sweep": sweeping,
 }
-PEERS = ("faiss", "fastersom", "mesa", "numbasom", "sparse_som", "ugtm")
+PEERS = ("faiss", "fastersom", "mesa", "numbasom", "python_som", "sparse_som", "ugtm")
 
 
 def bench(job: str, device: str, threads: int, shapes: Sequence[str] | None, out: str | None) -> None:
