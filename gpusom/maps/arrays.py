@@ -20,7 +20,7 @@ def as_numbers(values: Any, name: str) -> np.ndarray | torch.Tensor:
         if isinstance(values, pd.DataFrame | pd.Series):
             is_narrow = np.all(values.dtypes == np.float32)
             values = values.to_numpy(np.float32 if is_narrow else np.float64, na_value=np.nan)
-        values = _unmasked(values, np.float64)
+        values = unmasked(values, np.float64)
         if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
             return np.asarray(values)
         return np.asarray(values, np.float64)
@@ -77,10 +77,10 @@ def of_maps(values: torch.Tensor, which: list[int] | slice) -> torch.Tensor:
 
 def as_objects(values: Any) -> np.ndarray:
     """Labels, words or agents as Python values, from any device."""
-    return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else _unmasked(values, object), object)
+    return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else unmasked(values, object), object)
 
 
-def _unmasked(values: Any, kind: type) -> Any:
+def unmasked(values: Any, kind: type) -> Any:
     """A masked array, or a list of them, with its masked values as NaN."""
     is_list = isinstance(values, list | tuple)
     if np.ma.isMaskedArray(values) or (is_list and any(map(np.ma.isMaskedArray, values))):

@@ -22,7 +22,7 @@ from gpusom.maps.codebook import Codebook
 from gpusom.maps.dataset import Dataset, Which
 from gpusom.maps.defaults import FIXED_LENGTHS
 from gpusom.maps.extent import Extent, deviations_of, extent_of
-from gpusom.maps.space import METRIC, Space, origin_for, origin_of_weights
+from gpusom.maps.space import METRIC, Space, origin_for, origin_of
 from gpusom.maps.stored import check_stored
 from gpusom.maps.table import Table
 from gpusom.maps.training import lattice_of, training_workload
@@ -63,14 +63,14 @@ class Maps(Codebook):
         **settings: Any,
     ) -> None:
         self.maps = Spec(int, 1, "", 1, 2**31 - 1).check("maps", maps)
-        seeds = self._per_map({"seed": seed}).get("seed")
+        seeds = self._lists_among({"seed": seed}).get("seed")
         self.seed: Any = [Experiment(seed=own).seed for own in seeds] if seeds else Experiment(seed=seed).seed
         self.metric = METRIC.check("metric", metric)
         self.scale = Spec(bool, None, "").check("scale", scale)
         self.feature_weights = _as_feature_weights(feature_weights)
         self.progress = progress
         shape = Map(kind=self.kind, rows=rows, cols=cols)
-        lists = self._per_map(settings)
+        lists = self._lists_among(settings)
         each = [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)] or [{}]
         self._settings = [shape.replace(self._defaults(shape, settings | own) | settings | own) for own in each]
         self.settings = self._settings[0]
@@ -90,10 +90,15 @@ class Maps(Codebook):
         if given.shape[1] != self.lattice.nodes:
             raise GpusomError(f"weights has {given.shape[1]} nodes, but {rows} rows of {cols} make {rows * cols}")
         self._check_feature_weights(given.shape[2])
-        self._origin = None if self.metric == "cosine" else origin_of_weights(given)
+        self._origin = None if self.metric == "cosine" else origin_of(given)
         nodes = Space(self.engine.device, self._origin).nodes(given)
         self._weights = (nodes if self._origin is None else given).clone()
         return self
+
+    @property
+    def per_map(self) -> dict[str, list[Any]]:
+        """The options that were given as lists, with a value for each map."""
+        return {name: own for name, own in (self._options | {"seed": self.seed}).items() if isinstance(own, list)}
 
     def take(self, which: int) -> Self:
         """A copy of map number `which`, as a batch of one. Fitted to the same data, it gives the same map again."""
@@ -151,7 +156,7 @@ class Maps(Codebook):
         """Those that are not the experiments'."""
         return {"sigma_start": max(shape.rows / 3, shape.cols / 3, 1)}
 
-    def _per_map(self, options: Mapping[str, Any]) -> dict[str, list[Any]]:
+    def _lists_among(self, options: Mapping[str, Any]) -> dict[str, list[Any]]:
         """The options that have a value for each map."""
         lists = {name: list(values) for name, values in options.items() if np.ndim(values)}
         for name, values in lists.items():
@@ -215,7 +220,7 @@ class Maps(Codebook):
             self.engine = self._engine_for(table)
         extent = extent_of(table, weight, self.progress)
         if self.metric != "cosine" and (fresh or self._origin is None):
-            self._origin = origin_for(table, *(extent if fresh else self._with_weights(extent)))
+            self._origin = origin_for(table, extent if fresh else self._with_weights(extent))
         if self.scale and (fresh or self.scales is None):
             self.scales = deviations_of(table, extent, weight, self.progress)
         if fresh:

@@ -13,6 +13,7 @@ from gpusom.kernels.devices import widen
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.maps.arrays import as_floats, as_objects, as_sample_weight
+from gpusom.maps.dataset import Part
 from gpusom.maps.labelling import cluster_nodes, commonest_labels, nearest_marked
 from gpusom.maps.search import search_table
 from gpusom.maps.space import Space
@@ -24,12 +25,12 @@ from gpusom.maps.waiting import progress_bar
 class Block(NamedTuple):
     """Some samples, and what a search found for them."""
 
-    rows: slice
     nodes: torch.Tensor  # [map, node, feature], in the kernels' space, as the samples are
     samples: torch.Tensor  # [1 or map, sample, feature]
     best: torch.Tensor  # [map, sample]: their BMUs
     seen: torch.Tensor  # [1 or map, sample]: false where every value is missing, so that all nodes tie
     missing: bool  # whether any sample has a NaN
+    weight: torch.Tensor | None  # [sample] float64 on the CPU
 
 
 Measure = Callable[[Block], torch.Tensor]  # gives [map, sample] on the CPU
@@ -146,8 +147,11 @@ class Codebook:
         return np.where(bmus < 0, no_label, found) if (bmus < 0).any() else found
 
     def _filled(self, node_labels: np.ndarray) -> np.ndarray:
-        each = zip(node_labels, self._nodes(), strict=True)
-        return np.stack([own[nearest_marked(nodes, pd.notna(own), self.engine)] for own, nodes in each])
+        return np.take_along_axis(node_labels, self._nearest_marked(pd.notna(node_labels)), 1)
+
+    def _nearest_marked(self, marked: np.ndarray) -> np.ndarray:
+        """[map, node]"""
+        return np.stack([nearest_marked(*own, self.engine) for own in zip(self._nodes(), marked, strict=True)])
 
     def _space(self) -> Space:
         return Space(self.engine.device, self._origin, self._factors(), self.metric == "cosine")
@@ -185,29 +189,28 @@ class Codebook:
             raise GpusomError(f"the maps were trained on a column {missing[0]!r}, which is not here")
         return x.rename(columns=str)[self.feature_names]
 
-    def _blocks(self, table: Table) -> Iterator[Block]:
+    def _blocks(self, table: Table, sample_weight: Any = None) -> Iterator[Block]:
         table.check_has_samples()
+        weight = as_sample_weight(sample_weight, table.samples)
         space = self._space()
         nodes = self._nodes()
         with progress_bar("Searching", self.progress) as advance:
             for rows, values in table.blocks(2 * self.maps * max(table.features, 4)):
-                yield self._search(rows, nodes, *space.samples(values, "x"))
+                yield self._search(nodes, Part(*space.samples(values, "x"), None if weight is None else weight[rows]))
                 advance(values.shape[1] / table.samples)
 
-    def _search(self, rows: slice, nodes: torch.Tensor, samples: torch.Tensor, missing: bool) -> Block:
+    def _search(self, nodes: torch.Tensor, part: Part) -> Block:
+        samples, missing, weight = part
         if missing:
             counted = [feature for feature, weight in enumerate(self.feature_weights or ()) if weight] or slice(None)
             seen = ~samples[..., counted].isnan().all(2)
         else:
             seen = samples.new_ones(1, samples.shape[1], dtype=torch.bool)
-        return Block(rows, nodes, samples, self.engine.search(nodes, samples, missing=missing), seen, missing)
+        return Block(nodes, samples, self.engine.search(nodes, samples, missing=missing), seen, missing, weight)
 
     def _bmus_or_none(self, table: Table) -> np.ndarray:
         """[map, sample], with -1 for a sample that has no value."""
-        bmus = np.empty((self.maps, table.samples), np.int64)
-        for block in self._blocks(table):
-            bmus[:, block.rows] = block.best.where(block.seen, -1).cpu().numpy()
-        return bmus
+        return torch.cat([block.best.where(block.seen, -1).cpu() for block in self._blocks(table)], 1).numpy()
 
     def _distance_to_bmu(self, block: Block) -> torch.Tensor:
         gaps = block.nodes.take_along_dim(block.best[..., None], 1) - block.samples
@@ -218,15 +221,14 @@ class Codebook:
         return torch.from_numpy(self.lattice.distance(block.best.cpu().numpy(), second.cpu().numpy()) > 1)
 
     def _mean(self, measure: Measure, table: Table, sample_weight: Any) -> torch.Tensor:
-        weight = as_sample_weight(sample_weight, table.samples)
-        return mean_over(self._blocks(table), measure, weight).float().to(self.engine.device)
+        return mean_over(self._blocks(table, sample_weight), measure).float().to(self.engine.device)
 
 
-def mean_over(blocks: Iterable[Block], measure: Measure, weight: torch.Tensor | None = None) -> torch.Tensor:
+def mean_over(blocks: Iterable[Block], measure: Measure) -> torch.Tensor:
     """[map] float64 on the CPU: a measure's mean over the samples that have a value."""
     sums = counts = torch.zeros((), dtype=torch.float64)
     for block in blocks:
-        counted = block.seen.cpu() if weight is None else block.seen.cpu() * weight[block.rows]
+        counted = block.seen.cpu() if block.weight is None else block.seen.cpu() * block.weight
         sums = sums + (measure(block) * counted).sum(1, dtype=torch.float64)
         counts = counts + counted.sum(1, dtype=torch.float64)
     if not counts.all():

@@ -14,6 +14,8 @@ from gpusom.maps.extent import Extent
 from gpusom.maps.space import Space
 from gpusom.maps.table import BLOCK, Table
 
+PROBE_SAMPLES = 10_000
+
 Which = list[int] | slice  # some maps of a batch
 
 
@@ -21,6 +23,15 @@ class Part(NamedTuple):
     samples: torch.Tensor  # [1 or map, sample, feature]
     missing: bool  # whether they hold NaNs
     weight: torch.Tensor | None = None  # [sample] float64 on the CPU
+
+    def split(self, size: int) -> Iterator["Part"]:
+        for first in range(0, self.samples.shape[1], size):
+            rows = slice(first, first + size)
+            weight = None if self.weight is None else self.weight[rows]
+            yield Part(self.samples[:, rows].contiguous(), self.missing, weight)
+
+    def of_maps(self, which: Which) -> "Part":
+        return self._replace(samples=of_maps(self.samples, which))
 
 
 class Dataset:
@@ -44,20 +55,19 @@ class Dataset:
         return Part(samples, any(missing for _, missing in blocks), self.weight)
 
     def parts(self, which: Which, maps: int) -> Iterator[Part]:
-        """All samples of these maps, in order."""
-        for rows, samples, missing in self._blocks(maps):
-            weight = None if self.weight is None else self.weight[rows]
-            yield Part(of_maps(samples, which).contiguous(), missing, weight)
-
-    def _blocks(self, maps: int) -> Iterator[tuple[slice, torch.Tensor, bool]]:
+        """All samples of these maps, in order, and few enough at a time to hold each map's BMUs."""
         if self.table.is_on_disk:
             for rows, block in self.table.blocks(max(maps, self.space.copies * self.features)):
-                yield rows, *self.space.samples(block, "data")
+                weight = None if self.weight is None else self.weight[rows]
+                yield Part(*self.space.samples(block, "data"), weight).of_maps(which)
         else:
-            step = max(1024, BLOCK // max(maps, 1 if self.weight is None else self.features))
-            for first in range(0, self.samples, step):
-                rows = slice(first, first + step)
-                yield rows, self.whole.samples[:, rows], self.whole.missing
+            width = maps if self.weight is None else max(maps, self.features)
+            yield from self.whole.of_maps(which).split(max(1024, BLOCK // width))
+
+    @cached_property
+    def probe(self) -> Part:
+        """The samples on which the errors during training are measured."""
+        return self.draw(PROBE_SAMPLES)
 
     def corners(self) -> torch.Tensor:
         """[1 or map, 2, feature]: the least and the greatest value of each feature."""

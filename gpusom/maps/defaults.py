@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 
 from gpusom.maps.batch import sigmas_of
 from gpusom.settings import Map
@@ -17,6 +18,9 @@ EPOCHS = 60
 FULL_EPOCHS = 2  # the last ones, which see every sample
 SAMPLES_PER_NODE = 30  # in an earlier epoch at σ = 1. A wider neighbourhood averages over σ² times as many nodes.
 FEWEST_SAMPLES = 2000  # in an epoch
+MOST_TRIES = 8  # starts from which a small map is trained. Few samples order a map weakly, and it may end up twisted.
+WORK_ON_TRIES = 3e7  # in an epoch: samples × nodes × (features + 16), which is about what a search costs
+TOLERANCE = 1.03  # the quantization error that a better order may cost
 STEPS_PER_NODE = (200, 1000)  # online: the least, and the most that a large table raises it to
 STREAM_STEPS_PER_NODE = 20  # `partial_fit` cannot know how many samples will come, so its schedule is short
 
@@ -48,3 +52,15 @@ def epoch_sizes(settings: Map, samples: int) -> np.ndarray:
     sizes = wanted.astype(np.int64).clip(min=FEWEST_SAMPLES).clip(max=samples)
     sizes[-FULL_EPOCHS:] = samples
     return sizes
+
+
+def tries_for(settings: Map, samples: int, features: int) -> int:
+    """How many starts batch training tries."""
+    work = samples * settings.rows * settings.cols * (features + 16)
+    return 1 if settings.start == "pca" else int(np.clip(WORK_ON_TRIES // work, 1, MOST_TRIES))
+
+
+def best_tries(quantization: torch.Tensor, topographic: torch.Tensor) -> torch.Tensor:
+    """[map], from the errors [map, try]: the best ordered of those that fit nearly as closely as any."""
+    fits = quantization <= TOLERANCE * quantization.amin(1, keepdim=True)
+    return topographic.where(fits, torch.inf).argmin(1)

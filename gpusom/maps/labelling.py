@@ -28,7 +28,7 @@ def commonest_labels(bmus: np.ndarray, labels: np.ndarray, nodes: int) -> np.nda
 def nearest_marked(nodes: torch.Tensor, marked: np.ndarray, engine: Engine) -> np.ndarray:
     """[node]: each marked node itself, and for the others the nearest marked one, by their weights [node, feature]."""
     nearest = np.arange(len(nodes))
-    if marked.any():
+    if marked.any() and not marked.all():
         mask = torch.from_numpy(marked).to(nodes.device)
         found = engine.search(nodes[mask][None], nodes[~mask][None])
         nearest[~marked] = np.flatnonzero(marked)[found[0].cpu().numpy()]

@@ -8,7 +8,7 @@ from gpusom.errors import GpusomError
 from gpusom.kernels import memory
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.maps.arrays import as_floats, as_numbers
-from gpusom.maps.space import METRIC, Space, origin_of_weights
+from gpusom.maps.space import METRIC, Space, origin_of
 from gpusom.maps.table import Table
 from gpusom.maps.waiting import progress_bar
 
@@ -31,7 +31,7 @@ def bmu(
     if not 0 < batch.shape[1] <= MOST_NODES:
         raise GpusomError(f"weights must have from 1 to {MOST_NODES:,} nodes, not {batch.shape[1]:,}")
     cosine = METRIC.check("metric", metric) == "cosine"
-    space = Space(runner.device, None if cosine else origin_of_weights(batch), cosine=cosine)
+    space = Space(runner.device, None if cosine else origin_of(batch), cosine=cosine)
     table = Table(queries, "queries", batch.shape[2])
     table.check_serves(len(batch))
     found = search_table(space.nodes(batch), table, space, runner, progress)

@@ -7,7 +7,8 @@ import torch
 from gpusom.errors import GpusomError
 from gpusom.kernels.cpu.directions import directions
 from gpusom.kernels.devices import widen
-from gpusom.maps.arrays import as_batch
+from gpusom.maps.arrays import as_batch, of_maps
+from gpusom.maps.extent import Extent, extent_of
 from gpusom.maps.table import Table
 from gpusom.settings.fields import Spec
 
@@ -28,6 +29,10 @@ class Space(NamedTuple):
     def copies(self) -> int:
         """How many a sample becomes: one for each map, if the maps differ in origin or factors."""
         return max((len(part) for part in (self.origin, self.factors) if part is not None), default=1)
+
+    def of_maps(self, which: list[int] | slice) -> "Space":
+        origin, factors = (None if part is None else of_maps(part, which) for part in (self.origin, self.factors))
+        return self._replace(origin=origin, factors=factors)
 
     def linear(self, values: torch.Tensor, name: str, gaps: bool = True) -> tuple[torch.Tensor, bool]:
         """Values [1 or map, item, feature], checked, moved and multiplied; and whether they hold NaNs."""
@@ -64,11 +69,9 @@ class Space(NamedTuple):
         return length.square() / 2 if self.cosine else length
 
 
-def origin_for(table: Table, low: torch.Tensor, high: torch.Tensor) -> torch.Tensor | None:
-    """The middle of each feature that float32 would blur, and 0 for the others. None if there is no such feature.
-
-    `low` and `high` are [1 or map, 1, feature] float64.
-    """
+def origin_for(table: Table, extent: Extent) -> torch.Tensor | None:
+    """The middle of each feature that float32 would blur, and 0 for the others. None if there is no such feature."""
+    low, high = extent
     middle = (low + high) / 2
     is_far = ((high - low) * FAR < middle.abs()) & (high - low > ROUNDING * middle.abs())
     if not is_far.any():
@@ -80,12 +83,12 @@ def origin_for(table: Table, low: torch.Tensor, high: torch.Tensor) -> torch.Ten
     return middle.where(needs_origin, 0) if needs_origin.any() else None
 
 
-def origin_of_weights(weights: torch.Tensor) -> torch.Tensor | None:
-    """As `origin_for`, for weights [map, node, feature] that come without data."""
-    if weights.dtype != torch.float64 or weights.numel() == 0:
+def origin_of(values: torch.Tensor) -> torch.Tensor | None:
+    """As `origin_for`, for weights or samples that are at hand."""
+    if values.dtype != torch.float64 or values.numel() == 0:
         return None
-    low, high = weights.cpu().aminmax(dim=1, keepdim=True)
-    return origin_for(Table(weights, "weights"), low, high)
+    table = Table(values, "values")
+    return origin_for(table, extent_of(table))
 
 
 def _directions(values: torch.Tensor) -> tuple[torch.Tensor, bool]:

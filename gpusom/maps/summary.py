@@ -48,10 +48,12 @@ def _facts(maps: "Maps") -> dict[str, str]:
     lattice = maps.lattice
     cells = "hexagons" if lattice.hexagonal else "squares"
     facts = {"Map": f"{lattice.rows} × {lattice.cols} {cells}" + ", as a torus" * lattice.torus}
-    length = f"online, {settings.steps:,} steps" if settings.trains_online else f"batch, {settings.epochs:,} epochs"
+    length = f"batch, {settings.epochs:,} epochs"
+    if settings.trains_online:
+        length = "online" + f", {settings.steps:,} steps" * ("steps" in maps._options)
     if maps.kind == "som":
         length += f", σ from {settings.sigma_start:.3g} to {settings.sigma_end:.3g}"
-    facts["Training" + " of map 0" * (len(maps._settings) > 1)] = length
+    facts["Fit" + " of map 0" * (len(maps._settings) > 1)] = length
     if maps._weights is None:
         return facts | {"Weights": "none yet: call fit"}
     names = maps.feature_names or []

@@ -27,27 +27,26 @@ POOL_EPOCHS = 4  # the epochs that see only some samples take turns on a pool of
 MOST_POOLED = 1 << 25  # numbers, unless one epoch needs more
 
 
-def start_nodes(data: Dataset, which: Which, settings: Map, keys: torch.Tensor, engine: Engine) -> torch.Tensor:
-    """[map, node, feature]"""
-    data.extent.check_has_values()
-    if settings.start == "random":
-        samples = data.corners()
-    elif data.table.is_on_disk or data.weight is not None:
-        samples = data.draw(START_SAMPLES).samples
-    else:
-        samples = data.whole.samples
-    nodes = start_from(of_maps(samples, which), settings.start, lattice_of(settings), keys, engine)
-    return data.space.normalised(nodes)
-
-
 @dataclass(frozen=True)
 class Trainer:
     settings: Map
     data: Dataset
-    which: Which  # the maps
+    which: Which  # the maps, each as often as it is tried
     engine: Engine
     advance: Progress
-    share: float  # of all the work
+
+    def start(self, keys: torch.Tensor) -> torch.Tensor:
+        """[map, node, feature]"""
+        self.data.extent.check_has_values()
+        if self.settings.start == "random":
+            samples = self.data.corners()
+        elif self.data.table.is_on_disk or self.data.weight is not None:
+            samples = self.data.draw(START_SAMPLES).samples
+        else:
+            samples = self.data.whole.samples
+        lattice = lattice_of(self.settings)
+        nodes = start_from(of_maps(samples, self.which), self.settings.start, lattice, keys, self.engine)
+        return self.data.space.normalised(nodes)
 
     def in_batch(self, nodes: torch.Tensor, stages: int, sampled: bool) -> Iterator[float]:
         """In place. Gives its progress after each stage. If `sampled`, early epochs see only some samples."""
@@ -98,7 +97,7 @@ class Trainer:
         """They are part of work that has `total` steps."""
 
         def advance(fraction: float) -> None:
-            self.advance(self.share * fraction * len(steps) / total)
+            self.advance(fraction * len(steps) / total)
 
         lattice = lattice_of(self.settings)
         self.engine.train(nodes, source, lattice, schedule_of(self.settings), missing, advance, steps)
@@ -126,7 +125,7 @@ class Trainer:
     def _counted(self, parts: Iterator[Part], total: int) -> Iterator[Part]:
         for part in parts:
             yield part
-            self.advance(self.share * part.samples.shape[1] / total)
+            self.advance(part.samples.shape[1] / total)
 
 
 def _edges(length: int, stages: int) -> list[int]:
