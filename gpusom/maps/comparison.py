@@ -65,7 +65,7 @@ def compare_maps(
     if not 0 < count <= MOST_MAPS:
         raise GpusomError(f"the lists must combine into 1 to {MOST_MAPS:,} maps, not {count:,.0f}")
     per_map = dict(zip(varied, zip(*product(*varied.values()), strict=True), strict=True))
-    descriptions = []
+    descriptions: list[dict[str, Any]] = []
     for size, *others in product(*shapes.values()):
         shape = {"rows": size[0], "cols": size[1]} | dict(zip(list(shapes)[1:], others, strict=True))
         descriptions.append(shape | per_map)

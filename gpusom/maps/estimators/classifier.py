@@ -73,7 +73,7 @@ class SOMClassifier(ClassifierMixin, MapEstimator):
         return np.bincount(bmus.clip(min=0) * shape[1] + which, weight, np.prod(shape)).reshape(shape)
 
     def _set_counts(self, counts: np.ndarray) -> None:
-        nearest = self.som_._nearest_marked(counts.any(1)[None])[0]
+        nearest = self.som_._nearest_marked(counts[None].sum(2) > 0)[0]
         filled = np.vstack([counts[nearest], counts.sum(0)])  # the last row serves a BMU of -1
         self.class_counts_ = counts
         self._shares = filled / filled.sum(1, keepdims=True)
