@@ -85,7 +85,7 @@ def _as_it_is(world: World, row: int, count: int) -> float:
 
 def _summary_by_count(rows: Rows, row: int) -> int:
     top = top_of(rows, row)
-    return summary(top, min(top.count, HIGHEST_MERIT))
+    return summary(top, min(top.highest, HIGHEST_MERIT))
 
 
 def _best_at_one_node(world: World, agent: Agent, score: Score, summary_of: Callable[[Rows, int], int]) -> int:
@@ -113,12 +113,12 @@ def _top_word(world: World, agent: Agent, row: int) -> int:
     """Of the words with the row's highest count, the one that wins the tie."""
     rows = world.lexicon
     top = top_of(rows, row)
-    if top.count > top.next_count:
+    if top.highest > top.second:
         return top.word
     highest = SMALLEST
     for place in parallel_range(size(rows, row)):
         drawn = _tie_break(world, agent, word_at(rows, row, place))
-        highest = max(highest, drawn if count_at(rows, row, place) == top.count else SMALLEST)
+        highest = max(highest, drawn if count_at(rows, row, place) == top.highest else SMALLEST)
     return _word_with(world, agent, highest)
 
 
@@ -152,11 +152,11 @@ def highest_pooled(world: World, agent: Agent) -> int:
     first = top_of(rows, agent.bmu)
     for k in range(world.model.width):
         top = top_of(rows, nearby(world, agent, k))
-        first = top if top.count > first.count else first
+        first = top if top.highest > first.highest else first
     margin = 0
     for k in range(world.model.width):
         top = top_of(rows, nearby(world, agent, k))
-        margin += top.count - top.next_count if top.word == first.word else -top.count
+        margin += top.highest - top.second if top.word == first.word else -top.highest
     if margin > 0:
         return first.word
     return pooled_counts(world, agent).word

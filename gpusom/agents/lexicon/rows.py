@@ -54,8 +54,8 @@ class Top(NamedTuple):
     """A row's first word, and its two highest counts."""
 
     word: int
-    count: int
-    next_count: int
+    highest: int
+    second: int
 
 
 class Sums(NamedTuple):
@@ -135,7 +135,7 @@ def lead(rows: Rows, row: int) -> int:
 
 def summary(top: Top, merit: int) -> int:
     """A merit below 2**31 in the high half, and in the low half the top word, or UNCLEAR if it has an equal."""
-    unclear = (top.count == top.next_count) | (top.word > UNCLEAR)
+    unclear = (top.highest == top.second) | (top.word > UNCLEAR)
     return (merit << 32) + (UNCLEAR if unclear else top.word)
 
 
@@ -339,7 +339,7 @@ def _note_lead(rows: Rows, row: int) -> None:
     """The high half of a float's bits is in the order of the floats, though it may not tell near ones apart."""
     if rows.has_leads:
         top = top_of(rows, row)
-        rows.leads[row] = summary(top, bits_of(top.count / max(rows.heads[row, TOTAL], 1)) >> 32)
+        rows.leads[row] = summary(top, bits_of(top.highest / max(rows.heads[row, TOTAL], 1)) >> 32)
 
 
 def _put(rows: Rows, entry: int, word: int, count: int) -> None:
