@@ -83,11 +83,11 @@ def launch_every_kernel(monkeypatch):
         return state.cuda() if isinstance(state, torch.Tensor) else state
 
     def on_both(engine, entry, state, lanes):
-        launch(Engine("triton", torch.device("cuda")), entry, moved(state), lanes)
-        launch(engine, entry, state, lanes)
+        bind(Engine("triton", torch.device("cuda")), entry, moved(state), lanes)()
+        return bind(engine, entry, state, lanes)
 
-    launch = Engine.launch
-    monkeypatch.setattr(Engine, "launch", on_both)
+    bind = Engine.bind
+    monkeypatch.setattr(Engine, "bind", on_both)
     for rule in RULES:
         gpusom.run(small({"game.rule": rule, "population.network": "ring", "games": 5}))
     monkeypatch.setattr(waves, "lanes_for", lambda *_: 2)

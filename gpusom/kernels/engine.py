@@ -4,7 +4,7 @@ import importlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -48,10 +48,13 @@ class Engine:
 
     def launch(self, entry: translation.Entry, state: Any, lanes: int) -> None:
         """Call `entry(state, lane)` for each lane. It is plain Python, and `compiler/state.py` says what it gets."""
+        self.bind(entry, state, lanes)()
+
+    def bind(self, entry: translation.Entry, state: Any, lanes: int) -> Callable[[], None]:
+        """A launch that can be made again and again, at little cost to the host."""
         if self.name == "python":
-            python.launch(entry, state, lanes)
-        else:
-            translation.launch(self._backend.TARGET, entry, state, lanes, self.device)
+            return partial(python.launch, entry, state, lanes)
+        return translation.bind(self._backend.TARGET, entry, state, lanes, self.device)
 
     def draw(self, source: samples.Source, steps: int) -> torch.Tensor:
         """[map, step, feature]: the first samples of each stream."""

@@ -78,10 +78,12 @@ def launch_waves(wave: Wave, count: int, engine: Engine) -> None:
     """The round must have been watched once. Afterwards the status says how far each run has come."""
     reports = wave.progress.reports.tensor
     runs, _, lanes = reports.shape
+    play = engine.bind(play_wave, wave, runs * lanes)
+    look = engine.bind(watch, wave, runs)
     for _ in range(count):
-        engine.launch(play_wave, wave, runs * lanes)
+        play()
         torch.amax(reports, 2, out=wave.progress.summary.tensor)
-        engine.launch(watch, wave, runs)
+        look()
 
 
 def play_wave(wave: Wave, pool: int) -> None:

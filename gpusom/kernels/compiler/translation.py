@@ -69,8 +69,8 @@ def _is_same(one: Any, other: Any) -> bool:
 _compiled: dict[tuple[Target, Entry, Hashable], _Compiled] = {}
 
 
-def launch(target: Target, entry: Entry, state: Any, lanes: int, device: torch.device) -> None:
-    """Call `entry(state, lane)` for each lane. A failed check in a user's code raises, with its line."""
+def bind(target: Target, entry: Entry, state: Any, lanes: int, device: torch.device) -> Callable[[], None]:
+    """A function that calls `entry(state, lane)` for each lane. A failed check in a user's code raises its line."""
     arguments: list[Any] = []
     key = target, entry, split(state, arguments)
     if key not in _compiled or not _compiled[key].is_current():
@@ -78,11 +78,16 @@ def launch(target: Target, entry: Entry, state: Any, lanes: int, device: torch.d
     compiled = _compiled[key]
     outcomes = torch.zeros(lanes, 2, dtype=torch.int64, device=device) if compiled.faults else None
     arguments.append(outcomes)
-    if lanes:
-        compiled.kernel([arguments[k] for k in compiled.used], lanes, device)
-    if outcomes is not None and len(failed := outcomes[outcomes[:, 0] > 0]):
-        fault, culprit = failed[0].tolist()
-        raise GpusomError(compiled.faults[fault - 1].replace("{culprit}", str(culprit)))
+    used = [arguments[k] for k in compiled.used]
+
+    def launch() -> None:
+        if lanes:
+            compiled.kernel(used, lanes, device)
+        if outcomes is not None and len(failed := outcomes[outcomes[:, 0] > 0]):
+            fault, culprit = failed[0].tolist()
+            raise GpusomError(compiled.faults[fault - 1].replace("{culprit}", str(culprit)))
+
+    return launch
 
 
 def _compile(target: Target, entry: Any, layout: Hashable) -> _Compiled:
