@@ -66,29 +66,37 @@ def visit(visitor: Visitor, job: Any, sizes: Sizes, engine: Engine) -> Iterator[
 
     A block that fills a counter is visited again with more room, so a visitor must set its results, not add to them.
     """
-    device = engine.device
     on_cpu = engine.name == "numba"
     everyone = sizes.runs * sizes.agents
     per_lane = AGENTS_PER_LANE[on_cpu]
     room = FIRST_ROOM[on_cpu]
-    meanings = sizes.nodes * sizes.categories
     first = 0
     while first < everyone:
-        lane_bytes = room * (hashing.CELL_BYTES + SORTING) + 4 * (meanings + sizes.topics + 1)
-        cap.require(lane_bytes, device, MEASURING)
-        lanes = min(max(BLOCK_BYTES[on_cpu] // lane_bytes, torch.get_num_threads()), -((first - everyone) // per_lane))
-        lanes = max(1, cap.granted(lanes * lane_bytes, device) // lane_bytes)
-        workspaces = Workspace(
-            counter=hashing.blank_counters(lanes, room, device),
-            topics_at=torch.zeros(lanes, meanings, dtype=torch.int32, device=device),
-            listed=torch.empty(lanes, sizes.topics + 1, dtype=torch.int32, device=device),
-        )
-        engine.launch(visit_block, Block(visitor, job, workspaces, first, everyone, per_lane, sizes.agents), lanes)
-        if hashing.any_is_full(workspaces.counter):
-            room *= 4
-        else:
+        lanes = _lanes_for(-((first - everyone) // per_lane), room, sizes, engine)
+        while first < everyone:
+            workspaces = _blank_workspaces(lanes, room, sizes, engine.device)
+            engine.launch(visit_block, Block(visitor, job, workspaces, first, everyone, per_lane, sizes.agents), lanes)
+            if hashing.any_is_full(workspaces.counter):
+                break
             first += lanes * per_lane
             yield hashing.contents(workspaces.counter)
+        room *= 4
+
+
+def _lanes_for(wanted: int, room: int, sizes: Sizes, engine: Engine) -> int:
+    """How many a block has."""
+    lane_bytes = room * (hashing.CELL_BYTES + SORTING) + 4 * (sizes.nodes * sizes.categories + sizes.topics + 1)
+    cap.require(lane_bytes, engine.device, MEASURING)
+    lanes = min(wanted, max(BLOCK_BYTES[engine.name == "numba"] // lane_bytes, torch.get_num_threads()))
+    return max(1, cap.granted(lanes * lane_bytes, engine.device) // lane_bytes)
+
+
+def _blank_workspaces(lanes: int, room: int, sizes: Sizes, device: torch.device) -> Workspace:
+    return Workspace(
+        counter=hashing.blank_counters(lanes, room, device),
+        topics_at=torch.zeros(lanes, sizes.nodes * sizes.categories, dtype=torch.int32, device=device),
+        listed=torch.empty(lanes, sizes.topics + 1, dtype=torch.int32, device=device),
+    )
 
 
 def summed(parts: Iterable[Sums], table: torch.Tensor) -> Sums:
