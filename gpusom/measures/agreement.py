@@ -6,11 +6,13 @@ import numpy as np
 import torch
 
 from gpusom.kernels import cap, memory
+from gpusom.kernels.compiler.primitives import prefetch
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
 from gpusom.measures.blocks import MEASURING
 
 CELLS = 1 << 22  # in the largest temporary
+AHEAD = 24  # agents whose words are being fetched
 TILE = 16  # topics whose words are fetched together, so that a large population's memory is read less often
 
 
@@ -99,6 +101,7 @@ def _count_pairs(count: Count, lane: int, words: Any, communities: int, began: i
     for community in range(communities):
         community_began = began + agent
         while agent * communities < (community + 1) * len(words):
+            prefetch(count.met, lane, max(0, words[min(agent + AHEAD, len(words) - 1)]), 0)
             word = words[agent]
             agent += 1
             if word >= 0:

@@ -6,9 +6,21 @@ A *meaning* is a node and a category that some topic has as its BMU and its own.
 
 from typing import Any, NamedTuple
 
-from gpusom.agents.lexicon.rows import Rows, count_at, of_run, row_of, size, word_at
+from gpusom.agents.lexicon.rows import Rows, count_at, of_run, prefetch_words, row_of, size, word_at
 from gpusom.measures.blocks import Sizes, Workspace
-from gpusom.measures.hashing import AMOUNT, KEY, OTHER, USED, Counter, Directory, cell_of, clear, look_up
+from gpusom.measures.hashing import (
+    AMOUNT,
+    KEY,
+    OTHER,
+    USED,
+    Counter,
+    Directory,
+    cell_of,
+    clear,
+    expect_look_up,
+    is_large,
+    look_up,
+)
 
 UNIT = 720_720  # splits evenly among up to 16 tied categories
 
@@ -30,6 +42,7 @@ def count_words_said(job: Vocabularies, space: Workspace, run: int, agent: int) 
 def count_words_held(job: Vocabularies, space: Workspace, run: int, agent: int) -> None:
     """Of the words in the lexicons. The counter gets their keys."""
     lexicon = of_run(job.words, run, 0)
+    _expect_rows(lexicon, agent)
     different = 0
     for node in range(lexicon.nodes):
         row = row_of(lexicon, agent, node)
@@ -65,6 +78,9 @@ def count_uses(job: Speech, space: Workspace, run: int, agent: int) -> None:
     """Fill in `said`. The counter gets, by `_use`, for how many topics of each category a word is said."""
     language = job.language
     said = language.said[run, agent]
+    if is_large(language.numbers):
+        for word in job.answers[run, agent]:
+            expect_look_up(language.numbers, word * language.sizes.runs + run)
     for node, word in enumerate(job.answers[run, agent]):
         said[node] = _number_of(language, run, word) if word >= 0 else -1
     for k in range(_list_meanings(language, space, run, agent)):
@@ -88,9 +104,12 @@ def count_hits(job: Decoding, space: Workspace, run: int, agent: int) -> None:
     """
     language = job.language
     counter = space.counter
-    _weigh_evidence(language, of_run(job.lexicons, run, 0), space, run, agent)
+    lexicon = of_run(job.lexicons, run, 0)
+    _expect_words(language, lexicon, run, agent)
+    _weigh_evidence(language, lexicon, space, run, agent)
     weighed = counter.state[USED]
     for place in range(weighed):
+        expect_look_up(job.uses, counter.cells[place, KEY])
         evidence = counter.cells[place, AMOUNT]
         best = _best_for(language, counter, place)
         if evidence >= best[AMOUNT]:
@@ -164,3 +183,20 @@ def _take_meaning(language: Language, space: Workspace, run: int, agent: int, k:
     topics = space.topics_at[meaning]
     space.topics_at[meaning] = 0
     return node, category, topics
+
+
+# Hints to a CPU, which then waits for many places in memory at once
+
+
+def _expect_rows(lexicon: Rows, agent: int) -> None:
+    for node in range(lexicon.nodes):
+        prefetch_words(lexicon, row_of(lexicon, agent, node))
+
+
+def _expect_words(language: Language, lexicon: Rows, run: int, agent: int) -> None:
+    _expect_rows(lexicon, agent)
+    if is_large(language.numbers):
+        for node in range(lexicon.nodes):
+            row = row_of(lexicon, agent, node)
+            for place in range(size(lexicon, row)):
+                expect_look_up(language.numbers, word_at(lexicon, row, place) * language.sizes.runs + run)

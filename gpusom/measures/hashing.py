@@ -4,7 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
-from gpusom.kernels.compiler.primitives import scaled, wrapped
+from gpusom.kernels import memory
+from gpusom.kernels.compiler.primitives import prefetch, scaled, wrapped
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.group_by import members
 from gpusom.kernels.streams import GOLDEN
@@ -12,7 +13,8 @@ from gpusom.kernels.streams import GOLDEN
 KEY, AMOUNT, OTHER, SLOT = range(4)  # a cell, whose two amounts start at 0
 USED, FULL = range(2)  # a counter's state
 CELL_BYTES = 4 * 8 + 2 * 4  # with its two slots
-SPARE_BUCKETS = 1 << 17  # at most. With them, few keys share a bucket, and a CPU can predict its branches.
+NO_KEY = -1
+SPARE_SLOTS = 1 << 16  # in a directory, at most. With them, few keys share a home, and a CPU can predict its branches.
 
 
 class Counter(NamedTuple):
@@ -50,7 +52,7 @@ def of_lane(counters: Counter, lane: int) -> Counter:
 def cell_of(counter: Counter, key: int) -> Any:
     """A new key gets a new cell. If there is no room for that, the counter is marked as full, and is of no use."""
     slots = len(counter.slots)
-    slot = scaled(wrapped(key * GOLDEN), slots)
+    slot = _home(key, slots)
     place = counter.slots[slot] - 1
     while place >= 0 and counter.cells[place, KEY] != key:
         slot = slot + 1 if slot + 1 < slots else 0
@@ -82,22 +84,38 @@ def clear(counter: Counter) -> None:
 
 
 class Directory(NamedTuple):
-    """A value for each of some different keys."""
+    """A value for each of some different keys, from 0 up. A key lies at its home, or before the next empty slot."""
 
-    starts: Any  # [bucket + 1]: each one's first pair
-    pairs: Any  # [pair, 2]: key and value
+    slots: Any  # [slot, 2]: key and value, or NO_KEY
+    homes: int  # how many of the slots can be one
 
     @classmethod
     def of(cls, keys: torch.Tensor, values: torch.Tensor) -> Self:
-        buckets = len(keys) + min(16 * len(keys) + 1, SPARE_BUCKETS)
-        bucket = scaled(keys * GOLDEN, buckets)
-        starts = torch.bincount(bucket + 1, minlength=buckets + 1).cumsum_(0)
-        return cls(Array(starts), Array(torch.stack([keys, values], 1)[bucket.argsort()], 1))
+        homes = 3 * len(keys) // 2 + min(8 * len(keys) + 1, SPARE_SLOTS)
+        home, order = scaled(keys * GOLDEN, homes).sort()
+        rank = torch.arange(len(keys), device=keys.device)
+        slot = home.sub_(rank).cummax(0).values.add_(rank)  # its home, or else the slot after the key before it
+        slots = memory.empty((max([homes, *slot[-1:].tolist()]) + 2, 2), torch.int64, keys.device).fill_(NO_KEY)
+        slots[slot, 0] = keys[order]
+        slots[slot, 1] = values[order]
+        return cls(Array(slots, 1), homes)
 
 
 def look_up(directory: Directory, key: int, otherwise: int) -> int:
-    bucket = scaled(wrapped(key * GOLDEN), len(directory.starts) - 1)
-    for pair in range(directory.starts[bucket], directory.starts[bucket + 1]):
-        if directory.pairs[pair, 0] == key:
-            return directory.pairs[pair, 1]
-    return otherwise
+    slot = _home(key, directory.homes)
+    while (directory.slots[slot, 0] != key) & (directory.slots[slot, 0] != NO_KEY):
+        slot += 1
+    return directory.slots[slot, 1] if directory.slots[slot, 0] == key else otherwise
+
+
+def is_large(directory: Directory) -> bool:
+    """Whether a CPU gains from being told of look-ups beforehand."""
+    return directory.homes > 2 * SPARE_SLOTS
+
+
+def expect_look_up(directory: Directory, key: int) -> None:
+    prefetch(directory.slots, _home(key, directory.homes), 0)
+
+
+def _home(key: int, slots: int) -> int:
+    return scaled(wrapped(key * GOLDEN), slots)

@@ -167,7 +167,7 @@ class NamingTable:
         return memory.empty((cells,), dtype, self.device).zero_()
 
     def _directory(self, keys: torch.Tensor, values: torch.Tensor) -> Directory:
-        cap.require(SORTING * len(keys), self.device, MEASURING)
+        cap.require(2 * SORTING * len(keys), self.device, MEASURING)
         return Directory.of(keys, values)
 
     def _visit(self, visitor: Visitor, job: Any) -> Iterator[Sums]:
