@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gpusom.api.functions import load as load
     from gpusom.api.functions import run as run
     from gpusom.api.functions import sweep as sweep
+    from gpusom.maps.comparison import Comparison as Comparison
+    from gpusom.maps.comparison import compare_maps as compare_maps
     from gpusom.maps.gtm import GTM as GTM
     from gpusom.maps.minds.minds import Minds as Minds
     from gpusom.maps.minds.minds import overlap as overlap
@@ -36,6 +38,8 @@ _HOMES = {
     "Fit": "api.fitting.fitter",
     "Trial": "api.fitting.trials",
     "fit": "api.fitting.fit",
+    "Comparison": "maps.comparison",
+    "compare_maps": "maps.comparison",
     "GTM": "maps.gtm",
     "SOM": "maps.som",
     "Minds": "maps.minds.minds",
