@@ -13,9 +13,11 @@ from gpusom.io import files
 from gpusom.io.files import AnyPath
 from gpusom.io.spreadsheets.som_pak import parse
 from gpusom.io.spreadsheets.text import read_text
-from gpusom.maps.arrays import as_batch
+from gpusom.maps.arrays import as_batch, as_floats
 from gpusom.maps.base import Maps
 from gpusom.maps.som import SOM
+from gpusom.maps.space import origin_of
+from gpusom.maps.table import Table
 
 Labels = Sequence[Any] | None
 
@@ -40,7 +42,9 @@ def read_cod(path: AnyPath, **options: Any) -> tuple[SOM, list[str | None]]:
 
 def write_dat(path: AnyPath, data: Any, labels: Labels = None) -> None:
     """Write [sample, feature] as a `.dat` file, with `x` for NaN, and each row's label if there are any."""
-    table = as_batch(data, "data", torch.device("cpu"), gaps=True)[0]
+    table = as_floats(Table(data, "data").values).cpu()
+    if origin_of(table) is None:
+        table = as_batch(table, "data", torch.device("cpu"), gaps=True)[0]
     _write(Path(path), "", table.flatten(0, 1).numpy(), labels)
 
 
@@ -49,13 +53,17 @@ def write_cod(path: AnyPath, maps: Maps, labels: Labels = None, which: int = 0) 
     lattice = maps.lattice
     if lattice.torus:
         raise GpusomError("SOM_PAK's files cannot describe a torus")
+    if maps.scale or maps.metric != "euclidean":
+        option = "scale=True" if maps.scale else f"metric={maps.metric!r}"
+        raise GpusomError(f"SOM_PAK's files cannot describe {option}: use save, or SOM.from_weights for weights alone")
     shape = f" {'hexa' if lattice.hexagonal else 'rect'} {lattice.cols} {lattice.rows} {maps.settings.neighbourhood}"
     _write(Path(path), shape, maps.weights[which].cpu().numpy(), labels)
 
 
 def _read(path: Path) -> tuple[list[str], np.ndarray, list[str | None]]:
     header, values, labels = parse(read_text(path.expanduser()), path)
-    return header, values.astype(np.float32), labels
+    is_far_from_zero = origin_of(as_floats(values)) is not None
+    return header, values if is_far_from_zero else values.astype(np.float32), labels
 
 
 def _write(path: Path, shape: str, table: np.ndarray, labels: Labels) -> None:
@@ -66,7 +74,7 @@ def _write(path: Path, shape: str, table: np.ndarray, labels: Labels) -> None:
     if len(texts) != len(table) or any("#" in text for text in texts):
         raise GpusomError(f"labels needs one for each of the {len(table)} rows, and none with a #")
     features = table.shape[1]
-    cells = map(str, table.flat)  # the fewest digits that give the same float32
+    cells = map(str, table.flat)  # the fewest digits that give the same float
     numbers = (" ".join(islice(cells, features)).replace("nan", "x") for _ in texts)
     rows = (f"{row} {text}".rstrip() for row, text in zip(numbers, texts, strict=True))
     files.write(path, "\n".join([f"{features}{shape}", *rows, ""]))
