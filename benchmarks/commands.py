@@ -105,7 +105,7 @@ def threads() -> None:
     weights = torch.rand(1024, 16)
     queries = torch.rand(1_000_000, 16)
     jobs = {
-        "training": lambda: partial(gpusom.SOM(maps=4096).fit, queries[:10_000, :3]),
+        "training": lambda: partial(gpusom.SOM(maps=4096, steps=10_000).fit, queries[:10_000, :3]),
         "bmu 1024x16": lambda: partial(gpusom.bmu, weights, queries),
         "games, 1,600 runs": lambda: gpusom.Simulation.restore(many).advance,
         "games, one run of 400,000 agents": lambda: gpusom.Simulation.restore(huge).advance,
