@@ -13,8 +13,9 @@ from gpusom.errors import GpusomError
 from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.maps.arrays import as_objects
 from gpusom.maps.base import Maps
+from gpusom.reports.labels import shorten
 from gpusom.reports.nodes import draw_cells, draw_labels
-from gpusom.reports.style import panels, shorten, word_colours
+from gpusom.reports.style import panels, word_colours
 
 MOST_NAMED = 20
 PALENESS = 0.35  # of the clusters' colours, so that borders and labels show on them
