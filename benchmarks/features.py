@@ -166,13 +166,13 @@ def simulations() -> Iterator[Job]:
 def maps() -> Iterator[Job]:
     for name, options in {
         "online": {},
-        "batch": {"training": "batch"},
-        "batch bubble": {"training": "batch", "neighbourhood": "bubble"},
+        "batch": {"training": "batch", "epochs": 20},
+        "batch bubble": {"training": "batch", "epochs": 20, "neighbourhood": "bubble"},
         "pca": {"start": "pca"},
     }.items():
         yield (
             f"som fit {name}, nodes",
-            lambda s, o=options: lambda: gpusom.SOM(15 * s, 11, 4, **o).fit(samples(1)).weights,
+            lambda s, o=options: lambda: gpusom.SOM(15 * s, 11, 4, steps=10_000, **o).fit(samples(1)).weights,
         )
         yield (
             f"som fit {name}, samples",
@@ -180,7 +180,9 @@ def maps() -> Iterator[Job]:
         )
     yield (
         "som fit, own settings",
-        lambda s: lambda: gpusom.SOM(maps=10 * s, sigma_end=np.linspace(0.3, 2, 10 * s)).fit(samples(1)).weights,
+        lambda s: (
+            lambda: gpusom.SOM(maps=10 * s, steps=10_000, sigma_end=np.linspace(0.3, 2, 10 * s)).fit(samples(1)).weights
+        ),
     )
     yield (
         "som partial_fit",
