@@ -1,11 +1,13 @@
 """Write files whole or not at all, and keep tensors in a format that runs no code when loaded."""
 
+import functools
 import json
 import math
 import os
 import secrets
+import weakref
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +20,7 @@ from gpusom.errors import GpusomError, describe
 
 FORMAT = 2  # of everything that gpusom stores; it reads all earlier ones too
 PARTIAL = ".partial-"
+PIECE = 1 << 17  # rows of a tensor that is read in pieces
 FINITE = (-1e16, 1e16)  # stored weights: ten times what data may hold, and squared distances do not overflow
 DTYPES = {  # as safetensors names them
     torch.bool: "BOOL",
@@ -119,7 +122,7 @@ def save_tensors(path: Path, kind: str, tensors: Mapping[str, torch.Tensor | Pie
         for name, tensor in sorted(tensors.items()):
             start, end = layout[name]["data_offsets"]
             file.seek(first + start)
-            for piece in tensor.pieces if isinstance(tensor, Pieces) else [tensor]:
+            for piece in pieces_of(tensor):
                 content = _bytes_of(piece)
                 file.write(content)
                 checksum = zlib.crc32(content, checksum)
@@ -138,20 +141,68 @@ def load_notes(path: Path, kind: str) -> dict[str, Any]:
         return notes
 
 
-def load_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+def load_tensors(path: Path, kind: str, in_pieces: Container[str] = ()) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those named `in_pieces` stay in the file, as `Pieces` that can be gone over any number of times."""
     notes = load_notes(path, kind)
-    with reading(path), safetensors.safe_open(path, "pt") as file:
-        header = file.metadata()
-        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if "crc32" in header and header["crc32"] != _checksum(header["gpusom"], tensors):  # 0.1.0 stored none
+    with reading(path):
+        file = _TensorFile(path)
+        tensors = {name: file.pieces(name) if name in in_pieces else file.whole(name) for name in file.layout}
+        if "crc32" in file.header and file.header["crc32"] != _checksum(file.header["gpusom"], tensors):  # not in 0.1.0
             raise GpusomError(f"{path} is damaged: its content does not match its checksum")
         return tensors, notes
 
 
-def _checksum(text: str, tensors: Mapping[str, torch.Tensor]) -> str:
+def pieces_of(tensor: torch.Tensor | Pieces) -> Iterable[torch.Tensor]:
+    return tensor.pieces if isinstance(tensor, Pieces) else [tensor]
+
+
+class _TensorFile:
+    """One whose layout safetensors has checked. Its own readers hold a tensor twice, or read it all for a slice."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb")  # and kept open, so that all pieces are of one file even if that is replaced
+        weakref.finalize(self, self._file.close)
+        self.layout = json.loads(self._file.read(int.from_bytes(self._file.read(8), "little")))
+        self.header = self.layout.pop("__metadata__")
+        self._first = self._file.tell()
+
+    def whole(self, name: str) -> torch.Tensor:
+        return self._read(name, self.layout[name]["shape"], 0)
+
+    def pieces(self, name: str) -> Pieces:
+        return Pieces(self._dtype(name), tuple(self.layout[name]["shape"]), _Again(self._in_turn, name))
+
+    def _in_turn(self, name: str) -> Iterator[torch.Tensor]:
+        rows, *rest = self.layout[name]["shape"]
+        for first in range(0, max(1, rows), PIECE):
+            yield self._read(name, [min(PIECE, rows - first), *rest], first * math.prod(rest))
+
+    def _dtype(self, name: str) -> torch.dtype:
+        for dtype, text in DTYPES.items():
+            if text == self.layout[name]["dtype"]:
+                return dtype
+        raise GpusomError(f"`{name}` has the type {self.layout[name]['dtype']}, which gpusom does not store")
+
+    def _read(self, name: str, shape: Sequence[int], skipped: int) -> torch.Tensor:
+        tensor = torch.empty(shape, dtype=self._dtype(name))
+        self._file.seek(self._first + self.layout[name]["data_offsets"][0] + skipped * tensor.itemsize)
+        if self._file.readinto(_bytes_of(tensor)) < tensor.nbytes:
+            raise GpusomError(f"{self._file.name} ends within `{name}`")
+        return tensor
+
+
+class _Again(functools.partial[Iterator[torch.Tensor]]):
+    """Each loop over it calls the function anew."""
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        return self()
+
+
+def _checksum(text: str, tensors: Mapping[str, torch.Tensor | Pieces]) -> str:
     checksum = zlib.crc32(text.encode())
     for name in sorted(tensors):
-        checksum = zlib.crc32(_bytes_of(tensors[name]), checksum)
+        for piece in pieces_of(tensors[name]):
+            checksum = zlib.crc32(_bytes_of(piece), checksum)
     return f"{checksum:08x}"
 
 

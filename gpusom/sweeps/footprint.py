@@ -93,8 +93,8 @@ def results_need(plan: Plan, at_the_end: bool) -> Need:
 
 
 def loading_bytes(path: Path) -> int:
-    """A file of tensors is mapped, and then copied."""
-    return 2 * path.stat().st_size
+    """At most: the words are read a piece at a time. The batch that is made from the file asks for its own room."""
+    return path.stat().st_size
 
 
 def _measured(point: Experiment, game: Game) -> set[str]:

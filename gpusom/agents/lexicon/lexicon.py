@@ -1,7 +1,7 @@
 """The lexicons of all agents of all runs, as seen from Python."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import torch
@@ -138,6 +138,13 @@ class Lexicon:
         """As `fill`, for a table that these runs gave. It does not change how words are numbered."""
         table = packing.checked(entries, self.runs, self.agents, self.nodes)
         self._lay_out(packing.in_blocks(table, self._blocks, self.agents, self.nodes, self.device), self.lanes)
+
+    def restore_pieces(self, tables: Iterable[torch.Tensor]) -> None:
+        """As `restore`, for a table in small pieces. All of an agent's entries must be in one."""
+        everyone = [range(self.runs * self.agents)]
+        checked = (packing.checked(table, self.runs, self.agents, self.nodes) for table in tables)
+        blocks = (packing.in_blocks(table, everyone, self.agents, self.nodes, self.device) for table in checked)
+        self._lay_out(chain.from_iterable(blocks), self.lanes)
 
     def rearrange(self, totals: bool, lanes: int) -> None:
         """From now on, keep each agent's total per word or not, and have so many pools for a run."""
