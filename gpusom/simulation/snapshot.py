@@ -13,7 +13,7 @@ from gpusom.errors import GpusomError
 from gpusom.games.catalogue import built_in_game_of
 from gpusom.games.declarations import TAKEN_NAMES
 from gpusom.io import files, held_data
-from gpusom.io.files import FINITE, check_tensor
+from gpusom.io.files import FINITE, Pieces, check_tensor, pieces_of
 from gpusom.runtime.loop import CONSENSUS, PEAK, SKIPPED, WITNESS
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
@@ -21,6 +21,7 @@ from gpusom.settings.revisions import FIRST_REVISION, REVISION
 from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import Inputs, readings_of
 from gpusom.simulation.shapes import shape_key
+from gpusom.simulation.stored_entries import checked_entries
 
 CURVE = "curve."  # starts the name of a tensor that holds a measure's curve
 ARRAY = "array."  # starts the name of a tensor that holds a Parquet file
@@ -33,7 +34,7 @@ class Snapshot:
     runs: Runs
     played: int
     per_run: dict[str, torch.Tensor]  # each [run, ...]
-    entries: torch.Tensor  # the lexicons, as `Lexicon.as_stored` gives them
+    entries: torch.Tensor | Pieces  # the lexicons, as `Lexicon.as_stored` gives them; after `load`, left in the file
     inputs: Inputs = field(default_factory=Inputs)
     revision: int = REVISION  # of the release that played the games
 
@@ -49,7 +50,7 @@ class Snapshot:
 
     def select(self, keep: torch.Tensor) -> "Snapshot":
         """The runs where keep [run] is true."""
-        entries = self.entries[keep[self.entries[:, 0]]]
+        entries = torch.cat([piece[keep[piece[:, 0]]] for piece in pieces_of(self.entries)])
         entries[:, 0] = (keep.cumsum(0) - 1)[entries[:, 0]]
         per_run = {name: tensor[keep] for name, tensor in self.per_run.items()}
         return replace(self, runs=self.runs[keep], per_run=per_run, entries=entries)
@@ -60,7 +61,7 @@ class Snapshot:
         entries = []
         before = 0
         for part in parts:
-            entries.append(part.entries + torch.tensor([before, 0, 0, 0, 0]))
+            entries += [piece + torch.tensor([before, 0, 0, 0, 0]) for piece in pieces_of(part.entries)]
             before += len(part.runs)
         repetition = torch.cat([part.runs.repetition for part in parts])
         runs = Runs(parts[0].runs.points, torch.zeros_like(repetition), repetition)
@@ -72,7 +73,7 @@ class Snapshot:
         names = {reading.name for reading in readings_of(self.runs.points)}
         return {name: held_data.held(name) for name in sorted(names) if held_data.is_held(name)}
 
-    def save(self, path: Path, entries: files.Pieces | None = None) -> None:
+    def save(self, path: Path, entries: Pieces | None = None) -> None:
         """`entries` stands in for the snapshot's own."""
         tensors = {"point": self.runs.point, "repetition": self.runs.repetition}
         for name, table in self.arrays().items():
@@ -89,7 +90,7 @@ class Snapshot:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Maps and lexicons are checked. A game's own arrays have only a checksum, until it checks their shapes."""
-        tensors, notes = files.load_tensors(path, "simulation")
+        tensors, notes = files.load_tensors(path, "simulation", in_pieces=["entries"])
         with files.reading(path):
             held_data.remember_stored(_arrays_beside(path))
             for name in [name for name in tensors if name.startswith(ARRAY)]:
@@ -103,7 +104,7 @@ class Snapshot:
             _check_runs(runs)
             _check_maps(tensors, runs.points[0], len(runs))
             _check_games(tensors, runs.points[0], len(runs), played)
-            _check_entries(entries, *tensors["weights"].shape[:3])
+            entries = checked_entries(entries, *tensors["weights"].shape[:3])
             return cls(runs, played, tensors, entries, inputs, revision)
 
 
@@ -161,17 +162,3 @@ def _check_games(tensors: Mapping[str, torch.Tensor], point: Experiment, runs: i
     check_tensor("witness", witnesses, torch.int64, witnesses.shape, (0, cases - 1))
     if unknown := [name for name, tensor in tensors.items() if tensor.shape[:1] != (runs,)]:
         raise GpusomError(f"`{unknown[0]}` must have a row for each of {runs} runs")
-
-
-def _check_entries(entries: torch.Tensor, runs: int, agents: int, nodes: int) -> None:
-    check_tensor("entries", entries, torch.int64, [len(entries), 5])
-    bounds = {
-        "run": (0, runs - 1),
-        "agent": (0, agents - 1),
-        "node": (0, nodes - 1),
-        "word": (0, 2**62 // runs),  # measures number a word of a run as word * runs + run
-        "count": (1, 2**62 // max(1, len(entries))),  # so that no total wraps
-    }
-    ends = torch.stack(entries.aminmax(dim=0)) if len(entries) else entries  # in one pass, as a column is strided
-    for (name, within), column in zip(bounds.items(), ends.unbind(1), strict=True):
-        check_tensor(f"entries' {name}", column, torch.int64, column.shape, within)

@@ -7,7 +7,7 @@ import torch
 
 from gpusom.agents.concepts import Concepts
 from gpusom.errors import GpusomError
-from gpusom.io.files import check_tensor, reading
+from gpusom.io.files import Pieces, check_tensor, reading
 from gpusom.kernels import cap
 from gpusom.kernels.engine import Engine
 from gpusom.measures import colour
@@ -18,6 +18,7 @@ from gpusom.settings import Experiment
 from gpusom.settings.revisions import FIRST_REVISION
 from gpusom.simulation.history import History, blank_curve
 from gpusom.simulation.snapshot import CURVE, Snapshot
+from gpusom.simulation.stored_entries import by_whole_agents
 
 OF_CONCEPTS = ("weights", "views", "categories")
 
@@ -42,7 +43,10 @@ def games_from(snapshot: Snapshot, engine: Engine) -> Games:
     games = Games(snapshot.runs, concepts, snapshot.own_arrays)
     games.status.copy_(snapshot.per_run["status"])
     games.played = snapshot.played
-    games.lexicon.restore(snapshot.entries)
+    if isinstance(snapshot.entries, Pieces):
+        games.lexicon.restore_pieces(by_whole_agents(snapshot.entries))
+    else:
+        games.lexicon.restore(snapshot.entries)
     return games
 
 
