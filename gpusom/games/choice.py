@@ -10,6 +10,7 @@ from gpusom.agents.lexicon.rows import (
     add_to_sum,
     count_at,
     count_of,
+    holds,
     lead,
     new_sums,
     size,
@@ -187,6 +188,6 @@ def highest_nearby_share(world: World, agent: Agent, word: int) -> float:
 def has_nearby(world: World, agent: Agent, word: int) -> bool:
     """Whether the agent holds the word at any node within the radius of its BMU."""
     k = 0
-    while k < world.model.width and count_of(world.lexicon, nearby(world, agent, k), word) == 0:
+    while k < world.model.width and not holds(world.lexicon, nearby(world, agent, k), word):
         k += 1
     return k < world.model.width

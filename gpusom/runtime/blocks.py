@@ -44,11 +44,6 @@ def begin_turn(batch: Batch, run_world: World, agenda: Agenda, turn: int) -> Wor
             _find_bmus(run_world, batch.block, places)
         if batch.prefetches:
             _fetch_early(run_world, batch.block, turn % TURNS)
-    return at_turn(batch, run_world, agenda, turn)
-
-
-def at_turn(batch: Batch, run_world: World, agenda: Agenda, turn: int) -> World:
-    """For the turn that was begun last."""
     if batch.block is None or run_world.rule is None:  # a game of a user's own finds its players itself
         return at_game(run_world, agenda.game(turn))
     place = turn % TURNS

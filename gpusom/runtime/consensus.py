@@ -11,12 +11,11 @@ from gpusom.runtime.worlds import meeting_of
 NO_WITNESS = -1
 
 
-def might_have_changed(world: World, witness: int) -> bool:
-    """Whether this game involved the witness, or agent 0, with whom it is compared."""
+def might_have_changed(world: World, suspect: int) -> bool:
+    """Whether this game involved the agent of the witness, or agent 0, with whom that is compared."""
     if world.definition.meet is None:
         return True
     speaker, hearer, _ = meeting_of(world)
-    suspect = witness % world.model.agents
     return (speaker == suspect) | (hearer == suspect) | (speaker == 0) | (hearer == 0)
 
 

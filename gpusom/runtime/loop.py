@@ -7,7 +7,7 @@ from gpusom.games.declarations import parameter
 from gpusom.games.world import World, setting
 from gpusom.kernels.compiler.primitives import require
 from gpusom.kernels.compiler.state import Array
-from gpusom.runtime.blocks import at_turn, begin_turn
+from gpusom.runtime.blocks import begin_turn
 from gpusom.runtime.consensus import NO_WITNESS, might_have_changed, next_witness
 from gpusom.runtime.worlds import Batch, at_game, for_play, has_room, read_only, world_of
 
@@ -42,26 +42,34 @@ def play_chunk(chunk: Chunk, run: int) -> None:
     end = chunk.first + len(chunk.successes[run])
     start = status[PLAYED]
     held_before = status[HELD] - gained(world.lexicon)
-    edits_seen = -1
     agenda = InOrder(start, end - start)
     game = start
+    peak = status[PEAK]
+    suspect = 0  # the agent of the witness
+    may_agree = True  # whether consensus can have begun with the last game
+    stops = False
     while True:
-        # Unless a game has state beyond the lexicons, nothing here changes until a word comes or goes.
-        if edits(world.lexicon) != edits_seen or definition.consensus is not None or len(batch.rooms) > 0:
-            edits_seen = edits(world.lexicon)
-            status[PEAK] = max(status[PEAK], held_before + gained(world.lexicon))
-            if status[CONSENSUS] < 0 and _in_consensus(batch, world, agenda, game, status):
+        peak = max(peak, held_before + gained(world.lexicon))
+        if may_agree:
+            if status[CONSENSUS] < 0 and _in_consensus(world, game, status):
                 status[CONSENSUS] = game
-            if (setting(world, STOPS) and status[CONSENSUS] >= 0) or not has_room(batch, world):
-                break
-        if game >= end:
+            suspect = status[WITNESS] % world.model.agents
+            stops = setting(world, STOPS) and status[CONSENSUS] >= 0
+        if stops | (game >= end) | (not has_room(batch, world)):
             break
-        outcome = definition.play(for_play(begin_turn(batch, world, agenda, game - start)))  # type: ignore[misc]
+        now = begin_turn(batch, world, agenda, game - start)
+        edits_before = edits(world.lexicon)
+        outcome = definition.play(for_play(now))  # type: ignore[misc]
         chunk.successes[run, game - chunk.first] = success_in(world, outcome)
         _record(chunk, run, game - chunk.first, outcome)
+        if definition.compares_lexicons:
+            may_agree = (edits(world.lexicon) != edits_before) & might_have_changed(now, suspect)
+        else:
+            may_agree = definition.consensus is not None
         game += 1
     status[PLAYED] = game
     status[HELD] = held_before + gained(world.lexicon)
+    status[PEAK] = peak
 
 
 def success_in(world: World, outcome: Any) -> bool:
@@ -77,17 +85,14 @@ def _record(chunk: Chunk, run: int, place: int, outcome: Any) -> None:
         field += 1  # noqa: SIM113
 
 
-def _in_consensus(batch: Batch, world: World, agenda: InOrder, game: int, status: Array) -> bool:
-    """After so many games, of which only those on the agenda were watched."""
+def _in_consensus(world: World, game: int, status: Array) -> bool:
+    """After so many games."""
     definition = world.definition
     if definition.consensus is not None:
         agreed = definition.consensus(read_only(at_game(world, game)))  # as chunks decide how often it is asked
         require(definition.consensus, isinstance(agreed, bool), "must give a bool")
         return agreed
-    if not definition.compares_lexicons:
-        return False
-    turn = game - agenda.first
-    if turn == 0 or might_have_changed(at_turn(batch, world, agenda, turn - 1), status[WITNESS]):
+    if definition.compares_lexicons:
         status[WITNESS] = next_witness(world, status[WITNESS])
         return status[WITNESS] == NO_WITNESS
     return False

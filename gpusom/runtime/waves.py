@@ -127,7 +127,7 @@ def watch(wave: Wave, run: int) -> None:
         if status[WITNESS] == NO_WITNESS:
             status[CONSENSUS] = status[PLAYED]
         elif played < limit:
-            limit = _after_next_change(world, schedule, played, limit, status[WITNESS])
+            limit = _after_next_change(world, schedule, played, limit, status[WITNESS] % world.model.agents)
     if not (setting(world, STOPS) and status[CONSENSUS] >= 0):
         wave.progress.limits[run] = limit
 
@@ -146,10 +146,10 @@ def _dissent_outlasts_window(world: World, schedule: Schedule, game: int) -> boo
     return False
 
 
-def _after_next_change(world: World, schedule: Schedule, game: int, end: int, witness: int) -> int:
+def _after_next_change(world: World, schedule: Schedule, game: int, end: int, suspect: int) -> int:
     """Consensus can begin only with a game of the witness or of agent 0. Gives the game after that, or `end`."""
-    if is_idle(schedule, world.run, 0, game) and is_idle(schedule, world.run, witness % world.model.agents, game):
+    if is_idle(schedule, world.run, 0, game) and is_idle(schedule, world.run, suspect, game):
         return end
-    while game + 1 < end and not might_have_changed(at_game(world, schedule.first + game), witness):
+    while game + 1 < end and not might_have_changed(at_game(world, schedule.first + game), suspect):
         game += 1
     return game + 1

@@ -116,6 +116,10 @@ def place_of(rows: Rows, row: int, word: int) -> int:
     return find(rows.entries, rows.heads[row, START], end, word)
 
 
+def holds(rows: Rows, row: int, word: int) -> bool:
+    return place_of(rows, row, word) < size(rows, row)
+
+
 def count_of(rows: Rows, row: int, word: int) -> int:
     """The word's count, or 0 if the row lacks it."""
     return _count_or_zero(rows, row, place_of(rows, row, word))
