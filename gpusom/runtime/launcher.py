@@ -13,13 +13,13 @@ from gpusom.agents.population.start import words_given
 from gpusom.errors import GpusomError
 from gpusom.games.catalogue import game_of
 from gpusom.kernels.compiler.state import Array
-from gpusom.kernels.lattice import near_tables
+from gpusom.kernels.lattice import most_nearby, near_tables
 from gpusom.kernels.streams import Purpose
 from gpusom.maps.training import lattice_of
 from gpusom.runtime.blocks import BLOCK, FEWEST_ROWS
 from gpusom.runtime.declared import declared_by, size_of
 from gpusom.runtime.own_arrays import OwnArrays
-from gpusom.runtime.specialising import settings_for, table_for
+from gpusom.runtime.specialising import has_usual_width, settings_for, table_for
 from gpusom.runtime.worlds import FIRST_WORD, Batch
 from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
@@ -96,14 +96,18 @@ class Launcher:
         starts = (
             neighbours.starts.unfold(0, agents + 1, agents) if len(neighbours.starts) > 1 else neighbours.starts[None]
         )
+        widths = torch.tensor([most_nearby(lattice_of(first.map), each) for each in radii])
         per_run = [runs.keys(Purpose.GAMES), concepts.map_set, radius, neighbours.graph, self._words_given]
-        settings, all_default = settings_for(self.game, runs, near.shape[2], model_device)
+        per_run.append(widths[radius])
+        settings, all_default = settings_for(self.game, runs, widths.tolist(), model_device)
+        # Unrolling the loops over nearby nodes takes a CPU's compiler little time, and a GPU's much.
+        unrolled = all_default or (concepts.engine.name == "numba" and has_usual_width(self.game, widths.tolist()))
         return Batch(
             runs=Array(torch.stack(per_run, 1).to(device), 1),
             weights=Array(concepts.weights),
             bmus=Array(concepts.bmus),
             views=Array(concepts.views, 1),
-            near=Array(near.to(device), int(all_default)),
+            near=Array(near.to(device), int(unrolled)),
             percepts=Array(concepts.weights.new_zeros(self.lexicon.pools, concepts.views.shape[3]), 1),
             first_neighbours=Array(starts.contiguous().to(device)),
             neighbours=Array(neighbours.lists.to(device)),

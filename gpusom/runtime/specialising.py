@@ -22,12 +22,12 @@ from gpusom.settings import Experiment
 from gpusom.settings.runs import Runs
 
 
-def settings_for(game: Game, runs: Runs, width: int, device: torch.device) -> tuple[dict[Parameter, Any], bool]:
+def settings_for(game: Game, runs: Runs, widths: list[int], device: torch.device) -> tuple[dict[Parameter, Any], bool]:
     """Each parameter's value, or its [run]; and whether all are at their defaults, as is the number of nearby nodes."""
-    defaults, usual_width = _defaults(game)
+    defaults, _ = _defaults(game)
     values = {parameter: list(map(parameter.read, runs.points)) for parameter in declared_by(game).parameters}
     changed = [parameter for parameter, default in defaults.items() if set(values[parameter]) != {default}]
-    all_default = not changed and width == usual_width
+    all_default = not changed and has_usual_width(game, widths)
     options_off = not any(parameter.is_option for parameter in changed)
 
     def given(parameter: Parameter) -> Any:
@@ -37,6 +37,12 @@ def settings_for(game: Game, runs: Runs, width: int, device: torch.device) -> tu
         return torch.tensor(values[parameter], dtype=DTYPES[parameter.kind])[runs.point].to(device)
 
     return {parameter: given(parameter) for parameter in values}, all_default
+
+
+def has_usual_width(game: Game, widths: list[int]) -> bool:
+    """Whether each of these numbers of nearby nodes is that of the default map and radius."""
+    _, usual = _defaults(game)
+    return set(widths) == {usual}
 
 
 @cache

@@ -7,11 +7,11 @@ from gpusom.games.declarations import OwnArray, Parameter, Table
 from gpusom.games.game import Game
 from gpusom.games.meetings import Meeting
 from gpusom.games.world import Model, World, is_agent, is_topic
-from gpusom.kernels.compiler.primitives import require, restricted
+from gpusom.kernels.compiler.primitives import is_constant, require, restricted
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.streams import mix
 
-KEY, MAP_SET, RADIUS, GRAPH, FIRST_WORD = range(5)  # of a run
+KEY, MAP_SET, RADIUS, GRAPH, FIRST_WORD, WIDTH = range(6)  # of a run
 
 
 class Room(NamedTuple):
@@ -22,7 +22,7 @@ class Room(NamedTuple):
 
 
 class Batch(NamedTuple):
-    runs: Array  # [run, 5]
+    runs: Array  # [run, 6]
     weights: Array  # [map set, agent, node, feature]
     bmus: Array  # [map set, agent, topic]
     views: Array  # [map set, view, topic, feature]
@@ -54,7 +54,7 @@ def world_of(batch: Batch, run: int, pool: int) -> World:
         nodes=batch.lexicon.nodes,
         topics=len(bmus[0]),
         features=len(percept),
-        width=len(near[0]),
+        width=len(near[0]) if is_constant(len(near[0])) else own[WIDTH],
         weights=batch.weights[own[MAP_SET]],
         bmus=bmus,
         near=near,
