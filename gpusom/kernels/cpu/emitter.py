@@ -53,11 +53,8 @@ class Emitter:
                 self.tagged(builder.store(element, self.address(place)), place)
             case ir.Prefetch(place):
                 emit_prefetch(builder, self.address(place))
-            case ir.If(test, body, otherwise, rare):
-                with builder.if_else(self.value(test), likely=False if rare else None) as sides:
-                    for side, statements in zip(sides, (body, otherwise), strict=True):
-                        with side:
-                            self.body(statements)
+            case ir.If():
+                self._if(statement)
             case ir.While():
                 self._while(statement)
             case ir.Parallel():
@@ -81,6 +78,18 @@ class Emitter:
 
     def tagged(self, access: Any, place: ir.Place) -> Any:
         return tagged(self.builder, access, str(place.buffer.number))
+
+    def _if(self, branch: ir.If) -> None:
+        builder = self.builder
+        test = self.value(branch.test)
+        before = builder.block
+        with builder.if_else(test, likely=False if branch.rare else None) as sides:
+            for side, statements in zip(sides, (branch.body, branch.otherwise), strict=True):
+                with side:
+                    self.body(statements)
+        if getattr(test, "opname", "") in ("and", "or"):
+            # LLVM would make a branch of each side of & or |, and those may be harder to predict than the whole.
+            before.terminator.set_metadata("unpredictable", builder.module.add_metadata([]))
 
     def _while(self, loop: ir.While) -> None:
         builder = self.builder
