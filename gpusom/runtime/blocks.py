@@ -14,7 +14,7 @@ from gpusom.runtime.worlds import Batch, at_game, meeting_of
 
 TURNS = 128  # that are played from one block
 AHEAD = 8  # further ones that it holds, to fetch for
-FEWEST_ROWS = 40_000  # in a run, for fetching early to pay
+FEWEST_ROWS = 20_000  # in a run, for fetching early to pay
 GAME, KEY, TOPIC = range(3)  # a block's fields
 SPEAKER, HEARER = 3, 6  # where a player's own fields begin
 AGENT, NODE, OWN_KEY = range(3)
