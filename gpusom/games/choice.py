@@ -48,7 +48,7 @@ def prefer(world: World, agent: Agent, best: Choice, word: int, score: float) ->
     wins = score > best.score
     if (score == best.score) & (word != best.word) & (score > 0):
         wins = _tie_break(world, agent, word) > _tie_break(world, agent, best.word)
-    return Choice(word, score) if wins else best
+    return Choice(word if wins else best.word, max(best.score, score))
 
 
 def _tie_break(world: World, agent: Agent, word: int) -> int:
@@ -144,22 +144,30 @@ def pooled_counts(world: World, agent: Agent) -> Pooled:
     return Pooled(sums, best.word)
 
 
+def most_counted(world: World, agent: Agent) -> int:
+    """One of the words with the highest count at any one nearby node, as a first guess at the best."""
+    word = NO_WORD
+    highest = 0
+    for k in range(world.model.width):
+        top = top_of(world.lexicon, nearby(world, agent, k))
+        word = top.word if top.highest > highest else word
+        highest = max(highest, top.highest)
+    return word
+
+
 def highest_pooled(world: World, agent: Agent) -> int:
     """The word with the highest sum of counts over the nearby nodes.
 
     Mostly the rows' top words settle it, as one of them has more than any rival could have.
     """
     rows = world.lexicon
-    first = top_of(rows, agent.bmu)
-    for k in range(world.model.width):
-        top = top_of(rows, nearby(world, agent, k))
-        first = top if top.highest > first.highest else first
+    candidate = most_counted(world, agent)
     margin = 0
     for k in range(world.model.width):
         top = top_of(rows, nearby(world, agent, k))
-        margin += top.highest - top.second if top.word == first.word else -top.highest
+        margin += top.highest - top.second if top.word == candidate else -top.highest
     if margin > 0:
-        return first.word
+        return candidate
     return pooled_counts(world, agent).word
 
 
@@ -179,6 +187,8 @@ def highest_nearby_count(world: World, agent: Agent, word: int) -> int:
 def highest_nearby_share(world: World, agent: Agent, word: int) -> float:
     """The word's highest share of the counts at any one nearby node."""
     top = 0.0
+    if not has_nearby(world, agent, word):  # which is quicker to find out
+        return top
     for k in range(world.model.width):
         row = nearby(world, agent, k)
         top = max(top, share(world, row, count_of(world.lexicon, row, word)))

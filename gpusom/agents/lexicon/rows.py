@@ -297,9 +297,10 @@ def _head(rows: Rows, row: int) -> Array:
 
 
 def _count_or_zero(rows: Rows, row: int, place: int) -> int:
-    head = rows.heads[row]
-    held = place < head[SIZE]
-    count = rows.entries[head[START] + (place if held else 0), COUNT]  # read in any case, which spares a branch
+    held = place < rows.heads[row, SIZE]
+    count = rows.entries[
+        rows.heads[row, START] + (place if held else 0), COUNT
+    ]  # read in any case, which spares a branch
     return count if held else 0
 
 

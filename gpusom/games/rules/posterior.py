@@ -5,19 +5,34 @@ The sum of all its counts divides every score alike, and is left out.
 
 from dataclasses import replace
 
-from gpusom.agents.lexicon.rows import count_at, count_of, size, sum_of, totals_of, word_at
-from gpusom.games.choice import Choice, no_choice, pooled_counts, prefer, share
+from gpusom.agents.lexicon.rows import count_at, count_of, size, sum_of, top_of, totals_of, word_at
+from gpusom.games.choice import Choice, most_counted, no_choice, pooled_counts, prefer, share
 from gpusom.games.rules import likelihood
 from gpusom.games.rules.likelihood import POOLED
 from gpusom.games.world import NO_WORD, Agent, World, nearby, setting
 
 
 def choose(world: World, agent: Agent) -> int:
+    """Score a first guess, and then look only into the rows where another word could match it."""
     if setting(world, POOLED):
         return choose_pooled(world, agent)
-    best = no_choice(agent)
+    rows = world.lexicon
+    totals = totals_of(rows, agent.number)
+    guess = most_counted(world, agent)
+    uses = count_of(rows, totals, guess)
+    best = Choice(guess, 0.0)
     for k in range(world.model.width):
-        best = try_row(world, agent, best, nearby(world, agent, k))
+        row = nearby(world, agent, k)
+        top = top_of(rows, row)
+        count = top.highest if top.word == guess else 0
+        best = Choice(guess, max(best.score, share(world, row, count * uses)))
+    most_uses = count_at(rows, totals, 0)
+    for k in range(world.model.width):
+        row = nearby(world, agent, k)
+        top = top_of(rows, row)
+        rival = top.second if top.word == guess else top.highest
+        if share(world, row, rival * most_uses) >= best.score:
+            best = try_row(world, agent, best, row)
     return best.word
 
 
