@@ -2,8 +2,9 @@
 
 Run: python benchmarks/features.py [--command] [PART_OF_A_NAME ...]
 
-`--command` times the experiments through the command line instead. Each row ends in a digest of the
-answers, which must stay the same from one commit to the next. The first run after a change may time a compilation.
+`--command` times the experiments through the command line instead. Each row has a digest of the answers, which must
+stay the same from one commit to the next. More agents hold more words each, so where a job reads all of those, its row
+also gives their growth and the cost of one. The first run after a change may time a compilation.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import hashlib
 import io
 import logging
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -26,17 +28,31 @@ from commands import GPUSOM, measure
 from matplotlib.cbook import get_sample_data
 from matplotlib.figure import Figure
 from PIL import Image
+from sklearn.cluster import KMeans
 
 import gpusom
 from gpusom import learners, plots, som_pak
 from gpusom.measures.catalogue import BUILT_IN
+from gpusom.reports.page import write_report
+from gpusom.sklearn import SelfOrganizingMap, SOMClassifier
+from gpusom.stimuli import stimulus_set_of
 
 Job = tuple[str, Callable[[int], Callable[[], Any]]]  # a name, and for a scale of 1 or 10, what is timed
 WCS = os.environ.get("GPUSOM_DATA") and Path(os.environ["GPUSOM_DATA"], "wcs").resolve()
-RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "learning"]
+RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "memory", "learning"]
+OWN_GAME = Path(__file__).with_name("own_game.py").resolve()
+# Jobs that read every word that the agents hold.
+OF_ALL_WORDS = (
+    *("measure curves", "measure decoding_accuracy", "measure passive_vocabulary", "measure words_alive"),
+    *("simulation entries", "simulation save", "simulation load"),
+)
 EXPERIMENTS: dict[str, dict[str, Any]] = {
     **{f"rule {rule}": {"game.rule": rule} for rule in RULES},
     "rule of one's own": {"game.rule": Path("examples/imitation.py").resolve()},
+    "game category": {"game": "category"},
+    "game adaptive": {"game": "adaptive"},
+    "game objects": {"game": "objects", "game.stop_at_consensus": False},
+    "game of one's own": {"game.kind": OWN_GAME},
     "reading pooled": {"game.likelihood": "pooled"},
     "reading source": {"game.credit": "source"},
     "reading lexicon": {"game.unknown": "lexicon"},
@@ -45,6 +61,7 @@ EXPERIMENTS: dict[str, dict[str, Any]] = {
     "network communities": {"population.network": "communities"},
     "network file": {"population.network": "file", "population.edges": "{files}/edges.csv"},
     "option turnover": {"population.turnover": 1000},
+    "option generations": {"population.generations": 4, "population.bottleneck": 100},
     "option languages": {"population.languages": 2, "population.committed": 0.1},
     "option lexicon": {"population.lexicon": "{files}/lexicon.csv"},
     "option laymen": {"population.laymen": 0.5},
@@ -65,6 +82,7 @@ EXPERIMENTS: dict[str, dict[str, Any]] = {
     "map pca": {"map.start": "pca"},
     "map torus bubble": {"map.torus": True, "map.rows": 10, "map.neighbourhood": "bubble"},
     "measure curves": {"measures.curves": ["all"]},
+    "measure per_run": {"measures.per_run": True, "measures.times": 1000},
 }
 
 
@@ -91,11 +109,12 @@ def settings(scale: int, changes: dict[str, Any]) -> dict[str, Any]:
     """A thousand games for each agent."""
     base = {"population.size": population(scale), "games": 1000 * population(scale), "repetitions": 8}
     changes = {k: str(v).format(files=files(scale)) if isinstance(v, str | Path) else v for k, v in changes.items()}
-    return base | {"map.rows": 9, "map.cols": 11} | changes
+    has_maps = "game" not in changes and "game.kind" not in changes
+    return base | ({"map.rows": 9, "map.cols": 11} if has_maps else {}) | changes
 
 
 def experiment(scale: int, changes: dict[str, Any]) -> gpusom.Experiment:
-    groups = {"stimuli": "stimuli.kind", "map": "map.kind"}
+    groups = {"stimuli": "stimuli.kind", "map": "map.kind", "game": "game.kind"}
     return gpusom.Experiment().replace({groups.get(k, k): value for k, value in settings(scale, changes).items()})
 
 
@@ -153,14 +172,51 @@ def simulations() -> Iterator[Job]:
     if WCS:
         yield "simulation take_survey", lambda scale: partial(played(scale).take_survey, WCS)
 
-    def sweep(scale: int) -> str:
-        out = tempfile.mkdtemp(dir=".")
-        base = gpusom.Experiment().replace({"games": 1000, "map.steps": 1000})
-        gpusom.sweep(base, {"seed": range(10 * scale), "game.radius": [0, 1, 2]}, out=out)
+
+def readers() -> Iterator[Job]:
+    """The experiments above read a file only once, and so may time no reading."""
+
+    def read(scale: int, changes: dict[str, Any]) -> str:
+        stimuli = experiment(scale, changes).stimuli
+        os.utime(stimuli.path)  # as if it had been saved again
+        return stimulus_set_of(stimuli).digest
+
+    for kind in ("image", "table"):
+        yield f"read {kind}", lambda scale, kind=kind: partial(read, scale, EXPERIMENTS[f"stimuli {kind}"])
+
+
+def sweeps() -> Iterator[Job]:
+    """Ten times the points, or trials."""
+    base = gpusom.Experiment().replace({"games": 1000, "map.steps": 1000})
+
+    def sweep(scale: int, changes: dict[str, Any], out: str | None = None) -> str:
+        out = out or tempfile.mkdtemp(dir=".")
+        gpusom.sweep(base.replace(changes), {"seed": range(10 * scale), "game.radius": [0, 1, 2]}, out=out)
         return out
 
-    yield "sweep to a folder", lambda scale: lambda: gpusom.load(sweep(scale)).runs
-    yield "sweep load", lambda scale: partial(lambda out: gpusom.load(out).curves, sweep(scale))
+    finished = cache(lambda scale: sweep(scale, {"measures.per_run": True}))
+
+    def grown(scale: int, out: str) -> pd.DataFrame:
+        copy = shutil.copytree(out, tempfile.mkdtemp(dir="."), dirs_exist_ok=True)
+        return gpusom.load(sweep(scale, {"measures.per_run": True, "repetitions": base.repetitions + 1}, copy)).runs
+
+    def design(scale: int) -> pd.DataFrame:
+        values = np.random.default_rng(0).uniform(0.05, 0.3, (30 * scale, 2))
+        return gpusom.sweep(base, points=pd.DataFrame(values, columns=["stimuli.noise", "map.rate_start"])).runs
+
+    def fit(scale: int) -> float:
+        space = {"game.radius": (0, 3), "stimuli.noise": (0.05, 0.3)}
+        return gpusom.fit(base, space, "coherence", direction="maximize", trials=30 * scale).loss
+
+    yield "sweep to a folder", lambda scale: lambda: gpusom.load(sweep(scale, {})).runs
+    yield "sweep load", lambda scale: partial(lambda out: gpusom.load(out).curves, finished(scale))
+    yield "sweep run_curves", lambda scale: partial(lambda out: gpusom.load(out).run_curves, finished(scale))
+    yield "sweep points", lambda scale: partial(design, scale)
+    yield "sweep growing", lambda scale: partial(grown, scale, finished(scale))
+    yield "sweep fit", lambda scale: partial(fit, scale)
+    yield "sweep report", lambda scale: partial(write_report, gpusom.load(finished(scale)), Path(finished(scale)))
+    for kind in ("curves", "lines", "heat", "scatter"):
+        yield f"sweep plot {kind}", lambda s, kind=kind: partial(drawn, gpusom.load(finished(s)).plot, "cs", kind)
 
 
 def maps() -> Iterator[Job]:
@@ -169,6 +225,8 @@ def maps() -> Iterator[Job]:
         "batch": {"training": "batch", "epochs": 20},
         "batch bubble": {"training": "batch", "epochs": 20, "neighbourhood": "bubble"},
         "pca": {"start": "pca"},
+        "cosine": {"metric": "cosine"},
+        "feature weights": {"feature_weights": [1, 2, 3, 0.5, 1], "scale": True},
     }.items():
         yield (
             f"som fit {name}, nodes",
@@ -191,6 +249,25 @@ def maps() -> Iterator[Job]:
                 gpusom.SOM(15, 11, 4).partial_fit(x).weights
                 for x in samples(1)[: 5000 * 2].reshape(100, -1, 5)[: 10 * s]
             ]
+        ),
+    )
+    weights = np.random.default_rng(0).random(len(samples(10)))
+    for training in ("online", "batch"):
+        yield (
+            f"som fit {training}, sample weights",
+            lambda s, t=training: (
+                lambda: (
+                    gpusom.SOM(15, 11, 4, steps=20_000 * s, training=t).fit(samples(s), weights[: 20_000 * s]).weights
+                )
+            ),
+        )
+    yield "som compare_maps", lambda s: lambda: gpusom.compare_maps(samples(1), [(9, 7), (15, 11)], 2 * s).table
+    yield "som cluster", lambda s: partial(fitted(s).cluster, KMeans(12, random_state=0), samples(1))
+    yield "sklearn transformer", lambda s: partial(SelfOrganizingMap(15, 11, random_state=0).fit_transform, samples(s))
+    yield (
+        "sklearn classifier",
+        lambda s: (
+            lambda: SOMClassifier(15, 11, random_state=0).fit(samples(s), samples(s).argmax(1)).predict(samples(s))
         ),
     )
     yield "gtm fit, nodes", lambda s: lambda: gpusom.GTM(15 * s, 11, 4).fit(samples(1)).weights
@@ -224,6 +301,7 @@ def maps() -> Iterator[Job]:
 def minds() -> Iterator[Job]:
     x = np.random.default_rng(1).random((1000, 2))
     yield "minds learn", lambda scale: lambda: taught.__wrapped__(scale).weights
+    yield "minds save and load", lambda scale: lambda: taught(scale).save("m") or gpusom.Minds.load("m").weights
     for name, arguments in {
         "name": [x],
         "name_for": [x, 1],
@@ -239,11 +317,12 @@ def minds() -> Iterator[Job]:
         yield f"minds {name}", lambda scale, n=name, given=arguments: partial(getattr(taught(scale), n), *given)
 
 
-def figures() -> Iterator[Job]:
-    def drawn(plot: Callable[..., Any], *arguments: Any) -> None:
-        if isinstance(figure := plot(*arguments), Figure):
-            figure.savefig(io.BytesIO())
+def drawn(plot: Callable[..., Any], *arguments: Any) -> None:
+    if isinstance(figure := plot(*arguments), Figure):
+        figure.savefig(io.BytesIO())
 
+
+def figures() -> Iterator[Job]:
     for plot in (plots.u_matrix, plots.component_planes):
         yield f"plot {plot.__name__}", lambda scale, plot=plot: partial(drawn, plot, fitted(scale))
     yield "plot hits", lambda scale: partial(drawn, plots.hits, fitted(scale), samples(1))
@@ -252,14 +331,14 @@ def figures() -> Iterator[Job]:
     yield "plot who_says_what", lambda scale: partial(drawn, plots.who_says_what, played(scale))
 
 
-def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+def timed(job: Callable[[], Any], clock: Callable[[], float]) -> tuple[float, Any]:
     """A job of under a second gets a second go."""
     best = np.inf
     answer = None
     for _ in range(2):
-        start = time.perf_counter()
+        start = clock()
         answer = job()
-        if (best := min(best, time.perf_counter() - start)) > 1:
+        if (best := min(best, clock() - start)) > 1:
             break
     return best, answer
 
@@ -273,21 +352,30 @@ def as_bytes(answer: Any) -> bytes:
     return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
 
 
+def per_word(usual: float, large: float) -> str:
+    """An entry is a word that one agent holds at one node, at the end of the run."""
+    few, many = (int(played(scale).lexicon.held.sum()) for scale in (1, 10))
+    return f"  {many / few:.1f} times the entries, at {1e9 * usual / few:,.0f} and {1e9 * large / many:,.0f} ns each"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", action="store_true")
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy with other work")
     parser.add_argument("parts", nargs="*", default=[""])
     asked = parser.parse_args()
+    clock = time.process_time if asked.cpu_time else time.perf_counter
     logging.getLogger("gpusom").setLevel(logging.ERROR)
     print(f"{torch.get_num_threads()} thread(s)\n{'':40}   usual  10 times  growth  answers")
-    for group in [commands] if asked.command else [experiments, simulations, maps, minds, figures]:
+    for group in [commands] if asked.command else [experiments, readers, simulations, sweeps, maps, minds, figures]:
         for name, prepare in group():
             if any(part in name for part in asked.parts):
                 prepare(1)()  # compiles
-                usual, one = timed(prepare(1))
-                large, ten = timed(prepare(10))
+                usual, one = timed(prepare(1), clock)
+                large, ten = timed(prepare(10), clock)
                 digest = hashlib.sha256(as_bytes([one, ten])).hexdigest()[:8] if one is not None else ""
-                print(f"{name:40} {usual:7.3f}s {large:8.3f}s {large / usual:7.1f}  {digest}")
+                note = per_word(usual, large) if name in OF_ALL_WORDS else ""
+                print(f"{name:40} {usual:7.3f}s {large:8.3f}s {large / usual:7.1f}  {digest}{note}")
                 sys.stdout.flush()
 
 
