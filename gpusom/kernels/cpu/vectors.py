@@ -173,7 +173,10 @@ class _VectorEmitter(Emitter):
         picked = llvm.VectorType(element_type(place.buffer), lanes)(llvm.Undefined)
         for first in range(0, step * lanes, lanes):
             mask = self._with_turn([-(-k // step) for k in range(first, first + lanes)])
-            part = self._masked_load("load", place, self._start(place, first), mask)
+            # A CPU fetches the memory even if no lane wants any of it.
+            is_wanted = builder.icmp_signed(">", self.count, INT32(-(-first // step)))
+            start = builder.select(is_wanted, self._start(place, first), self._start(place))
+            part = self._masked_load("load", place, start, mask)
             sources = [lanes + k * step - first if 0 <= k * step - first < lanes else k for k in range(lanes)]
             picked = builder.shuffle_vector(picked, part, self._wholes(sources))
         return picked
