@@ -191,9 +191,9 @@ def store_if_new(rows: Rows, row: int, word: int, count: int) -> None:
 def weaken_others(rows: Rows, row: int, word: int, amount: int) -> None:
     """Take an amount from every other word in the row."""
     assert amount >= 0, "weaken_others needs an amount of 0 or more"
-    place = size(rows, row) - 1
-    if place == int(top_of(rows, row).word == word) - 1:  # the row is empty, or has only that word
+    if size(rows, row) <= int(top_of(rows, row).word == word):  # the row is empty, or has only that word
         return
+    place = size(rows, row) - 1
     while place >= 0:  # from the end, so that a sinking word passes only those already met
         other = word_at(rows, row, place)
         if other != word:
