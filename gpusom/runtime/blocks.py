@@ -5,7 +5,7 @@ The draws are then made with vector instructions, and a large run can ask early 
 
 from typing import NamedTuple, Protocol
 
-from gpusom.agents.lexicon.rows import prefetch_head, prefetch_words
+from gpusom.agents.lexicon.rows import lead, prefetch_head, prefetch_words
 from gpusom.games.perception import as_hearer, as_speaker
 from gpusom.games.world import HEARERS_KEY, SPEAKERS_KEY, Agent, World, at_node, draw, nearby
 from gpusom.kernels.compiler.primitives import parallel_range
@@ -77,12 +77,29 @@ def _find_bmus(run_world: World, block: Array, places: int) -> None:
 
 def _fetch_early(run_world: World, block: Array, place: int) -> None:
     """Ask for the rows' heads of a later game, and for the words of one whose heads have arrived by now."""
+    rows = run_world.lexicon
     for role in (SPEAKER, HEARER):
         later = _player(run_world, block, place + AHEAD, role)
         sooner = _player(run_world, block, place + AHEAD // 2, role)
         for k in range(run_world.model.width):
-            prefetch_head(run_world.lexicon, nearby(run_world, later, k))
-            prefetch_words(run_world.lexicon, nearby(run_world, sooner, k))
+            prefetch_head(rows, nearby(run_world, later, k))
+        if rows.has_leads:
+            prefetch_words(rows, _leading_row(run_world, sooner))
+            prefetch_words(rows, sooner.bmu)
+        else:
+            for k in range(run_world.model.width):
+                prefetch_words(rows, nearby(run_world, sooner, k))
+
+
+def _leading_row(world: World, agent: Agent) -> int:
+    """Of the nearby ones. A choice by shares reads the words of hardly any other."""
+    leading = agent.bmu
+    highest = 0
+    for k in range(world.model.width):
+        row = nearby(world, agent, k)
+        leading = row if lead(world.lexicon, row) > highest else leading
+        highest = max(highest, lead(world.lexicon, row))
+    return leading
 
 
 def _at_place(run_world: World, block: Array, place: int) -> World:
