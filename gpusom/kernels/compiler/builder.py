@@ -132,11 +132,11 @@ class Builder:
         self.body.append(Declare(target, _fitting(value)))
         return target
 
-    def load(self, place: Place) -> Variable:
+    def load(self, place: Place, choices: int = 0) -> Variable:
         key = place, self._versions[place.buffer], self._versions[None]
         if key not in self._known:
             self._known[key] = self.variable(float if place.buffer.dtype.is_floating_point else int)
-            self.body.append(Load(self._known[key], place))
+            self.body.append(Load(self._known[key], place, choices))
         return self._known[key]
 
     def find(self, place: Place, count: Operand, value: Operand) -> Variable:

@@ -21,7 +21,8 @@ def read_item(context: Context, owner: Any, index: Any, name: str) -> Any:
         if rest := owner.shape[len(indices) :]:
             offset = context.builder.compute("+", place.offset, place.element)
             return owner._replace(offset=offset, shape=rest, lengths=owner.lengths[len(indices) :], only=None)
-        value = context.builder.load(place)
+        is_fixed_row = len(owner.shape) == 1 and isinstance(owner.shape[0], int)
+        value = context.builder.load(place, int(owner.shape[0]) if is_fixed_row else 0)  # type: ignore[arg-type]
         return context.builder.convert(value, bool) if owner.kind == "bool" else value
     if not hasattr(owner, "__getitem__"):
         raise UnsupportedError(f"{name} cannot be indexed, as it is {described(owner)}")

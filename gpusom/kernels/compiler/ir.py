@@ -57,6 +57,7 @@ class Assign:
 class Load:
     target: Variable
     place: Place
+    choices: int = 0  # the number of elements at the place's offset, if that is known beforehand
 
 
 @dataclass(slots=True)

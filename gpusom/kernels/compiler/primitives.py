@@ -38,9 +38,9 @@ def float32(x: float) -> float:
     return struct.unpack("f", struct.pack("f", x))[0] if abs(x) < 3.4028235677973366e38 else x * math.inf
 
 
-def int32(x: int) -> int:
+def int32(x: Any) -> Any:
     """The low 32 bits, with a sign. A vector holds twice as many of these."""
-    return (x + 2**31) % 2**32 - 2**31
+    return ((x & 0xFFFFFFFF) ^ 0x80000000) - 0x80000000
 
 
 def bits_of(x: float) -> int:

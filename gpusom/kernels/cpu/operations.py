@@ -23,7 +23,8 @@ ON_FLOATS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 
 def compute(builder: Any, operation: str, operands: list[Any]) -> Any:
     on_floats = _element_of(operands[-1].type) == FLOAT
-    if operation in KEEP_32_BITS and (halves := _as_int32_vectors(operands)):
+    keeps_32_bits = operation in KEEP_32_BITS or (operation == ">>" and _is_constant_within(operands[1], range(32)))
+    if keeps_32_bits and (halves := _as_int32_vectors(operands)):
         result = compute(builder, operation, halves)
         return result if result.type.element == BOOL else widened(builder, result)
     if operation in OTHERS:
@@ -86,11 +87,16 @@ def _as_int32_vectors(operands: list[Any]) -> list[Any]:
             found.append(operand)
         elif getattr(operand, "opname", "") == "sext" and operand.operands[0].type == halves:
             found.append(operand.operands[0])
-        elif isinstance(operand, llvm.Constant) and all(abs(each.constant) < 1 << 31 for each in operand.constant):
+        elif _is_constant_within(operand, range(-(2**31), 2**31)):
             found.append(halves([each.constant for each in operand.constant]))
         else:
             return []
     return found
+
+
+def _is_constant_within(vector: Any, values: range) -> bool:
+    is_constant = isinstance(vector, llvm.Constant) and isinstance(vector.type, llvm.VectorType)
+    return is_constant and all(each.constant in values for each in vector.constant)
 
 
 def _quotient(builder: Any, a: Any, b: Any) -> Any:

@@ -4,6 +4,7 @@ With AVX-512, a mask switches off the lanes past the last turn. Other CPUs mask 
 few turns singly.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir as llvm
@@ -27,6 +28,8 @@ from gpusom.kernels.cpu.operations import (
 )
 
 LONGEST_STEP = 8  # between elements, for which loading all that lies between them is faster than a gather
+TABLE_SIZES = (4, 8, 16)  # that are looked up in a register
+FEW_TURNS = 4  # for which a vector does not pay
 SHORT_LOOP = 16  # turns, which a CPU overlaps with what follows
 REDUCTIONS = {"min": "smin", "max": "smax", "+": "add"}
 NARROW_TYPES = {int: INT32, float: FLOAT32}
@@ -34,11 +37,14 @@ NARROW_TYPES = {int: INT32, float: FLOAT32}
 
 def emit_parallel(outer: Emitter, loop: ir.Parallel) -> Any:
     """Gives the first turn that is still to be done, or None."""
-    if (spread := spread_of(loop)) is None:
+    most = loop.turns if isinstance(loop.turns, int) else math.inf
+    if most <= FEW_TURNS or (spread := spread_of(loop)) is None:
         return INT(0)
     builder = outer.builder
     masks = simd.widest() > simd.WIDTH
-    lanes = int(simd.widest()) * (2 if any(map(_is_long_chain, ir.walk(loop.body))) else 1)
+    lanes = int(simd.widest())
+    if most > lanes and any(map(_is_long_chain, ir.walk(loop.body))):
+        lanes *= 2
     emitter = _VectorEmitter(outer, spread, lanes)
     gathered = {cell: way for cell, way in loop.gathered.items() if cell in outer.cells}
     for cell, way in gathered.items():
@@ -100,8 +106,8 @@ class _VectorEmitter(Emitter):
                 if self.in_branch or target in self.gathered:
                     new = self.builder.select(self.mask, new, self.vector(target))
                 self._set(target, new)
-            case ir.Load(target, place) if target in steps:
-                self.vectors[target] = widened(self.builder, self._load(place))
+            case ir.Load(target, place, choices) if target in steps:
+                self.vectors[target] = widened(self.builder, self._load(place, choices))
             case ir.Store(place, value):
                 self._store(place, narrowed(self.builder, self.vector(value), element_type(place.buffer)))
             case ir.If(test, body, otherwise) if test in steps:
@@ -158,13 +164,32 @@ class _VectorEmitter(Emitter):
         self.mask = outer_mask
         self.in_branch = was_in_branch
 
-    def _load(self, place: ir.Place) -> Any:
+    def _load(self, place: ir.Place, choices: int) -> Any:
         step = step_of(place, self.spread.steps)
+        if step is None and choices in TABLE_SIZES and place.offset not in self.spread.steps:
+            return self._look_up(place, choices)
         if step == 1:
             return self._masked_load("load", place, self._start(place), self.mask)
         if step is None or not 1 < step <= LONGEST_STEP or self.in_branch:
             return self._masked_load("gather", place, self._addresses(place), self.mask)
         return self._strided_load(place, step)
+
+    def _look_up(self, place: ir.Place, choices: int) -> Any:
+        """In a table that fits in a register. LLVM makes one permutation of all these picks."""
+        builder = self.builder
+        element = element_type(place.buffer)
+        address = builder.bitcast(
+            self.address(place._replace(element=0)), llvm.VectorType(element, choices).as_pointer()
+        )
+        table = self.tagged(builder.load(address, align=place.buffer.dtype.itemsize), place)
+        indices = builder.and_(
+            narrowed(builder, self.vector(place.element), INT32), self._wholes([choices - 1] * self.lanes)
+        )
+        picked = llvm.VectorType(element, self.lanes)(llvm.Undefined)
+        for lane in map(INT32, range(self.lanes)):
+            choice = builder.extract_element(table, builder.extract_element(indices, lane))
+            picked = builder.insert_element(picked, choice, lane)
+        return picked
 
     def _strided_load(self, place: ir.Place, step: int) -> Any:
         """Load all that lies between, up to the last element that is wanted, and pick from that."""
