@@ -13,7 +13,7 @@ from gpusom.games.declarations import OwnArray, Parameter, Table, parameter
 from gpusom.games.perception import ConceptModel, perceive
 from gpusom.games.world import NO_WORD, Agent, World, array, setting, table
 from gpusom.kernels import channels
-from gpusom.kernels.channels import BLOCK, Channels
+from gpusom.kernels.channels import BLOCK, GROUP, PATTERNS, Channels
 from gpusom.kernels.compiler.primitives import float32, parallel_range, prefer_warp
 from gpusom.kernels.memory import LINE
 from gpusom.kernels.ranking import Nearest
@@ -78,6 +78,7 @@ def _reaches(point: Experiment) -> np.ndarray:
 
 
 WORD_WIDTH = parameter("channels.word_width")
+WORD_GROUPS = Parameter(lambda point: -(-point.channels.word_width // GROUP), is_derived=True)
 AGENT_WIDTH = Parameter(lambda point: point.agent_width)
 WIDTH = Parameter(_width, is_derived=True)
 PADDED_NODES = Parameter(_padded_nodes)
@@ -92,11 +93,12 @@ LAYMEN = Parameter(lambda point: point.population.lay)
 
 MAPS = OwnArray("minds", torch.float32, ("agent", WIDTH, PADDED_NODES))
 INPUT = OwnArray("input", torch.float32, (WIDTH,), is_scratch=True)
-RECALLED = OwnArray("recalled", torch.int32, (WORD_WIDTH,), is_scratch=True)
-AGENT_CODE = OwnArray("agent_code", torch.int32, (AGENT_WIDTH,), is_scratch=True)  # only its length is read
+RECALLED = OwnArray("recalled", torch.int32, (WORD_GROUPS, PATTERNS), is_scratch=True)
+# Of these two, only the lengths are read.
+WORD_CODE = OwnArray("word_code", torch.int32, (WORD_WIDTH,), is_scratch=True)
+AGENT_CODE = OwnArray("agent_code", torch.int32, (AGENT_WIDTH,), is_scratch=True)
 PULLS = Table(_pulls, memory=lambda point: 56 * _padded_nodes(point) ** 2)
 REACHES = Table(_reaches)
-HADAMARD = Table(lambda point: channels.hadamard())
 
 
 def search(world: World, agent: Agent, word: int, who: int, openness: float = 1.0) -> Nearest:
@@ -107,10 +109,10 @@ def search(world: World, agent: Agent, word: int, who: int, openness: float = 1.
     expression = 0.0
     identity = 0.0
     if word != NO_WORD:
-        channels.encode(x, widths.context, widths.word, word, table(world, HADAMARD))
+        channels.encode(x, widths.context, widths.word, word)
         expression = float32(openness * setting(world, EXPRESSION))
     if who != NOBODY:
-        channels.encode(x, widths.context + widths.word, widths.agent, who, table(world, HADAMARD))
+        channels.encode(x, widths.context + widths.word, widths.agent, who)
         identity = float32(openness * setting(world, IDENTITY))
     weights = Channels(setting(world, CONTEXT), expression, identity)
     return channels.nearest(array(world, MAPS)[agent.number], x, widths, weights)
@@ -131,11 +133,12 @@ def train(world: World, agent: Agent, word: int, who: int) -> int:
 
 def recall_at(world: World, number: int, node: int) -> None:
     """Read a node's expression channel, for `strength_of`."""
-    channels.recall(array(world, MAPS)[number], world.model.features, node, array(world, RECALLED))
+    widths = _widths(world)
+    channels.recall(array(world, MAPS)[number], widths.context, widths.word, node, array(world, RECALLED))
 
 
 def strength_of(world: World, word: int) -> int:
-    return channels.strength(array(world, RECALLED), word, table(world, HADAMARD))
+    return channels.strength(array(world, RECALLED), word, _widths(world).word)
 
 
 def strongest_in(world: World, row: int) -> Strongest:
@@ -174,7 +177,7 @@ def _searches_for_itself(world: World, number: int, topic: int, key: int) -> int
 
 
 def _widths(world: World) -> Channels:
-    return Channels(world.model.features, len(array(world, RECALLED)), len(array(world, AGENT_CODE)))
+    return Channels(world.model.features, len(array(world, WORD_CODE)), len(array(world, AGENT_CODE)))
 
 
 def _has_given_map(world: World, number: int) -> bool:

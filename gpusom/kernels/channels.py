@@ -5,10 +5,8 @@ the rows of a Hadamard matrix, which are orthogonal. Later ones take random sign
 """
 
 import math
-from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
 from gpusom.kernels.compiler.primitives import float32, int32, parallel_range, prefer_warp, wrapped
@@ -16,9 +14,13 @@ from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.ranking import NO_NODE, Nearest, nearest_of, ranked
 from gpusom.kernels.streams import MIX_1, mix
 
-WIDEST = 1024  # code
 UNIT = 1 << 20  # strengths are summed as whole numbers, of which this many make 1
 BLOCK = 8  # a map's nodes are padded to a multiple of this
+GROUP = 4  # entries of a code, whose part of a strength is looked up at once
+PATTERNS = 1 << GROUP  # of their signs
+USUAL_MISFIT = 1.25  # of a code at the nearest node, at most. It is a guess, on which only the speed depends.
+IS_ODD = sum((number.bit_count() & 1) << number for number in range(32))  # a bit for each number's count of bits
+ENTRIES_WITH_BIT = tuple(sum(1 << k for k in range(32) if k >> place & 1) for place in range(5))
 
 
 class Channels(NamedTuple):
@@ -29,72 +31,107 @@ class Channels(NamedTuple):
     agent: Any
 
 
-@cache
-def hadamard() -> np.ndarray:
-    """[symbol, WIDEST / 64]: a bit for each sign."""
-    symbol = np.arange(WIDEST)
-    odd = np.bitwise_count(symbol[:, None] & symbol) & 1
-    return np.packbits(odd, axis=1, bitorder="little").view("<i8")
+def hadamard_signs(symbol: Any, chunk: Any) -> Any:
+    """Entry k of a row is negative if k and the row's number share an odd number of bits."""
+    bits = -(IS_ODD >> (symbol >> 5 & chunk) & 1)
+    for place, entries in enumerate(ENTRIES_WITH_BIT):
+        bits = bits ^ (entries & -(symbol >> place & 1))
+    return int32(bits)
 
 
 def random_signs(symbol: Any, chunk: Any) -> Any:
-    return mix(wrapped(symbol * MIX_1), chunk + 1)
+    """A draw serves two chunks."""
+    return int32(mix(wrapped(symbol * MIX_1), (chunk >> 1) + 1) >> 32 * (chunk & 1))
 
 
-def sign_bits(symbol: int, chunk: int, width: int, hadamard: Array) -> int:
-    """Bit k is set if entry 64 * chunk + k of the symbol's code is negative."""
+def sign_bits(symbol: int, chunk: int, width: int) -> int:
+    """Bit k is set if entry 32 * chunk + k of the symbol's code is negative."""
     bits = random_signs(symbol, chunk)
-    return hadamard[symbol, chunk] if symbol < width else bits
+    return hadamard_signs(symbol, chunk) if symbol < width else bits
 
 
 def signs(symbols: torch.Tensor, width: int) -> torch.Tensor:
     """[symbol, width] of 1 and -1: the same codes, for many symbols at once."""
-    chunk = torch.arange(-(-width // 64), device=symbols.device)
-    early = torch.from_numpy(hadamard()).to(symbols.device)[symbols.clamp(0, width - 1), : len(chunk)]
-    bits = torch.where(symbols[:, None] < width, early, random_signs(symbols[:, None], chunk))
+    chunk = torch.arange(-(-width // 32), device=symbols.device)
+    symbol = symbols[:, None]
+    bits = torch.where(symbol < width, hadamard_signs(symbol.clamp(min=0), chunk), random_signs(symbol, chunk))
     k = torch.arange(width, device=symbols.device)
-    return 1 - 2 * (bits[:, k // 64] >> k % 64 & 1)
+    return 1 - 2 * (bits[:, k // 32] >> k % 32 & 1)
 
 
-def encode(x: Array, first: int, width: int, symbol: int, hadamard: Array) -> None:
+def encode(x: Array, first: int, width: int, symbol: int) -> None:
     """Write a symbol's code to x[first : first + width]."""
     size = float32(1 / math.sqrt(width))
-    for start in range(0, width, 64):
-        bits = sign_bits(symbol, start >> 6, width, hadamard)
-        for k in parallel_range(min(64, width - start)):
+    for start in range(0, width, 32):
+        bits = sign_bits(symbol, start // 32, width)
+        for k in parallel_range(min(32, width - start)):
             x[first + start + k] = -size if bits >> k & 1 else size
 
 
-def recall(weights: Array, first: int, node: int, recalled: Array) -> None:
-    """Copy a node's channel from weights [feature, node], in whole numbers."""
+def recall(weights: Array, first: int, width: int, node: int, sums: Array) -> None:
+    """Read a node's channel from weights [feature, node], in whole numbers.
+
+    `sums` [group, pattern] gets the sum of each group of its entries, under each pattern of their signs.
+    """
     prefer_warp()
-    for k in parallel_range(len(recalled)):
-        recalled[k] = int(float32(weights[first + k, node] * UNIT))
+    for group in range(len(sums)):
+        for pattern in parallel_range(PATTERNS):
+            total = 0
+            for k in range(GROUP):
+                weight = weights[first + GROUP * group + k, node] if k < width else 0.0
+                total += int(float32(weight * float32(-UNIT if pattern >> k & 1 else UNIT)))
+            sums[group, pattern] = total
 
 
-def strength(recalled: Array, symbol: int, hadamard: Array) -> int:
+def strength(sums: Array, symbol: int, width: int) -> int:
     """What was recalled, times the symbol's signs."""
-    width = len(recalled)
     total = 0
     for start in range(0, width, 32):
-        bits = int32(sign_bits(symbol, start >> 6, width, hadamard) >> (start & 32))
-        for k in range(min(32, width - start)):
-            value = recalled[start + k]
-            total = int32(total + (int32(-value) if bits & int32(1 << k) else value))
+        bits = sign_bits(symbol, start // 32, width)
+        for group in range(start // GROUP, min((start + 32) // GROUP, len(sums))):
+            total = int32(total + sums[group][bits & (PATTERNS - 1)])
+            bits = int32(bits >> GROUP)
     return total
 
 
 def nearest(weights: Array, x: Array, widths: Channels, importance: Channels) -> Nearest:
-    """The node of weights [feature, node] with the least weighted sum of squared differences from x."""
-    least = NO_NODE
-    for node in parallel_range(len(weights[0])):
-        distance = 0.0
-        for first, width, factor in zip(_firsts(widths), widths, importance):  # noqa: B905 (a model's zip has no strict)
-            for feature in range(first, first + width if factor != 0 else first):
+    """The node of weights [feature, node] with the least weighted sum of squared differences from x.
+
+    Codes only add to a distance. So if some node is within a limit, none can win that is beyond it by context alone.
+    """
+    has_codes = importance.word != 0 or importance.agent != 0
+    limit = float32(USUAL_MISFIT * (importance.word + importance.agent)) if has_codes else math.inf
+    while True:
+        first, end = _near_by_context(weights, x, widths, importance, limit) if has_codes else (0, len(weights[0]))
+        least = NO_NODE
+        for node in parallel_range(first, end):
+            least = min(least, ranked(_distance(weights, x, widths, importance, node), node))
+        found = nearest_of(least)
+        if found.distance <= limit:
+            return found
+        limit = found.distance
+
+
+def _near_by_context(weights: Array, x: Array, widths: Channels, importance: Channels, limit: float) -> tuple[int, int]:
+    """A range with all nodes that are within the limit, if only the context counts."""
+    nodes = len(weights[0])
+    first = nodes
+    end = 0
+    for node in parallel_range(nodes):
+        is_near = _distance(weights, x, widths, Channels(importance.context, 0, 0), node) <= float32(limit)
+        first = min(first, node if is_near else nodes)
+        end = max(end, node + 1 if is_near else 0)
+    return first, end
+
+
+def _distance(weights: Array, x: Array, widths: Channels, importance: Channels, node: int) -> float:
+    distance = 0.0
+    for first, width, factor in zip(_firsts(widths), widths, importance):  # noqa: B905 (a model's zip has no strict)
+        if factor != 0:
+            for feature in range(first, first + width):
                 gap = float32(x[feature] - weights[feature, node])
                 distance = float32(distance + float32(float32(factor) * float32(gap * gap)))
-        least = min(least, ranked(distance, node))
-    return nearest_of(least)
+    return distance
 
 
 def pull(weights: Array, x: Array, widths: Channels, rates: Channels, pulls: Array, reach: Array) -> None:

@@ -10,25 +10,31 @@ import torch
 from torch import Tensor
 
 from gpusom.kernels import channels
-from gpusom.kernels.channels import UNIT, Channels, signs
+from gpusom.kernels.channels import GROUP, PATTERNS, UNIT, Channels, signs
 from gpusom.kernels.ranking import Nearest
 
 
-def encode(x: Any, first: Tensor, width: Tensor, symbol: Tensor, hadamard: Any, on: Tensor) -> None:
+def encode(x: Any, first: Tensor, width: Tensor, symbol: Tensor, on: Tensor) -> None:
     inputs, own = _parts(x, on)
     code = signs(_taken(symbol, on), int(width)) * (1 / width.double().sqrt()).float()
     inputs[own, int(first) : int(first + width)] = code
 
 
-def recall(weights: Any, first: Tensor, node: Tensor, recalled: Any, on: Tensor) -> None:
+def recall(weights: Any, first: Tensor, width: Tensor, node: Tensor, sums: Any, on: Tensor) -> None:
     maps, which = _parts(weights, on)
-    rows, own = _parts(recalled, on)
-    rows[own] = (maps[which, int(first) : int(first) + rows.shape[1], _taken(node, on)] * UNIT).int()
+    tables, own = _parts(sums, on)
+    values = _in_groups((maps[which, int(first) : int(first + width), _taken(node, on)] * UNIT).int())
+    is_negative = (
+        torch.arange(PATTERNS, device=on.device)[:, None] >> torch.arange(values.shape[2], device=on.device) & 1
+    )
+    tables[own] = (values[:, :, None] * (1 - 2 * is_negative)).sum(3).int()
 
 
-def strength(recalled: Any, symbol: Tensor, hadamard: Any, on: Tensor) -> Tensor:
-    rows, own = _parts(recalled, on)
-    return _spread((rows[own] * signs(_taken(symbol, on), rows.shape[1])).sum(1), on)
+def strength(sums: Any, symbol: Tensor, width: Tensor, on: Tensor) -> Tensor:
+    tables, own = _parts(sums, on)
+    is_negative = _in_groups(signs(_taken(symbol, on), int(width)) < 0)
+    patterns = (is_negative << torch.arange(is_negative.shape[2], device=on.device)).sum(2, keepdim=True)
+    return _spread(tables[own].gather(2, patterns).sum((1, 2)), on)
 
 
 def nearest(weights: Any, x: Any, widths: Channels, importance: Channels, on: Tensor) -> Nearest:
@@ -51,6 +57,11 @@ def pull(weights: Any, x: Any, widths: Channels, rates: Channels, pulls: Any, re
         old = maps[which, part]
         gap = inputs[own, part, None] - old
         maps[which, part] = gap.mul_((neighbourhoods[bmu] * rate[:, None])[:, None]).add_(old)
+
+
+def _in_groups(entries: Tensor) -> Tensor:
+    """[lane, group, entry] from [lane, entry]."""
+    return entries.unflatten(1, (-1, min(GROUP, entries.shape[1])))
 
 
 def _parts(array: Any, on: Tensor) -> tuple[Tensor, Tensor]:
