@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from llvmlite import ir as llvm
 from numba.core import cgutils
 
 from gpusom.kernels.compiler import ir
@@ -16,6 +17,7 @@ from gpusom.kernels.cpu.simd import emit_prefetch, tagged
 class Emitter:
     builder: Any
     emit_parallel: Callable[["Emitter", ir.Parallel], Any]  # gives the first turn that it leaves, if any
+    unrolls: bool  # whether LLVM may write out loops of unknown length several times
     values: dict[ir.Variable | ir.Buffer, Any] = field(default_factory=dict)
     cells: dict[ir.Variable, Any] = field(default_factory=dict)
     ends: dict[int, Any] = field(default_factory=dict)  # of the blocks, by label
@@ -75,6 +77,9 @@ class Emitter:
         with cgutils.for_range(self.builder, self.value(loop.turns), start=first) as turns:
             self.values[loop.turn] = turns.index
             self.body(loop.body)
+            last = self.builder.block
+        if not self.unrolls:
+            last.terminator.set_metadata("llvm.loop", _not_unrolled(self.builder.module))
 
     def tagged(self, access: Any, place: ir.Place) -> Any:
         return tagged(self.builder, access, str(place.buffer.number))
@@ -101,3 +106,10 @@ class Emitter:
         self.body(loop.body)
         builder.branch(start)
         builder.position_at_end(end)
+
+
+def _not_unrolled(module: Any) -> Any:
+    """LLVM's note on a loop has to start with itself."""
+    note = llvm.MDValue(module, [], name=str(len(module.metadata)))
+    note.operands = note, module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+    return note

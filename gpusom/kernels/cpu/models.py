@@ -24,7 +24,8 @@ from gpusom.kernels.memory import LINE
 def _compile(translation: Translation) -> Kernel:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         arguments = context.make_array(signature.args[0])(context, builder, given[0]).data
-        emitter = Emitter(builder, emit_parallel)
+        # Where parallel loops do most of the work, unrolling gains nothing, and takes a third of the time to compile.
+        emitter = Emitter(builder, emit_parallel, unrolls=not translation.prefers_warp)
         for k, parameter in enumerate(translation.parameters):
             value = builder.load(builder.gep(arguments, [INT(k)]))
             if isinstance(parameter, ir.Buffer) and parameter.local:

@@ -79,7 +79,7 @@ class _VectorEmitter(Emitter):
     """What does not vary is written as ever. So is the first lane's value of a variable with a fixed step."""
 
     def __init__(self, outer: Emitter, spread: Spread, lanes: int) -> None:
-        super().__init__(outer.builder, outer.emit_parallel, outer.values, outer.cells, outer.ends)
+        super().__init__(outer.builder, outer.emit_parallel, outer.unrolls, outer.values, outer.cells, outer.ends)
         self.spread = spread
         self.lanes = lanes
         self.vectors: dict[ir.Variable, Any] = {}
