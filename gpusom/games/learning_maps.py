@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gpusom.agents.concepts import FAR, lay_nodes
-from gpusom.agents.lexicon.rows import size, word_at
+from gpusom.agents.lexicon.rows import prefetch_words, size, word_at
 from gpusom.agents.population.start import speller
 from gpusom.games.declarations import OwnArray, Parameter, Table, parameter
 from gpusom.games.perception import ConceptModel, perceive
@@ -131,18 +131,11 @@ def train(world: World, agent: Agent, word: int, who: int) -> int:
     return bmu
 
 
-def recall_at(world: World, number: int, node: int) -> None:
-    """Read a node's expression channel, for `strength_of`."""
+def strongest_at(world: World, number: int, node: int, row: int) -> Strongest:
+    """Of the row's words, in a node's expression channel."""
+    prefetch_words(world.lexicon, row)
     widths = _widths(world)
     channels.recall(array(world, MAPS)[number], widths.context, widths.word, node, array(world, RECALLED))
-
-
-def strength_of(world: World, word: int) -> int:
-    return channels.strength(array(world, RECALLED), word, _widths(world).word)
-
-
-def strongest_in(world: World, row: int) -> Strongest:
-    """Of the row's words, by what was recalled."""
     first = 0  # each holds a strength above its lowest 32 bits, and a place in those
     last = 0
     for place in parallel_range(size(world.lexicon, row)):
@@ -151,6 +144,11 @@ def strongest_in(world: World, row: int) -> Strongest:
         last = max(last, (strength << 32) + place)
     top = last >> 32
     return Strongest(top, (top << 32) - first, last - (top << 32))
+
+
+def strength_of(world: World, word: int) -> int:
+    """At the node that `strongest_at` read last."""
+    return channels.strength(array(world, RECALLED), word, _widths(world).word)
 
 
 def reset(world: World, number: int) -> None:

@@ -7,7 +7,7 @@ from gpusom.agents.lexicon.rows import add, count_of, row_of, totals_of, word_at
 from gpusom.errors import GpusomError
 from gpusom.games.choice import no_choice, prefer
 from gpusom.games.declarations import Parameter, parameter
-from gpusom.games.learning_maps import LEARNING_MAPS, NOBODY, recall_at, search, strength_of, strongest_in, train
+from gpusom.games.learning_maps import LEARNING_MAPS, NOBODY, search, strength_of, strongest_at, train
 from gpusom.games.rule import Rule
 from gpusom.games.world import NO_WORD, Agent, World, setting
 from gpusom.kernels.channels import UNIT
@@ -22,9 +22,8 @@ FAINT = Parameter(lambda point: int(0.01 * UNIT * point.channels.word_width**0.5
 def choose(world: World, agent: Agent) -> int:
     """The known word that is strongest at the BMU for the topic and, if it is heeded, the partner."""
     node = search(world, agent, NO_WORD, heeded(world, agent)).node if world.playing else agent.node
-    recall_at(world, agent.number, node)
     known = totals_of(world.lexicon, agent.number)
-    strongest = strongest_in(world, known)
+    strongest = strongest_at(world, agent.number, node, known)
     if strongest.strength <= setting(world, FAINT):
         return NO_WORD
     if strongest.first == strongest.last:
