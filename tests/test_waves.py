@@ -57,7 +57,7 @@ def test_waves_find_the_very_game_of_each_runs_consensus(stop, device, monkeypat
         ({"population.network": "scale_free"}, {}),
         ({"population.turnover": 700}, {}),
         ({"game.transmission_noise": 0.002}, {}),  # consensus does not last
-        ({}, {"LONGEST_WINDOW": 1}),  # agents share slots
+        ({}, {"LONGEST_WINDOW_PER_THREAD": 1}),  # agents share slots
         ({}, {"WINDOWS_PER_THREAD": 1, "LAST_STAMP": 700}),
     ],
 )

@@ -16,10 +16,12 @@ from gpusom.runtime.worlds import Batch, at_game, meeting_of, world_of
 
 NEXT, END = range(2)  # of a lane's share
 GAINED, HIGHEST = range(2)  # of a window's sums
-# At two agents for a game, most games would be linked. A GPU waits for the longest chain of them, so it takes fewer.
-AGENTS_PER_GAME = {True: 3, False: 4}  # of a window, on a CPU's threads or not
-LONGEST_WINDOW = 1 << 15  # on a GPU, and for each thread of a CPU
-WINDOWS_PER_THREAD = 16  # in a CPU's round
+# A window has a game for so many agents. At two, most games would be linked. A GPU waits for the longest chain of them.
+AGENTS_PER_GAME_ON_THREADS = 3
+AGENTS_PER_GAME = 4
+LONGEST_WINDOW_PER_THREAD = 1 << 16
+LONGEST_WINDOW = 1 << 15  # which one thread of a GPU must deal
+WINDOWS_PER_THREAD = 4  # in a CPU's round
 LONGEST_ROUND = 1 << 24  # games of all runs
 MOST_SLOTS = 1 << 27  # in a round
 LAST_STAMP = 2**31 - 1
@@ -64,8 +66,11 @@ class Schedule(NamedTuple):
 
 def layout_for(agents: int, effective_size: int, runs: int, lanes: int, engine: Engine) -> Layout:
     on_threads = engine.name == "numba"
-    longest = min(LONGEST_WINDOW * (lanes if on_threads else 1), LONGEST_ROUND // runs)
-    window = max(1, min(effective_size // AGENTS_PER_GAME[on_threads], longest))
+    if on_threads:
+        window = min(effective_size // AGENTS_PER_GAME_ON_THREADS, LONGEST_WINDOW_PER_THREAD * lanes)
+    else:
+        window = min(effective_size // AGENTS_PER_GAME, LONGEST_WINDOW)
+    window = max(1, min(window, LONGEST_ROUND // runs))
     # With four slots for a game, those who share one add few links. Hubs leave room for fewer still.
     mask = (1 << (4 * window * agents // effective_size - 1).bit_length()) - 1
     slots = min(agents, mask + 1)

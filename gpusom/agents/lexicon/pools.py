@@ -15,7 +15,8 @@ from gpusom.kernels import cap, memory
 
 LARGE = 1 << 26  # bytes of entries, from which they grow in place if they can, and are worth compacting
 LEAST_GROWTH = 1 / 8  # with less, copying the entries would take longer than the games that it makes room for
-MOST_WASTE = 1 / 4  # of what the rows need
+MOST_WASTE = 1 / 5  # of the places that are taken
+NEAR_ENOUGH = 1.25  # waste that has been counted is freed even if a little short of that, to save counting it again
 
 
 class Fullest(NamedTuple):
@@ -35,7 +36,8 @@ class Pools:
         self.length = 0  # of each
         self.outgrown = 0  # the places that the fullest of the earlier pools took, summed over their rounds
         self._written = places  # the most places that the entries have had
-        self._needed = places  # by the rows, about, when that was last counted
+        self._counted = places  # those that were taken when waste was last counted
+        self._waste = 0  # those of them that no row needed
         self._fullest: Fullest | None = None  # as last read, unless a kernel may have written since
         self._open_ledger(held, widest, lanes)
 
@@ -102,15 +104,17 @@ class Pools:
     def compact(self, heads: torch.Tensor) -> None:
         """If that frees enough to be worth the time. `heads` are [row, 4]."""
         taken = self.first + self.count * self.fullest.used
-        if taken * self._entry_bytes < LARGE or taken <= (1 + MOST_WASTE) * self._needed:
+        likely_waste = self._waste + (taken - self._counted) // 2  # a row that moves leaves half as much as it takes
+        if taken * self._entry_bytes < LARGE or not _is_worth_freeing(likely_waste, taken, len(heads)):
             return
         bands = compaction.bands_of(heads, self.entries)
-        self._needed = bands.needed
-        if taken - self._needed <= MOST_WASTE * max(self._needed, len(heads)):
-            self._needed = taken
-        elif compaction.compact(bands):
+        needed = bands.needed
+        if _is_worth_freeing(NEAR_ENOUGH * (taken - needed), taken, len(heads)) and compaction.compact(bands):
             self._close()
-            self.first = self._needed
+            self.first = needed
+            taken = needed
+        self._counted = taken
+        self._waste = taken - needed
 
     def widen(self) -> None:
         """To 64 bits."""
@@ -172,6 +176,11 @@ class Pools:
         taken = self.first + self.count * self.length
         self._space[:taken] = self.entries[:taken]
         self._written = end
+
+
+def _is_worth_freeing(waste: float, taken: int, rows: int) -> bool:
+    """Compaction takes time for each place and for each row, even an empty one."""
+    return waste > MOST_WASTE * max(taken, rows)
 
 
 def _space_for(places: int, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
