@@ -1,5 +1,6 @@
-"""`stored/N` was written by the first release of format N. Never write those files anew."""
+"""`stored/N` was written by the first release of format N, with `stored/make.py`. Never write those files anew."""
 
+import runpy
 import shutil
 from pathlib import Path
 
@@ -15,8 +16,18 @@ from gpusom.settings import revisions
 from gpusom.settings.revisions import FIRST_REVISION, change_since
 from gpusom.sweeps import folder
 
-STORED = Path(__file__).parent / "stored" / "1"
+STORED = Path(__file__).parent / "stored"
+FORMATS = sorted(path.name for path in STORED.glob("[0-9]*"))
 DATA = np.random.default_rng(0).random((50, 3))
+
+
+@pytest.fixture(scope="module", params=[*FORMATS, pytest.param("written now", marks=pytest.mark.slow)])
+def stored(request, tmp_path_factory):
+    if request.param in FORMATS:
+        return STORED / request.param
+    made = tmp_path_factory.mktemp("stored") / "now"
+    runpy.run_path(str(STORED / "make.py"))["make"](made)
+    return made
 
 
 def assert_same_runs(one, other):
@@ -28,40 +39,56 @@ def assert_same_runs(one, other):
 
 def assert_as_if_run_now(result):
     now = gpusom.sweep(result.plan.base.replace({"out": None, "save_state": False}), result.plan.to_dict()["sweep"])
-    for name in ("runs", "curves", "summary", "maps"):
+    for name in ("runs", "curves", "summary", "maps", *["run_curves"] * result.plan.base.measures.per_run):
         pd.testing.assert_frame_equal(getattr(result, name), getattr(now, name), check_dtype=False)
 
 
 @pytest.mark.parametrize("name", ["simulation", "learning"])
-def test_a_stored_simulation_plays_on_like_a_new_one(name):
-    stored = gpusom.Simulation.load(STORED / f"{name}.safetensors", "cpu")
-    assert stored.played == 150
-    assert_same_runs(stored.advance(), gpusom.Simulation(stored.runs.points[0]).advance())
+def test_a_stored_simulation_plays_on_like_a_new_one(name, stored):
+    loaded = gpusom.Simulation.load(stored / f"{name}.safetensors", "cpu")
+    assert loaded.played == 150
+    assert_same_runs(loaded.advance(), gpusom.Simulation(loaded.runs.points[0]).advance())
 
 
 @pytest.mark.parametrize("kind", [gpusom.SOM, gpusom.GTM])
-def test_stored_maps_keep_their_weights_and_settings(kind):
-    maps = kind.load(STORED / f"{kind.kind}.safetensors", "cpu")
-    stored = maps.weights.clone()
-    torch.testing.assert_close(maps.fit(DATA).weights, stored)
+def test_stored_maps_keep_their_weights_and_settings(kind, stored):
+    maps = kind.load(stored / f"{kind.kind}.safetensors", "cpu")
+    weights = maps.weights.clone()
+    torch.testing.assert_close(maps.fit(DATA).weights, weights)
 
 
-def test_a_stored_result_opens_whole():
-    result = gpusom.load(STORED / "finished")
+def test_a_stored_result_opens_whole(stored):
+    result = gpusom.load(stored / "finished")
     assert_as_if_run_now(result)
     assert result.simulation(1, "cpu").cs.tolist() == result.runs.query("point == 1")["cs"].tolist()
 
 
-def test_a_stored_sweep_goes_on_from_its_checkpoint(tmp_path, caplog):
-    out = shutil.copytree(STORED / "unfinished", tmp_path / "out")
+def test_a_stored_sweep_goes_on_from_its_checkpoint(stored, tmp_path, caplog):
+    out = shutil.copytree(stored / "unfinished", tmp_path / "out")
     base = gpusom.Simulation.load(next(out.rglob("checkpoint-*"))).runs.points[0].replace({"seed": 0})
     with caplog.at_level("INFO", "gpusom"):
         assert_as_if_run_now(gpusom.sweep(base, {"seed": [0, 1, 2]}, out=out))
     assert "Going on from game 200" in caplog.text
 
 
-def test_a_stored_result_is_drawn_and_repeated(tmp_path):
-    out = shutil.copytree(STORED / "finished", tmp_path / "out")
+def test_a_stored_result_grows(stored, tmp_path):
+    out = shutil.copytree(stored / "finished", tmp_path / "out")
+    larger = gpusom.load(out).plan.base.replace({"repetitions": 3})
+    assert_as_if_run_now(gpusom.sweep(larger, {"game.radius": [0, 0.5, 1]}, out=out))
+
+
+def test_a_stored_growth_opens_and_goes_on(stored, tmp_path):
+    if stored.name == "1":
+        pytest.skip("sweeps did not grow")
+    out = shutil.copytree(stored / "growing", tmp_path / "out")
+    assert list(gpusom.load(out).summary["seed"]) == [1]
+    main(["repeat", str(out), f"out={out}"])
+    assert list(gpusom.load(out).summary["seed"]) == [0, 1]
+    assert_as_if_run_now(gpusom.load(out))
+
+
+def test_a_stored_result_is_drawn_and_repeated(stored, tmp_path):
+    out = shutil.copytree(stored / "finished", tmp_path / "out")
     main(["report", str(out)])
     main(["repeat", str(out), f"out={tmp_path / 'again'}"])
     assert (out / "figures/maps.png").read_bytes() == (tmp_path / "again/figures/maps.png").read_bytes()
@@ -81,8 +108,10 @@ def next_release(monkeypatch):
     return become
 
 
-def test_a_release_whose_results_differ_does_not_go_on_but_opens_what_is_finished(next_release, tmp_path, capsys):
-    out = shutil.copytree(STORED / "unfinished", tmp_path / "out")
+def test_a_release_whose_results_differ_does_not_go_on_but_opens_what_is_finished(
+    next_release, stored, tmp_path, capsys
+):
+    out = shutil.copytree(stored / "unfinished", tmp_path / "out")
     before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
     next_release(lambda point: point.seed == 2)
     with pytest.raises(SystemExit):
@@ -94,9 +123,9 @@ def test_a_release_whose_results_differ_does_not_go_on_but_opens_what_is_finishe
     assert list(finished.runs["cs"]) == list(gpusom.run(finished.plan.base.replace({"out": None})).runs["cs"])
 
 
-def test_a_release_whose_results_differ_opens_a_state_but_does_not_play_it_on(next_release, tmp_path):
+def test_a_release_whose_results_differ_opens_a_state_but_does_not_play_it_on(next_release, stored, tmp_path):
     next_release(lambda _: True)
-    result = gpusom.load(STORED / "finished")
+    result = gpusom.load(stored / "finished")
     result.simulation().save(tmp_path / "saved again")
     for simulation in (result.simulation(), gpusom.Simulation.load(tmp_path / "saved again")):
         assert simulation.measure()["coherence"].tolist() == list(result.runs.query("point == 0")["coherence"])
@@ -104,8 +133,8 @@ def test_a_release_whose_results_differ_opens_a_state_but_does_not_play_it_on(ne
             simulation.advance(1)
 
 
-def test_a_change_to_other_experiments_stops_nothing(next_release, tmp_path):
-    out = shutil.copytree(STORED / "unfinished", tmp_path / "out")
+def test_a_change_to_other_experiments_stops_nothing(next_release, stored, tmp_path):
+    out = shutil.copytree(stored / "unfinished", tmp_path / "out")
     next_release(lambda point: point.seed == 3)
     main(["repeat", str(out), f"out={out}"])
     assert_as_if_run_now(gpusom.load(out))
