@@ -19,14 +19,16 @@ import gpusom
 from gpusom.kernels import cap
 
 EXPERIMENT = gpusom.Experiment().replace({"device": "cpu"})
-RANGES = {
-    "of the game": {
-        "game.radius": (0, 2),
-        "game.perception_noise": (0.01, 0.1),
-        "game.transmission_noise": (0.01, 0.1),
-    },
-    "of the maps": {"stimuli.noise": (0.05, 0.3), "map.sigma_start": (2, 5), "map.rate_start": (0.2, 0.8)},
-}
+GAME = {"game.radius": (0, 2), "game.perception_noise": (0.01, 0.1), "game.transmission_noise": (0.01, 0.1)}
+SCHEDULE = {"map.sigma_start": (2, 5), "map.sigma_end": (0.5, 1.5), "map.rate_start": (0.2, 0.8)}
+# Here ten points of the grid share each schedule of training, and no two of the design do.
+MIXED = {"stimuli.noise": (0.05, 0.3), "map.sigma_start": (2, 5), "map.rate_start": (0.2, 0.8)}
+PAIRS = [
+    ("the game", GAME, 2),
+    ("the maps' schedule", SCHEDULE, 2),
+    ("stimuli and schedule", MIXED, 10),
+    ("stimuli and schedule", MIXED, 2),
+]
 
 
 def seconds(*arguments: Any, **options: Any) -> float:
@@ -36,17 +38,19 @@ def seconds(*arguments: Any, **options: Any) -> float:
 
 
 def designs() -> None:
-    """In both pairs, the design and the grid train the same number of maps."""
-    experiment = EXPERIMENT.replace({"repetitions": 2})
-    for name, ranges in RANGES.items():
+    """In each pair, the design and the grid train the same number of maps."""
+    for name, ranges, repetitions in PAIRS:
+        experiment = EXPERIMENT.replace({"repetitions": repetitions})
         low, high = zip(*ranges.values(), strict=True)
         sobol = qmc.scale(qmc.Sobol(len(ranges), seed=0).random(1024)[:1000], low, high)
         design = pd.DataFrame(sobol, columns=list(ranges))
         grid = {key: np.linspace(*ends, 21)[1::2] for key, ends in ranges.items()}
         seconds(experiment, points=design[:20])
+        seconds(experiment, {key: values[::4] for key, values in grid.items()})
         of_grid = seconds(experiment, grid)
         of_design = seconds(experiment, points=design)
-        print(f"Settings {name}: grid {of_grid:.2f} s, Sobol {of_design:.2f} s, ratio {of_design / of_grid:.2f}")
+        times = f"grid {of_grid:.2f} s, Sobol {of_design:.2f} s, ratio {of_design / of_grid:.2f}"
+        print(f"Settings of {name}, {repetitions} repetitions: {times}")
 
 
 def growth() -> None:
