@@ -54,19 +54,24 @@ def designs() -> None:
 
 
 def growth() -> None:
-    """100 points of 10 runs. Each time includes the tables, TensorBoard and the report."""
-    experiment = EXPERIMENT.replace({"games": 100_000})
+    """100 points of 10 runs. Each time includes writing the tables, TensorBoard and the report, for all points."""
     grid = {"stimuli.noise": np.arange(10) / 25, "game.transmission_noise": np.arange(10) / 100}
     larger = {
-        "repetitions": (experiment.replace({"repetitions": 11}), grid),
-        "values": (experiment, grid | {"stimuli.noise": np.arange(11) / 25}),
+        "repetitions": (11, grid),
+        "values of the stimuli": (10, grid | {"stimuli.noise": np.arange(11) / 25}),
+        # These need all the maps, which are trained again.
+        "values of the game": (10, grid | {"game.transmission_noise": np.arange(11) / 100}),
     }
-    with tempfile.TemporaryDirectory() as place:
-        seconds(experiment.replace({"games": 200}), {key: values[:2] for key, values in grid.items()}, f"{place}/warm")
-        first = seconds(experiment, grid, f"{place}/first")
-        for name, sweep in larger.items():
-            grown = seconds(*sweep, shutil.copytree(f"{place}/first", Path(place, name)))
-            print(f"A tenth more {name}: {grown:.2f} s after {first:.2f} s, ratio {grown / first:.2f}")
+    for games in (100_000, 400_000):
+        experiment = EXPERIMENT.replace({"games": games})
+        with tempfile.TemporaryDirectory() as place:
+            seconds(experiment.replace({"games": 200, "repetitions": 1}), grid, f"{place}/warm")
+            first = seconds(experiment, grid, f"{place}/first")
+            for name, (repetitions, values) in larger.items():
+                out = shutil.copytree(f"{place}/first", Path(place, name))
+                grown = seconds(experiment.replace({"repetitions": repetitions}), values, out)
+                times = f"{grown:.2f} s after {first:.2f} s, ratio {grown / first:.2f}"
+                print(f"{games:,} games, a tenth more {name}: {times}")
 
 
 def per_run() -> None:

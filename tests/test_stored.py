@@ -3,8 +3,8 @@
 import runpy
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -17,8 +17,8 @@ from gpusom.settings.revisions import FIRST_REVISION, change_since
 from gpusom.sweeps import folder
 
 STORED = Path(__file__).parent / "stored"
+MAKERS = SimpleNamespace(**runpy.run_path(str(STORED / "make.py")))
 FORMATS = sorted(path.name for path in STORED.glob("[0-9]*"))
-DATA = np.random.default_rng(0).random((50, 3))
 
 
 @pytest.fixture(scope="module", params=[*FORMATS, pytest.param("written now", marks=pytest.mark.slow)])
@@ -26,8 +26,14 @@ def stored(request, tmp_path_factory):
     if request.param in FORMATS:
         return STORED / request.param
     made = tmp_path_factory.mktemp("stored") / "now"
-    runpy.run_path(str(STORED / "make.py"))["make"](made)
+    MAKERS.make(made)
     return made
+
+
+def since_format_2(stored, name):
+    if stored.name == "1":
+        pytest.skip("format 1 had no such thing")
+    return stored / name
 
 
 def assert_same_runs(one, other):
@@ -54,7 +60,7 @@ def test_a_stored_simulation_plays_on_like_a_new_one(name, stored):
 def test_stored_maps_keep_their_weights_and_settings(kind, stored):
     maps = kind.load(stored / f"{kind.kind}.safetensors", "cpu")
     weights = maps.weights.clone()
-    torch.testing.assert_close(maps.fit(DATA).weights, weights)
+    torch.testing.assert_close(maps.fit(MAKERS.DATA).weights, weights)
 
 
 def test_a_stored_result_opens_whole(stored):
@@ -77,10 +83,20 @@ def test_a_stored_result_grows(stored, tmp_path):
     assert_as_if_run_now(gpusom.sweep(larger, {"game.radius": [0, 0.5, 1]}, out=out))
 
 
+def test_stored_minds_keep_what_they_learnt(stored):
+    minds = gpusom.Minds.load(since_format_2(stored, "minds.safetensors"), "cpu")
+    torch.testing.assert_close(minds.weights, MAKERS.minds().weights)
+    assert minds.name(MAKERS.DATA).tolist() == MAKERS.minds().name(MAKERS.DATA).tolist()
+
+
+@pytest.mark.slow
+def test_a_stored_fit_goes_on(stored, tmp_path):
+    out = shutil.copytree(since_format_2(stored, "fit"), tmp_path / "out")
+    pd.testing.assert_frame_equal(MAKERS.fit(out, trials=6).trials, MAKERS.fit(None, trials=6).trials)
+
+
 def test_a_stored_growth_opens_and_goes_on(stored, tmp_path):
-    if stored.name == "1":
-        pytest.skip("sweeps did not grow")
-    out = shutil.copytree(stored / "growing", tmp_path / "out")
+    out = shutil.copytree(since_format_2(stored, "growing"), tmp_path / "out")
     assert list(gpusom.load(out).summary["seed"]) == [1]
     main(["repeat", str(out), f"out={out}"])
     assert list(gpusom.load(out).summary["seed"]) == [0, 1]

@@ -37,9 +37,10 @@ def make(folder):
         finished()
         unfinished()
         growing()
-    for drawn in [*folder.glob("*/tensorboard"), *folder.glob("*/figures")]:
+        fit("fit", trials=4)
+    for drawn in [*folder.rglob("tensorboard"), *folder.rglob("figures")]:
         shutil.rmtree(drawn)
-    for lock in folder.glob("*/.lock"):
+    for lock in list(folder.rglob(".lock")):
         lock.unlink()
 
 
@@ -53,6 +54,17 @@ def maps():
     options = {"maps": 2, "feature_weights": [1, 2, 3], "steps": 200, "sigma_end": [0.5, 1.0]}
     gpusom.SOM(4, 3, device="cpu", **options).fit(DATA).save("som.safetensors")
     gpusom.GTM(4, 3, device="cpu", epochs=3).fit(DATA).save("gtm.safetensors")
+    minds().save("minds.safetensors")
+
+
+def minds():
+    words = ["dark" if row[0] < 0.5 else "light" for row in DATA]
+    return gpusom.Minds(3, 4, 3, channels={"word_width": 4, "agent_width": 4}, device="cpu").learn(DATA, words)
+
+
+def fit(out, trials):
+    options = {"direction": "maximize", "sampler": "random", "round_size": 2, "finalists": 1}
+    return gpusom.fit(EXPERIMENT, {"game.transmission_noise": (0.0, 0.5)}, "cs", trials=trials, out=out, **options)
 
 
 def finished():
