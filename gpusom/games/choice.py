@@ -21,6 +21,7 @@ from gpusom.agents.lexicon.rows import (
 )
 from gpusom.games.declarations import is_chosen
 from gpusom.games.world import NO_WORD, Agent, World, below, nearby, setting
+from gpusom.kernels.compiler.pairs import keep_highest, maxima_from, maxima_of
 from gpusom.kernels.compiler.primitives import SMALLEST, parallel_range
 from gpusom.kernels.streams import counter_of, mix
 
@@ -92,12 +93,10 @@ def _summary_by_count(rows: Rows, row: int) -> int:
 def _best_at_one_node(world: World, agent: Agent, score: Score, summary_of: Callable[[Rows, int], int]) -> int:
     """The rows' summaries mostly settle it: the best merit's highest and lowest word are the same one."""
     rows = world.lexicon
-    highest = 0
-    lowest = 0  # with its word's bits flipped
+    extremes = maxima_from(0)
     for k in range(world.model.width):
-        summed_up = summary_of(rows, nearby(world, agent, k))
-        highest = max(highest, summed_up)
-        lowest = max(lowest, summed_up ^ UNCLEAR)
+        extremes = keep_highest(extremes, summary_of(rows, nearby(world, agent, k)), UNCLEAR)
+    highest, lowest = maxima_of(extremes)  # the latter with its word's bits flipped
     if highest <= UNCLEAR:
         return NO_WORD
     if highest == lowest ^ UNCLEAR and highest & UNCLEAR != UNCLEAR:

@@ -110,9 +110,13 @@ class Builder:
                 pass  # it may never be reached
         if (simpler := _simplified(operation, operands)) is not None:
             return simpler
+        return self.emit(operation, kind or type_of(operands[-1]), *operands)
+
+    def emit(self, operation: str, kind: type, *operands: Operand) -> Variable:
+        """As `compute`, but without working anything out beforehand."""
         key = operation, repr(operands)  # as 1, 1.0 and True are equal
         if key not in self._known:
-            target = self.variable(kind or type_of(operands[-1]))
+            target = self.variable(kind)
             self.body.append(Compute(target, operation, tuple(map(_fitting, operands))))
             self._known[key] = target
         return self._known[key]

@@ -37,7 +37,7 @@ class Place(NamedTuple):
 @dataclass(slots=True)
 class Compute:
     target: Variable
-    operation: str  # a key of `builder.OPERATIONS`
+    operation: str  # a key of `builder.OPERATIONS`, or on a CPU one of the operations on `pairs`
     operands: tuple[Operand, ...]
 
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
-from gpusom.kernels.compiler import indexing
+from gpusom.kernels.compiler import indexing, pairs
 from gpusom.kernels.compiler.builder import UnsupportedError
 from gpusom.kernels.compiler.context import Context, Frame
 from gpusom.kernels.compiler.expressions import Expressions
@@ -50,9 +50,17 @@ class Translator:
             call = f"{function.__name__}({', '.join(signature.parameters)})"
             raise UnsupportedError(f"{call} is called with {len(given) + len(named)}: {error}") from None
         arguments.apply_defaults()
+        if function.__module__ == pairs.__name__ and self.context.prefetches:  # on a CPU
+            return self._on_pair(function, arguments.args)
         if form := self.context.forms.get(function):
             return self._call_form(form, arguments.args, partial(self._inline, function, arguments.arguments))
         return self._inline(function, arguments.arguments)
+
+    def _on_pair(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
+        """The vector passes for an int."""
+        if function is pairs.maxima_of:
+            return tuple(self.builder.emit("part_of_pair", int, *arguments, part) for part in range(2))
+        return self.builder.emit(function.__name__, int, *arguments)
 
     def _enter(self, function: FunctionType, names: dict[str, Any]) -> Frame:
         self.context.frames.append(Frame(function, names, function.__code__.co_firstlineno))

@@ -42,7 +42,7 @@ class Emitter:
                 self.values[target] = compute(builder, operation, [self.value(operand) for operand in operands])
             case ir.Declare(target, value) | ir.Assign(target, value):
                 if target not in self.cells:
-                    self.cells[target] = cgutils.alloca_once(builder, TYPES[target.type])
+                    self.cells[target] = cgutils.alloca_once(builder, self.value(value).type)
                 builder.store(self.value(value), self.cells[target])
             case ir.Load(target, place):
                 self.values[target] = widened(builder, self.tagged(builder.load(self.address(place)), place))

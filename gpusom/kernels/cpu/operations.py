@@ -141,6 +141,16 @@ def _float32(builder: Any, value: Any) -> Any:
     return widened(builder, narrowed(builder, value, FLOAT32))
 
 
+def _pair(builder: Any, first: Any, second: Any) -> Any:
+    begun = builder.insert_element(llvm.VectorType(INT, 2)(None), first, INT32(0))
+    return builder.insert_element(begun, second, INT32(1))
+
+
+def _keep_highest(builder: Any, pair: Any, x: Any, flip: Any) -> Any:
+    both = builder.xor(_pair(builder, x, x), _pair(builder, INT(0), flip))
+    return call(builder, "smax", [pair.type], pair.type, pair, both)
+
+
 OTHERS: dict[str, Callable[..., Any]] = {
     "<<": lambda builder, a, b: builder.shl(a, builder.and_(b, b.type(63))),
     ">>": lambda builder, a, b: builder.ashr(a, builder.and_(b, b.type(63))),
@@ -155,4 +165,7 @@ OTHERS: dict[str, Callable[..., Any]] = {
     "bits_of": lambda builder, x: builder.bitcast(x, _like(x, INT)),
     "from_bits": lambda builder, x: builder.bitcast(x, _like(x, FLOAT)),
     "square_root": lambda builder, x: call(builder, "sqrt", [x.type], x.type, x),
+    "maxima_from": lambda builder, start: _pair(builder, start, start),
+    "keep_highest": _keep_highest,
+    "part_of_pair": lambda builder, pair, part: builder.extract_element(pair, part),
 }
