@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +18,17 @@ from gpusom.io.spreadsheets.text import column_name, read_bytes, read_text, read
 log = logging.getLogger("gpusom")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 ARRAYS = (".parquet", ".pq", ".npy")  # their columns have types, and names or none
+Spelling = Callable[[object], str]
 
 
-def read_table(path: Path, known: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(path: Path, known: Sequence[str] = (), spelling: Spelling = column_name) -> pd.DataFrame:
     """Text or numbers under lower-case names, without a title, comments, or blank rows and columns.
 
     `known` names help to tell a header from data. Without a header, the columns are "0", "1" and so on.
+    `spelling` makes a column's name, where lower case will not do.
     """
     if suffix_of(path) in ARRAYS:
-        return tidy(read_array(path), path)
+        return tidy(read_array(path), path, spelling)
     if suffix_of(path) in WORKBOOKS:
         sheet = read_workbook(path)
     elif som_pak.is_som_pak(text := read_text(path)):
@@ -35,7 +37,8 @@ def read_table(path: Path, known: Sequence[str] = ()) -> pd.DataFrame:
         sheet = sheet_of_text(text, path)
         del text
     by_number = any(name.isdecimal() for name in known)
-    table = tidy(with_names(sheet, top_is_header(sheet.cells, known, path), lambda _: not by_number, path), path)
+    named = with_names(sheet, top_is_header(sheet.cells, known, path), lambda _: not by_number, path)
+    table = tidy(named, path, spelling)
     if _ends_in_totals(table):
         log.info("%s: the last row holds totals, and is left out.", path)
         return table.iloc[:-1]
@@ -65,11 +68,11 @@ def read_workbook(path: Path) -> Sheet:
     return filled.popitem()[1]
 
 
-def tidy(table: pd.DataFrame, source: object) -> pd.DataFrame:
+def tidy(table: pd.DataFrame, source: object, spelling: Spelling = column_name) -> pd.DataFrame:
     """With plain names, and rows numbered from 0."""
     if table.empty:
         raise GpusomError(f"{source} has no rows")
-    table = table.set_axis([column_name(name) for name in table.columns], axis=1)
+    table = table.set_axis([spelling(name) for name in table.columns], axis=1)
     if table.columns.has_duplicates:
         raise GpusomError(f"{source} has two columns named {table.columns[table.columns.duplicated()][0]!r}")
     return table.reset_index(drop=True)
