@@ -93,6 +93,11 @@ def test_numpy_files_keep_every_bit_and_seeds_every_digit():
     assert [(point.seed, point.game.memory) for point in points] == [(2**63 - 1, None), (1000, 4)]
 
 
+def test_only_names_that_users_choose_keep_their_case():
+    Path("design.csv").write_text("Games,game.own.Rate,N\n10,0.5,3\n")
+    assert Design.of("design.csv", ["N"]).rows == [{"games": 10, "game.own.Rate": 0.5, "N": 3}]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -14,6 +14,7 @@ from gpusom.errors import GpusomError
 from gpusom.io.files import as_path
 from gpusom.io.spreadsheets.columns import as_text, is_numeric, numbers
 from gpusom.io.spreadsheets.tables import read_table
+from gpusom.io.spreadsheets.text import column_name, plain_name
 from gpusom.settings.experiment import EXECUTION, Experiment
 from gpusom.settings.plan import Grid, Plan, check_size, combinations
 
@@ -33,7 +34,7 @@ class Design:
         """From a data frame, a list of dictionaries or a file. `variables` may be columns, though no settings."""
         if isinstance(given, str | os.PathLike):
             source = str(given)
-            table = read_table(as_path(given, "points"), [*Experiment.specs(), *variables])
+            table = read_table(as_path(given, "points"), [*Experiment.specs(), *variables], _spelling)
             row_names = range(1, len(table) + 1)
         else:
             source = "points"
@@ -79,6 +80,12 @@ class Design:
             with self.naming_row(number // per_row):
                 points.append(experiment.replace(each))
         return Plan.of_changes(points, changes)
+
+
+def _spelling(header: object) -> str:
+    """A spreadsheet may capitalise a setting. Names that users choose, such as `game.own.Rate`, keep their case."""
+    name = column_name(header)
+    return name if name in Experiment.specs() else plain_name(str(header))
 
 
 def _as_frame(given: Any) -> pd.DataFrame:
