@@ -176,3 +176,16 @@ def test_a_log_axis_shows_plain_numbers():
     figure = plots.word_shares(small({"measures.spacing": "log"}))
     as_png(figure)
     assert {"1", "10", "100"} <= {label.get_text() for label in figure.axes[0].get_xticklabels()}
+
+
+@pytest.mark.parametrize("success", ["best", "any"])
+def test_listed_games_have_the_hearers_own_word(success):
+    experiment = small({"games": 600, "game": {"success": success, "likelihood": "pooled"}})
+    games = gpusom.list_games(experiment)
+    agree = games["hearers_word"] == games["heard"]
+
+    assert games["hearers_word"][0] == ""
+    assert 0.1 < agree.mean() < 0.9
+    assert games["success"][agree].all()
+    assert games["success"][~agree].any() == (success == "any")
+    assert games["success"][-100:].mean() == gpusom.Simulation(experiment).advance().cs[0]

@@ -20,7 +20,7 @@ from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.result import Result
 
 Settings = Experiment | Mapping[str, Any] | None  # a mapping holds changes to the defaults
-WORD_FIELDS = ("said", "heard")  # of an outcome, which are spelt
+WORD_FIELDS = ("said", "heard", "hearers_word")  # of an outcome, which are spelt
 
 
 def run(experiment: Settings = None, out: AnyPath | None = None, progress: bool = False) -> Result:

@@ -10,7 +10,7 @@ from gpusom.games.game import Game, Needs
 from gpusom.games.meetings import draw_hearer, draw_topic
 from gpusom.games.perception import as_hearer, as_speaker, looking_at
 from gpusom.games.rule import Rule
-from gpusom.games.steps import choose_word, coin_word, draw_meeting, learn, transmit, understands
+from gpusom.games.steps import choose_word, coin_word, draw_meeting, learn, own_word, transmit, understands
 from gpusom.games.world import NO_WORD, World, at_node
 from gpusom.kernels.compiler.source import named_by_users, reached
 from gpusom.settings import Experiment
@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     topic: int
     said: int
     heard: int
+    hearers_word: int
     success: bool
 
 
@@ -39,6 +40,7 @@ def naming_game(world: World) -> Outcome:
     # 4. The hearer receives the word.
     heard = transmit(world, said)
     # 5. It searches its own words, and the game succeeds if it finds that one.
+    hearers_word = own_word(world, hearer)
     success = understands(world, hearer, heard)
     if success:
         # 6. Both count the word.
@@ -48,7 +50,7 @@ def naming_game(world: World) -> Outcome:
         # 7. The hearer may learn it.
         learn(world, rule.speaker_fails, speaker, said)
         learn(world, rule.hearer_fails, hearer, heard)
-    return Outcome(one, other, topic, said, heard, success)
+    return Outcome(one, other, topic, said, heard, hearers_word, success)
 
 
 @cache

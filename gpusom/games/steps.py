@@ -84,6 +84,11 @@ def transmit(world: World, word: int) -> int:
     return new_word(world) if happens(world, MISHEARD, MISHEARING) and word != NO_WORD else word
 
 
+def own_word(world: World, hearer: Agent) -> int:
+    """What the hearer would have said itself. It is worked out only for `list_games`."""
+    return choose_word(world, hearer) if world.is_listed else NO_WORD
+
+
 def understands(world: World, hearer: Agent, word: int) -> bool:
     """The word is the hearer's own choice, or any of its nearby words, or lets it point at the topic."""
     if _is_silence(world, word):

@@ -51,6 +51,7 @@ class World(NamedTuple):
     rule: "Rule"  # None unless it is a naming game
     playing: bool  # false while the run is being measured
     in_game: bool  # false also while an agent is being started
+    is_listed: bool  # whether the game's outcome is kept
     settings: dict[Parameter, Any]  # [run], or the number itself where that is compiled in
     arrays: dict[OwnArray, Array]  # [run, ...]
     tables: dict[Table, tuple[Array, Array]]  # [version, ...], and [run]: which version

@@ -37,7 +37,7 @@ class InOrder(NamedTuple):
 def play_chunk(chunk: Chunk, run: int) -> None:
     batch = chunk.batch
     definition = batch.definition
-    world = world_of(batch, run, run)
+    world = world_of(batch, run, run)._replace(is_listed=len(chunk.record) > 0)
     status = chunk.status[run]
     end = chunk.first + len(chunk.successes[run])
     start = status[PLAYED]

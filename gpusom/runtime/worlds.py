@@ -75,6 +75,7 @@ def world_of(batch: Batch, run: int, pool: int) -> World:
         rule=batch.definition.rule,  # type: ignore[arg-type]
         playing=batch.playing,
         in_game=False,
+        is_listed=False,
         settings=batch.settings,
         arrays=batch.arrays,
         tables=batch.tables,
