@@ -234,6 +234,7 @@ def test_on_a_phone(open_report, result):
     report = open_report(result.folder, PHONE)
     changed = report.texts("#settings > table th")
     assert changed[:4] == list(GRID) and set(changed[4:]) == {*SMALL, "measures.curves"} - {"device"}
+    assert list(report.table())[1:3] == ["point", "cs"]
     assert report.page.evaluate("document.documentElement.scrollWidth") == 380
     for frame in ("#final .wide", "#map-pair .wide"):
         assert report.page.eval_on_selector(frame, "frame => frame.scrollWidth <= frame.clientWidth")
@@ -262,6 +263,28 @@ def test_a_continuous_design_gets_a_scatter_plot(open_report, tmp_path, only_the
     assert_tells_of(report.text("#readout"), summary.iloc[7], "coherence")
     report.choose(kind="heat")
     assert "a cell is a range" in report.text("#final-note")
+
+
+def test_thousands_of_dots_are_drawn_and_can_be_read(open_report, result, tmp_path, only_the_page):
+    count = 2400
+    design = dict(zip(["a", "b"], np.random.default_rng(0).random((2, count)), strict=True))
+    summary = result.summary.sample(count, replace=True, random_state=0, ignore_index=True).drop(columns=list(GRID))
+    summary = summary.assign(point=range(count), **design)
+    summary.loc[0, ["cs", "cs_low", "cs_high"]] = [0.1, 0.05, 0.15]  # far from all others
+    plan = Plan([result.plan.base] * count, {key: column.tolist() for key, column in design.items()})
+    nothing = {"curves": result.curves[["point", "game"]][:0], "maps": pd.DataFrame(), "point_maps": pd.DataFrame()}
+    page_module.write_report(replace(result, plan=plan, summary=summary, **nothing), tmp_path)
+    report = open_report(tmp_path)
+    paths = report.page.eval_on_selector_all(
+        "#final-chart .shapelayer path", "all => all.map(p => p.getAttribute('d'))"
+    )
+    dots = np.array(re.findall(r"M([\d.]+),([\d.]+)", "".join(paths)), float)
+    assert len(dots) == count and np.corrcoef(np.sort(dots[:, 1]), np.sort(-summary["cs"]))[0, 1] > 0.9999
+    report.centre_of("#final-chart", 0)
+    box = report.page.locator("#final-chart").bounding_box()
+    report.page.mouse.click(*dots[dots[:, 1].argmax()] + (box["x"], box["y"]))
+    report.page.wait_for_selector("#readout")
+    assert_tells_of(report.text("#readout"), summary.iloc[0], "cs")
 
 
 def test_users_text_stays_text(open_report, tmp_path):

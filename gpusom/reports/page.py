@@ -21,7 +21,8 @@ from gpusom.settings.display import setting_rows
 from gpusom.sweeps.result import Result, write_csv
 
 WEB = Path(__file__).with_name("web")
-SCRIPTS = ("data", "text", "plot", "charts", "heat", "table", "filters", "maps", "main")  # they share one scope
+# They share one scope.
+SCRIPTS = ("data", "text", "plot", "charts", "heat", "scatter", "axes", "table", "filters", "maps", "main")
 MOST_FAILURES = 100
 QUICK_NUMBERS = 400  # on a heat map that nobody has asked for: the page has the others
 
@@ -96,7 +97,7 @@ def _page(result: Result, out: Path, figures: list[tuple[str, str, str]], writte
         figures=figures,
         written=written,
         folder=shlex.quote(str(out)),
-        data=data_of(result),
+        data=data_of(result) if len(result.summary) else {},
         style=(WEB / "page.css").read_text("utf-8"),
         script="\n".join((WEB / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
         plotly=get_plotlyjs(),

@@ -1,7 +1,4 @@
-// Lines, dots, scatter plots and curves. A view is {rows, measure, x, y, by, logX, logY}.
-
-const MOST_BARS = 64; // in a scatter plot, which more would hide
-const MOST_SHAPES = 20000; // beyond this, dots are drawn with WebGL
+// Lines, dots and curves. A view is {rows, measure, x, y, by, logX, logY}.
 
 const markOf = (rows, ...shown) => ({ rows, text: describe(rows, shown) });
 const errorBars = (margins, colour) => ({ array: margins, color: colour, thickness: 1, width: 3 });
@@ -9,11 +6,14 @@ const errorBars = (margins, colour) => ({ array: margins, color: colour, thickne
 // Of the keys that are on no axis: those that get lines or panels, and those that are averaged over.
 function splitKeys({ rows, by }, onAxes, most) {
   const others = varyingIn(rows).filter((key) => !onAxes.includes(key));
-  const wanted = by === "all" ? [...others].sort((one, other) => one.rank - other.rank) : others.filter((key) => key === by);
+  const wanted =
+    by === "all" ? [...others].sort((one, other) => one.rank - other.rank) : others.filter((key) => key === by);
   const apart = [];
   for (const key of wanted) if (groupsOf(rows, [...apart, key]).length <= most) apart.push(key);
   const averaged = others.filter((key) => !apart.includes(key));
-  const note = averaged.length ? ` Averaged over ${namesOf(averaged)}: filter to one value of each for single points and their intervals.` : "";
+  const note = averaged.length
+    ? ` Averaged over ${namesOf(averaged)}: filter to one value of each for single points and their intervals.`
+    : "";
   return { apart: others.filter((key) => apart.includes(key)), note };
 }
 
@@ -22,7 +22,16 @@ function publishedMarks(rows, measure, place) {
   if (!known.length) return [];
   const mark = (k) => ({ rows: [known[k]], text: `${pointName(known[k])}\nPublished: ${measure.published[known[k]]}` });
   const [x, y] = [0, 1].map((side) => known.map((row) => place(row, measure.published[row])[side]));
-  return [{ name: "published", x, y, mode: "markers", marker: { symbol: "x-thin", size: 10, line: { width: 2, color: "#1c2128" } }, mark }];
+  return [
+    {
+      name: "published",
+      x,
+      y,
+      mode: "markers",
+      marker: { symbol: "x-thin", size: 10, line: { width: 2, color: "#1c2128" } },
+      mark,
+    },
+  ];
 }
 
 function linesChart(view) {
@@ -33,14 +42,21 @@ function linesChart(view) {
     const marks = groupsOf(line, [x]).map((group) => summarise(group, measure));
     const [means, margins] = ["mean", "margin"].map((name) => marks.map((mark) => mark[name]));
     const style = { mode: marks.length <= 40 ? "lines+markers" : "lines", mark: (k) => markOf(marks[k].rows, measure) };
-    return lineWithBand(marks.map((mark) => x.value(mark.rows[0])), means, margins, colourOf(number), style);
+    return lineWithBand(
+      marks.map((mark) => x.value(mark.rows[0])),
+      means,
+      margins,
+      colourOf(number),
+      style,
+    );
   });
   const crosses = publishedMarks(rows, measure, (row, value) => [x.value(row), value]);
   return {
     traces: [...traces, ...crosses],
     layout: { xaxis: axisFor(x, view.logX, rows), yaxis: axisFor(measure, view.logY) },
     legend: apart.length ? lines.map(([row], number) => [colourOf(number), settingsOf(row, apart)]) : [],
-    note: (note.trim() || "Means, with 95% confidence bands.") + (crosses.length ? " Crosses are published values." : ""),
+    note:
+      (note.trim() || "Means, with 95% confidence bands.") + (crosses.length ? " Crosses are published values." : ""),
   };
 }
 
@@ -65,34 +81,6 @@ function dotsChart({ rows: all, measure, logX }) {
     traces: [dots, ...crosses],
     layout: { height: 80 + 32 * rows.length, xaxis: axisFor(measure, logX), yaxis },
     note: `Means with 95% intervals${varying.length ? `, by ${namesOf(varying)}` : ""}.${crosses.length ? " Crosses are published values." : ""}${some}`,
-  };
-}
-
-function scatterChart({ rows, x, y, by, logX, logY }) {
-  const shown = [...new Set([y, x, by])].filter((column) => column.isMeasure);
-  const size = Math.max(3, Math.min(9, 140 / Math.sqrt(rows.length)));
-  const marker = { size, color: COLOURS[0] };
-  const isCategory = by.name && !by.numeric;
-  if (isCategory) marker.color = rows.map((row) => colourOf(by.place(row)));
-  if (by.numeric) Object.assign(marker, { color: rows.map(by.value), colorscale: "Viridis", colorbar: colourBar(by.title) });
-  const bars = (column) => (column.isMeasure && rows.length <= MOST_BARS ? errorBars(rows.map(column.margin), "#b6bec7") : {});
-  const dots = {
-    name: "mean",
-    type: rows.length > MOST_SHAPES ? "scattergl" : "scatter",
-    x: rows.map(x.value),
-    y: rows.map(y.value),
-    mode: "markers",
-    marker,
-    error_x: bars(x),
-    error_y: bars(y),
-    mark: (k) => markOf([rows[k]], ...shown),
-  };
-  const levels = isCategory ? groupsOf(rows, [by]).slice(0, COLOURS.length) : [];
-  return {
-    traces: [dots],
-    layout: { height: isNarrow() ? 380 : 500, xaxis: axisFor(x, logX, rows), yaxis: axisFor(y, logY, rows) },
-    legend: levels.map(([row]) => [colourOf(by.place(row)), settingsOf(row, [by])]),
-    note: ["A dot for each point.", ...shown.map((measure) => `${capitalised(measure.title)}: ${measure.meaning}`)].join(" "),
   };
 }
 

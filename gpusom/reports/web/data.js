@@ -11,22 +11,32 @@ function unpack(base64, Type) {
 }
 
 // `place(row)` counts a key's different values, and `value(row)` is where the row lies on an axis.
-const keys = data.keys.map((key) => {
+function asKey(key) {
   const place = (row) => key.places[row];
   const value = key.numeric ? (row) => Number(key.levels[place(row)]) : place;
   return { ...key, title: key.name, place, value, text: (row) => key.names[place(row)] };
-});
+}
+
+const keys = data.keys.map(asKey);
 const sweptKeys = keys.filter((key) => key.swept && key.levels.length > 1);
 
 const measures = data.measures.map((measure) => {
   const means = unpack(measure.means, Float64Array);
   const margins = unpack(measure.margins, Float32Array);
   const text = (row) => (measure.isLabel ? formatted(means[row], 0) : withMargin(means[row], margins[row]));
-  return { ...measure, isMeasure: true, numeric: true, value: (row) => means[row], margin: (row) => margins[row], text };
+  return {
+    ...measure,
+    isMeasure: true,
+    numeric: true,
+    value: (row) => means[row],
+    margin: (row) => margins[row],
+    text,
+  };
 });
 const drawableMeasures = measures.filter((measure) => !measure.isLabel);
 const columnNamed = (name) => [...keys, ...measures].find((column) => column.name === name);
 
+const hasCurve = (measure) => Object.hasOwn(data.curves.measures, measure.name);
 const unpackedCurves = new Map();
 
 function curveOf(row, measure) {

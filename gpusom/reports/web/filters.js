@@ -4,7 +4,9 @@ const MOST_TICK_BOXES = 12;
 
 function tickBoxes(key) {
   const boxes = key.levels.map(() => element("input", { type: "checkbox" }));
-  const fields = boxes.map((box, place) => element("label", { title: key.levels[place] }, box, element("bdi", {}, key.names[place])));
+  const fields = boxes.map((box, place) =>
+    element("label", { title: key.levels[place] }, box, element("bdi", {}, key.names[place])),
+  );
   const passes = () => {
     const ticked = boxes.map((box) => box.checked);
     return ticked.includes(true) ? (row) => ticked[key.place(row)] : () => true;
@@ -13,11 +15,16 @@ function tickBoxes(key) {
 }
 
 function range(column) {
-  const bounds = extent(allRows.map(column.value)).map((bound) => (Number.isFinite(bound) ? Number(bound.toPrecision(4)) : ""));
-  const inputs = ["from", "to"].map((end, k) => element("input", { type: "number", step: "any", placeholder: bounds[k], ariaLabel: `${column.name} ${end}` }));
+  const bounds = extent(allRows.map(column.value)).map((bound) =>
+    Number.isFinite(bound) ? Number(bound.toPrecision(4)) : "",
+  );
+  const inputs = ["from", "to"].map((end, k) =>
+    element("input", { type: "number", step: "any", placeholder: bounds[k], ariaLabel: `${column.name} ${end}` }),
+  );
   const passes = () => {
     const [low, high] = inputs.map((input) => input.valueAsNumber);
-    return (row) => (Number.isNaN(low) || column.value(row) >= low) && (Number.isNaN(high) || column.value(row) <= high);
+    return (row) =>
+      (Number.isNaN(low) || column.value(row) >= low) && (Number.isNaN(high) || column.value(row) <= high);
   };
   return { fields: [inputs[0], "to", inputs[1]], passes };
 }

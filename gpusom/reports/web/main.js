@@ -9,30 +9,14 @@ let measure = columnNamed(data.opening.measure);
 let rows = allRows; // that pass the filter
 let picked = []; // the rows that the reader has chosen
 
-// Fill the selects with what this kind of chart can take. They keep their values where they can.
-function offerAxes({ x, y, by } = {}) {
-  const kind = byId("kind").value;
-  const axes = kind === "scatter" ? [...keys.filter((key) => key.levels.length > 1), ...drawableMeasures] : sweptKeys;
-  fillSelect(byId("x"), axes, x ?? byId("x").value);
-  fillSelect(byId("y"), axes.filter((axis) => axis.name !== byId("x").value), y ?? byId("y").value);
-  const free = sweptKeys.filter((key) => key.name !== byId("x").value && (kind !== "heat" || key.name !== byId("y").value));
-  const groupings = [{ name: ":all", title: "all other keys" }, ...free, { name: ":none", title: "none: average" }];
-  fillSelect(byId("by"), kind === "scatter" ? [{ name: ":none", title: "none" }, ...axes] : groupings, by ?? byId("by").value);
-  byId("by-name").textContent = { heat: "Panels", lines: "Lines", scatter: "Colour" }[kind];
-  const [across, up] = { lines: [chosen("x"), measure], dots: [measure], scatter: [chosen("x"), chosen("y")], heat: [] }[kind];
-  const offered = { x: kind !== "dots", y: kind === "heat" || kind === "scatter", by: kind === "scatter" || (kind !== "dots" && free.length), "log-x": across?.numeric, "log-y": up?.numeric };
-  for (const [id, isOffered] of Object.entries(offered)) byId(id).parentElement.hidden = !isOffered;
-  byId("log-x").checked = across?.log;
-  byId("log-y").checked = up?.log;
-}
-
-const chosen = (id) => (byId(id).value.startsWith(":") ? byId(id).value.slice(1) : columnNamed(byId(id).value));
-
 function showFinal() {
   if (byId("final").hidden) return;
-  const view = { rows, measure, x: chosen("x"), y: chosen("y"), by: chosen("by"), logX: byId("log-x").checked, logY: byId("log-y").checked };
+  const view = { rows, measure, ...chosenAxes() };
   const hasValues = rows.some((row) => Number.isFinite(measure.value(row)));
-  const nothing = { traces: [], note: rows.length ? `None of these points has a value of ${measure.name}.` : "No point passes the filter." };
+  const nothing = {
+    traces: [],
+    note: rows.length ? `None of these points has a value of ${measure.name}.` : "No point passes the filter.",
+  };
   byId("readout").textContent = "";
   return draw("final", hasValues ? CHARTS[byId("kind").value](view) : nothing, (mark) => {
     byId("readout").textContent = mark.text;
@@ -43,12 +27,15 @@ function showFinal() {
 
 function showCurves() {
   if (byId("curves").hidden) return;
-  const drawn = Object.hasOwn(data.curves.measures, measure.name) ? measure : columnNamed(Object.keys(data.curves.measures)[0]);
+  const drawn = hasCurve(measure) ? measure : columnNamed(Object.keys(data.curves.measures)[0]);
   const shown = picked.length ? picked : evenChoice(rows, rows.length > data.limits.lines ? SOME_CURVES : rows.length);
   const notes = [
-    drawn !== measure && `${capitalised(measure.title)} was measured only at the end; measures.curves=[${measure.name}] would give its curve. This is ${drawn.title}: ${drawn.meaning}`,
+    drawn !== measure &&
+      `${capitalised(measure.title)} was measured only at the end; measures.curves=[${measure.name}] would give its curve. This is ${drawn.title}: ${drawn.meaning}`,
     shown.length ? "Means over the runs, with 95% confidence bands." : "No point passes the filter.",
-    !picked.length && shown.length < rows.length && `These are ${shown.length} of ${counted(rows.length, "point")}: click a mark above, or tick a row below, to see any other.`,
+    !picked.length &&
+      shown.length < rows.length &&
+      `These are ${shown.length} of ${counted(rows.length, "point")}: click a mark above, or tick a row below, to see any other.`,
   ];
   byId("unpick").hidden = !picked.length;
   const note = notes.filter(Boolean).join(" ");
@@ -59,16 +46,30 @@ function showCurves() {
 
 function showTable() {
   const shown = measures.filter((each) => byId("all-measures").checked || each.shown || each === measure);
-  const withPublished = (each) => [{ ...each, title: each.name }, ...(each.published ? [plainColumn(`published ${each.name}`, each.published)] : [])];
+  const withPublished = (each) => [
+    { ...each, title: each.name },
+    ...(each.published ? [plainColumn(`published ${each.name}`, each.published)] : []),
+  ];
   const groups = [keyColumns, shown.flatMap(withPublished)];
-  if (isNarrow() && keyColumns.length > 1) groups.reverse(); // or no measure would be in sight
-  const columns = [plainColumn("point", data.points), ...groups.flat(), plainColumn("runs", data.runs, (n) => formatted(n, 0))];
+  if (isNarrow() && keyColumns.length > 2) groups.reverse(); // or no measure would be in sight
+  const columns = [
+    plainColumn("point", data.points),
+    ...groups.flat(),
+    plainColumn("runs", data.runs, (n) => formatted(n, 0)),
+  ];
   const tickBox = (row) => {
     const onchange = (event) => pick(event.target.checked ? [...picked, row] : picked.filter((other) => other !== row));
-    return element("input", { type: "checkbox", checked: picked.includes(row), ariaLabel: `Choose point ${data.points[row]}`, onchange });
+    return element("input", {
+      type: "checkbox",
+      checked: picked.includes(row),
+      ariaLabel: `Choose point ${data.points[row]}`,
+      onchange,
+    });
   };
   table.show(columns, rows, tickBox);
-  byId("glossary").replaceChildren(...shown.flatMap((each) => [element("dt", {}, each.name), element("dd", {}, each.meaning)]));
+  byId("glossary").replaceChildren(
+    ...shown.flatMap((each) => [element("dt", {}, each.name), element("dd", {}, each.meaning)]),
+  );
 }
 
 function showPoint() {
@@ -76,8 +77,16 @@ function showPoint() {
   byId("point").hidden = row === undefined;
   if (row === undefined) return;
   const another = allRows.length > 1 ? " Tick a row, or click a mark, for another." : "";
-  byId("point-name").textContent = `${pointName(row)}. Final means of ${counted(data.runs[row], "run")}, ± half their 95% intervals.${another}`;
-  const line = (each) => element("tr", {}, element("th", {}, each.name), element("td", {}, each.text(row)), element("td", { className: "note" }, each.meaning));
+  byId("point-name").textContent =
+    `${pointName(row)}. Final means of ${counted(data.runs[row], "run")}, ± half their 95% intervals.${another}`;
+  const line = (each) =>
+    element(
+      "tr",
+      {},
+      element("th", {}, each.name),
+      element("td", {}, each.text(row)),
+      element("td", { className: "note" }, each.meaning),
+    );
   byId("point-measures").replaceChildren(...measures.map(line));
 }
 
@@ -94,7 +103,8 @@ function pick(some) {
 
 function showAll() {
   byId("meaning").textContent = measure.meaning;
-  byId("filter-count").textContent = (rows.length < allRows.length ? `${formatted(rows.length, 0)} of ` : "all ") + counted(allRows.length, "point");
+  byId("filter-count").textContent =
+    (rows.length < allRows.length ? `${formatted(rows.length, 0)} of ` : "all ") + counted(allRows.length, "point");
   showFilters(measure);
   showTable();
   showPoint();
@@ -120,45 +130,52 @@ function chooseMeasure() {
   const before = measure.name;
   measure = chosen("measure");
   const follow = (id) => (byId(id).value === before ? measure.name : byId(id).value);
-  if (sweptKeys.length) offerAxes({ x: follow("x"), y: follow("y"), by: follow("by") });
-}
-
-function chooseKind() {
-  const { x, y } = data.opening;
-  offerAxes(byId("kind").value === "scatter" ? { x: data.opening.scatter[0], y: measure.name, by: data.opening.scatter[1] ?? ":none" } : { x, y, by: ":all" });
-}
-
-function showRanking({ count, columns }) {
-  const column = (each) => (each.levels ? keyColumn({ ...each, title: each.name, value: (row) => each.places[row], text: (row) => each.names[each.places[row]] }) : plainColumn(each.name, each.values, formatted));
-  new Table(byId("ranking")).show(columns.map(column), Array.from({ length: count }, (_, row) => row));
+  if (sweptKeys.length) offerAxes(measure, { x: follow("x"), y: follow("y"), by: follow("by") });
 }
 
 function start() {
-  const hidden = { filter: !sweptKeys.length, final: !sweptKeys.length, points: allRows.length < 2, curves: !Object.keys(data.curves.measures).length, maps: !data.maps.length };
+  const hidden = {
+    filter: !sweptKeys.length,
+    final: !sweptKeys.length,
+    points: allRows.length < 2,
+    curves: !Object.keys(data.curves.measures).length,
+    maps: !data.maps.length,
+  };
   for (const [id, isHidden] of Object.entries(hidden)) byId(id).hidden = isHidden;
   byId("points").hidden &&= !measures.some((each) => each.published);
-  if (allRows.length <= data.limits.lines) byId("final").before(byId("curves"));
+  if (allRows.length <= data.limits.lines && hasCurve(measure)) byId("final").before(byId("curves"));
   fillSelect(byId("measure"), drawableMeasures, measure.name);
   byId("kind").value = data.opening.kind;
   byId("kind").querySelector("[value=heat]").disabled = sweptKeys.length < 2;
   byId("log-time").checked = data.curves.log;
-  if (sweptKeys.length) chooseKind();
+  if (sweptKeys.length) offerUsualAxes(measure);
   if (data.ranking) showRanking(data.ranking);
   if (data.maps.length) {
-    fillSelect(byId("map-point"), data.maps.map(({ point }) => ({ name: String(point), title: pointName(data.points.indexOf(point)) })));
+    fillSelect(
+      byId("map-point"),
+      data.maps.map(({ point }) => ({ name: String(point), title: pointName(data.points.indexOf(point)) })),
+    );
     byId("map-point").parentElement.hidden = data.allPoints === 1;
     showMaps();
   }
   return showAll();
 }
 
+function applyFilters() {
+  rows = filteredRows();
+}
+
+function resetAndApplyFilters() {
+  resetFilters();
+  applyFilters();
+}
+
 const nothingMore = () => {};
-const applyFilters = () => (rows = filteredRows());
 listen("measure", "change", chooseMeasure, showAll);
 listen("filters", "change", applyFilters, showAll);
-listen("reset", "click", () => (resetFilters(), applyFilters()), showAll);
-listen("kind", "change", chooseKind, showFinal);
-for (const id of ["x", "y"]) listen(id, "change", offerAxes, showFinal);
+listen("reset", "click", resetAndApplyFilters, showAll);
+listen("kind", "change", () => offerUsualAxes(measure), showFinal);
+for (const id of ["x", "y"]) listen(id, "change", () => offerAxes(measure), showFinal);
 for (const id of ["by", "log-x", "log-y"]) listen(id, "change", nothingMore, showFinal);
 listen("log-time", "change", nothingMore, showCurves);
 listen("unpick", "click", () => (picked = []), showAll);
@@ -166,10 +183,10 @@ listen("all-measures", "change", nothingMore, showTable);
 listen("map-point", "change", nothingMore, showMaps);
 
 // A phone also reports a new height whenever it hides its address bar.
-let drawnWidth = innerWidth;
+let drawnWidth = document.body.clientWidth;
 addEventListener("resize", () => {
-  if (innerWidth === drawnWidth) return;
-  drawnWidth = innerWidth;
+  if (document.body.clientWidth === drawnWidth) return;
+  drawnWidth = document.body.clientWidth;
   if (data.maps.length) showMaps();
   whileBusy(showAll);
 });

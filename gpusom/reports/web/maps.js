@@ -27,13 +27,29 @@ function mapPicture(lattice, agent, room) {
   agent.colours.forEach((fill, node) => {
     const points = lattice.corners.map((corner) => at(node, corner)).join(" ");
     const stroke = lattice.wordOnEveryNode ? "#999" : fill;
-    picture.append(shape("polygon", { points, fill, stroke, "stroke-width": 0.5 }, shape("title", {}, agent.words[node] || "no word")));
+    picture.append(
+      shape(
+        "polygon",
+        { points, fill, stroke, "stroke-width": 0.5 },
+        shape("title", {}, agent.words[node] || "no word"),
+      ),
+    );
   });
   for (const [node, word] of agent.labels) {
     const [x, y] = at(node, [0, 0]);
     const style = lattice.wordOnEveryNode
-      ? { x, y, fill: isLight(agent.colours[node]) ? "black" : "white", "font-size": Math.max(9, Math.min(14, (1.6 * scale) / word.length)) }
-      : { x: Math.max(25, Math.min(x, width * scale - 25)), y: Math.max(8, Math.min(y, height * scale - 8)), class: "outlined", "font-size": 14 };
+      ? {
+          x,
+          y,
+          fill: isLight(agent.colours[node]) ? "black" : "white",
+          "font-size": Math.max(9, Math.min(14, (1.6 * scale) / word.length)),
+        }
+      : {
+          x: Math.max(25, Math.min(x, width * scale - 25)),
+          y: Math.max(8, Math.min(y, height * scale - 8)),
+          class: "outlined",
+          "font-size": 14,
+        };
     picture.append(shape("text", style, word));
   }
   return picture;
@@ -47,7 +63,12 @@ function showMaps() {
   maps.agents.forEach((agent, number) => {
     frames[number].append(element("h3", {}, `Agent ${number}`), mapPicture(lattice, agent, frames[number].clientWidth));
   });
-  const words = lattice.wordOnEveryNode ? "its colour and likeliest word" : "its colour. The commonest words are written once, and pointing at a node gives its own";
-  const some = data.maps.length < data.allPoints ? ` Maps are kept for ${data.maps.length} of the ${counted(data.allPoints, "point")}.` : "";
+  const words = lattice.wordOnEveryNode
+    ? "its colour and likeliest word"
+    : "its colour. The commonest words are written once, and pointing at a node gives its own";
+  const some =
+    data.maps.length < data.allPoints
+      ? ` Maps are kept for ${data.maps.length} of the ${counted(data.allPoints, "point")}.`
+      : "";
   byId("maps-note").textContent = `Two agents at the end of the point's first run. Each node shows ${words}.${some}`;
 }

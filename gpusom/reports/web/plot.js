@@ -1,31 +1,73 @@
 // What all charts share. A chart is {traces, layout, legend, note}, in Plotly's terms.
 
-const COLOURS = ["#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f", "#bcbd22", "#17becf", "#393b79", "#e7ba52"];
+const COLOURS = [
+  "#1f77b4",
+  "#ff7f0e",
+  "#2ca02c",
+  "#d62728",
+  "#9467bd",
+  "#8c564b",
+  "#e377c2",
+  "#7f7f7f",
+  "#bcbd22",
+  "#17becf",
+  "#393b79",
+  "#e7ba52",
+];
 const colourOf = (number) => COLOURS[number % COLOURS.length];
-const isNarrow = () => innerWidth < 640;
+const isNarrow = () => matchMedia("(max-width: 40rem)").matches;
 
 function axisFor(column, log, rows) {
   const title = { text: escaped(column.isMeasure ? `final ${column.title}` : column.title), standoff: 8 };
   if (column.numeric) return numberAxis(title, log);
   const levels = evenChoice(groupsOf(rows, [column]), 30).map(([row]) => row);
-  return { ...numberAxis(title, false), tickvals: levels.map(column.place), ticktext: levels.map((row) => escaped(column.text(row))) };
+  return {
+    ...numberAxis(title, false),
+    tickvals: levels.map(column.place),
+    ticktext: levels.map((row) => escaped(column.text(row))),
+  };
 }
 
 function numberAxis(title, log) {
-  return { title, type: log ? "log" : "linear", automargin: true, zeroline: false, gridcolor: "#e8ebee", exponentformat: "SI", minexponent: 4, separatethousands: true };
+  return {
+    title,
+    type: log ? "log" : "linear",
+    automargin: true,
+    zeroline: false,
+    gridcolor: "#e8ebee",
+    exponentformat: "SI",
+    minexponent: 4,
+    minorloglabels: "complete",
+    separatethousands: true,
+  };
 }
 
-const colourBar = (title) => ({ orientation: "h", thickness: 10, len: isNarrow() ? 1 : 0.5, y: 1, yanchor: "bottom", outlinewidth: 0, title: { text: escaped(title), side: "top" } });
+const colourBar = (title) => ({
+  orientation: "h",
+  thickness: 10,
+  len: isNarrow() ? 1 : 0.5,
+  y: 1,
+  yanchor: "bottom",
+  outlinewidth: 0,
+  title: { text: escaped(title), side: "top" },
+});
 
 // A line, over its band. The band is broken wherever there is no interval.
 function lineWithBand(x, means, margins, colour, line) {
   const stretches = [[]];
   margins.forEach((margin, k) => (Number.isFinite(margin) ? stretches.at(-1).push(k) : stretches.push([])));
-  const outline = (there, back) => stretches.filter((ks) => ks.length).flatMap((ks) => [...ks.map(there), ...ks.map(back).reverse(), null]);
+  const outline = (there, back) =>
+    stretches.filter((ks) => ks.length).flatMap((ks) => [...ks.map(there), ...ks.map(back).reverse(), null]);
   const band = {
     name: "band",
-    x: outline((k) => x[k], (k) => x[k]),
-    y: outline((k) => means[k] + margins[k], (k) => means[k] - margins[k]),
+    x: outline(
+      (k) => x[k],
+      (k) => x[k],
+    ),
+    y: outline(
+      (k) => means[k] + margins[k],
+      (k) => means[k] - margins[k],
+    ),
     mode: "none",
     fill: "toself",
     fillcolor: `${colour}24`,
@@ -64,6 +106,6 @@ function showTip(text, pointer) {
   tip.hidden = !text;
   if (!text) return;
   tip.textContent = text;
-  tip.style.left = `${Math.max(4, Math.min(pointer.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.left = `${Math.max(4, Math.min(pointer.clientX + 14, document.documentElement.clientWidth - tip.offsetWidth - 20))}px`;
   tip.style.top = `${Math.max(4, pointer.clientY - tip.offsetHeight - 14)}px`;
 }

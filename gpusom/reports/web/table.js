@@ -36,7 +36,11 @@ class Table {
       this.render();
       this.place.querySelector("[aria-sort] button").focus({ preventScroll: true });
     };
-    const heading = element("th", {}, element("button", { title: column.meaning ?? "", onclick }, column.heading ?? column.name));
+    const heading = element(
+      "th",
+      {},
+      element("button", { title: column.meaning ?? "", onclick }, column.heading ?? column.name),
+    );
     if (isSorted) heading.ariaSort = this.direction > 0 ? "ascending" : "descending";
     return heading;
   }
@@ -50,9 +54,16 @@ class Table {
       };
       return element("button", { onclick, disabled: page === this.page || page < 0 || page > last }, text);
     };
-    const [from, to] = [this.page * PAGE + 1, Math.min((this.page + 1) * PAGE, this.rows.length)].map((n) => formatted(n, 0));
+    const [from, to] = [this.page * PAGE + 1, Math.min((this.page + 1) * PAGE, this.rows.length)].map((n) =>
+      formatted(n, 0),
+    );
     const where = element("span", { className: "note" }, `${from} to ${to} of ${counted(this.rows.length, "row")}`);
-    const buttons = [button("First", 0), button("Previous", this.page - 1), button("Next", this.page + 1), button("Last", last)];
+    const buttons = [
+      button("First", 0),
+      button("Previous", this.page - 1),
+      button("Next", this.page + 1),
+      button("Last", last),
+    ];
     return element("div", { className: "controls", hidden: last < 1 }, ...buttons, where);
   }
 
@@ -62,8 +73,19 @@ class Table {
       const lead = this.lead ? [element("td", {}, this.lead(row))] : [];
       return element("tr", {}, ...lead, ...this.columns.map((column) => cell(column.text(row))));
     };
-    const head = element("tr", {}, ...(this.lead ? [element("th")] : []), ...this.columns.map((column) => this.heading(column)));
-    const body = element("tbody", {}, ...this.sorted().slice(this.page * PAGE, (this.page + 1) * PAGE).map(line));
+    const head = element(
+      "tr",
+      {},
+      ...(this.lead ? [element("th")] : []),
+      ...this.columns.map((column) => this.heading(column)),
+    );
+    const body = element(
+      "tbody",
+      {},
+      ...this.sorted()
+        .slice(this.page * PAGE, (this.page + 1) * PAGE)
+        .map(line),
+    );
     const frame = element("div", { className: "wide" }, element("table", {}, element("thead", {}, head), body));
     const scrolled = this.place.firstChild?.scrollLeft ?? 0;
     this.place.replaceChildren(frame, this.pager());
@@ -72,7 +94,12 @@ class Table {
 }
 
 function plainColumn(name, values, text = String) {
-  return { name, title: name, value: (row) => values[row] ?? NaN, text: (row) => (values[row] === null ? "" : text(values[row])) };
+  return {
+    name,
+    title: name,
+    value: (row) => values[row] ?? NaN,
+    text: (row) => (values[row] === null ? "" : text(values[row])),
+  };
 }
 
 // A key's text is given in full, and sorts by the alphabet.
@@ -83,4 +110,9 @@ function keyColumn(key) {
   const ranks = new Map([...key.levels].sort(collator.compare).map((level, rank) => [level, rank]));
   const text = (row) => key.levels[key.places[row]];
   return { ...key, heading, text, value: (row) => ranks.get(text(row)) };
+}
+
+function showRanking({ count, columns }) {
+  const column = (each) => (each.levels ? keyColumn(asKey(each)) : plainColumn(each.name, each.values, formatted));
+  new Table(byId("ranking")).show(columns.map(column), [...Array(count).keys()]);
 }

@@ -28,7 +28,10 @@ function decimalsFor(value) {
 const numberFormats = [];
 
 function formatted(value, decimals = decimalsFor(value)) {
-  numberFormats[decimals] ??= new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  numberFormats[decimals] ??= new Intl.NumberFormat("en", {
+    minimumFractionDigits: decimals,
+    maximumFractionDigits: decimals,
+  });
   return Number.isNaN(value) ? "none" : numberFormats[decimals].format(value);
 }
 
@@ -52,11 +55,19 @@ const pointName = (row) => `Point ${data.points[row]}` + (sweptKeys.length ? `: 
 function describe(rows, shownMeasures) {
   const values = shownMeasures.map((measure) => {
     const { values, mean, margin } = summarise(rows, measure);
-    const range = values.length > 1 ? `, ranging from ${extent(values).map((v) => formatted(v)).join(" to ")}` : "";
+    const range =
+      values.length > 1
+        ? `, ranging from ${extent(values)
+            .map((v) => formatted(v))
+            .join(" to ")}`
+        : "";
     return `${capitalised(measure.title)}: ${withInterval(mean, margin)}${range}`;
   });
   if (rows.length === 1) return [`${pointName(rows[0])} (${counted(data.runs[rows[0]], "run")})`, ...values].join("\n");
   const varying = varyingIn(rows);
-  const shared = settingsOf(rows[0], sweptKeys.filter((key) => !varying.includes(key)));
+  const shared = settingsOf(
+    rows[0],
+    sweptKeys.filter((key) => !varying.includes(key)),
+  );
   return [`Mean of ${counted(rows.length, "point")}${shared && ` with ${shared}`}`, ...values].join("\n");
 }
