@@ -13,8 +13,9 @@ import gpusom
 from gpusom import Experiment, GpusomError
 from gpusom.games.catalogue import game_of
 from gpusom.measures.catalogue import BUILT_IN
-from gpusom.reports import fonts
+from gpusom.reports import fonts, views
 from gpusom.reports.meanings import meanings_of
+from gpusom.reports.page import write_report
 from gpusom.settings.plan import Plan
 from gpusom.settings.registry import GAMES, RULES, TASKS
 
@@ -34,6 +35,7 @@ def test_a_heat_map_has_each_points_number(result):
         assert axes.get_title() == f"game.ties={ties}" and axes.get_xlabel() == "stimuli.noise"
         assert (axes.images[0].get_array() == cells).all()
         assert [text.get_text() for text in axes.texts] == [f"{value:.2f}" for value in cells.flat]
+    assert figure._repr_png_().startswith(b"\x89PNG")
     turned = result.plot("synonymy", x="game.ties", y="stimuli.noise", where={"game.radius": 2}).axes[0]
     rows = result.summary[result.summary["game.radius"] == 2]
     assert turned.images[0].get_array().flatten().tolist() == rows["synonymy"].tolist()
@@ -60,6 +62,26 @@ def test_a_continuous_design_gets_scatter_plots():
     }
     dots = result.plot("cs", x="game.radius", y="stimuli.noise").axes[0].collections[-1]
     assert (dots.get_offsets() == design).all(axis=None) and (dots.get_array() == result.summary["cs"]).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "kind"),
+    [
+        ({"a": np.arange(50) / 50, "b": ["x", "y"] * 25}, "scatter"),
+        ({"a": np.arange(50) // 2, "b": ["x", "y"] * 25}, "lines"),
+        ({"a": np.arange(50) // 5, "b": np.arange(50) % 5}, "heat"),
+        ({"a": list("abc"), "b": list("xyz")}, "heat"),
+        ({"a": [1, None, 2]}, "dots"),
+    ],
+)
+def test_the_chart_suits_the_design(columns, kind):
+    assert views.best_kind(pd.DataFrame(columns), list(columns)) == kind
+
+
+def test_a_result_without_a_complete_point_gets_a_page(result, tmp_path):
+    tables = {name: getattr(result, name)[:0] for name in ("runs", "curves", "summary", "maps", "point_maps")}
+    write_report(replace(result, **tables), tmp_path)
+    assert "0 points, 0 runs" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_maps_of_a_later_point_are_those_of_its_own_run(result):

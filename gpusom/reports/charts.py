@@ -69,7 +69,7 @@ def dots_figure(summary: pd.DataFrame, keys: Sequence[str], measure: str, publis
 
 def scatter_figure(summary: pd.DataFrame, xs: Sequence[str], y: str, colour: str | None = None) -> Figure:
     """A dot for each point, in a panel for each of `xs`. Those, `y` and `colour` are keys or measures."""
-    width, height = (7, 4.6) if len(xs) == 1 else (3.3, 3)
+    width, height = (7, 4.6) if len(xs) == 1 else (3.4, 3.3)
     style = {"s": float(np.clip(4000 / len(summary), 2, 30)), "lw": 0, "rasterized": len(summary) > MOST_SHAPES}
     with panels(len(xs), 2 if len(xs) == 4 else 3, width, height, sharey=True) as (figure, all_axes):
         for axes, x in zip(all_axes, xs, strict=True):
@@ -147,9 +147,10 @@ def _line_colours(count: int) -> list[Any]:
 
 
 def _draw_lines(axes: Any, lines: Sequence[pd.DataFrame], x: str, measure: str, **options: Any) -> None:
+    alpha = min(0.2, 0.7 / len(lines))
     for rows, colour in zip(lines, _line_colours(len(lines)), strict=True):
         axes.plot(rows[x], rows[measure], color=colour, linewidth=1.6, markersize=4, **options)
-        axes.fill_between(rows[x], rows[f"{measure}_low"], rows[f"{measure}_high"], color=colour, alpha=0.2, lw=0)
+        axes.fill_between(rows[x], rows[f"{measure}_low"], rows[f"{measure}_high"], color=colour, alpha=alpha, lw=0)
     axes.grid(alpha=0.25)
     if all(rows[measure].dropna().between(0, 1).all() for rows in lines):
         axes.set_ylim(-0.01, 1.01)

@@ -56,7 +56,7 @@ def heat_figure(
             axes.set(xlabel=shorten(x, 40), ylabel=shorten(y, 40) if axes.get_subplotspec().is_first_col() else "")
             axes.set_title("\n".join(f"{shorten(key)}={titles.at[rows.index[0], key]}" for key in panelled))
             if numbered:
-                _write_numbers(axes, image, values, layout)
+                _write_numbers(axes, image, values, layout, 11 if width / len(xs) > 0.9 else 8)
         label = f"final {title_of(measure)}" + (f",\naveraged over {', '.join(averaged)}" if averaged else "")
         figure.colorbar(image, ax=all_axes, label=label, aspect=30, fraction=0.04)
     return figure
@@ -69,9 +69,9 @@ def _number_format(values: np.ndarray) -> str:
     return f",.{decimals + (0 < np.ptp(values) < 5 * 10.0**-decimals)}f"
 
 
-def _write_numbers(axes: Any, image: Any, cells: np.ndarray, layout: str) -> None:
+def _write_numbers(axes: Any, image: Any, cells: np.ndarray, layout: str, size: int) -> None:
     light = np.asarray(image.norm(cells)) > 0.6
     for (row, col), value in np.ndenumerate(cells):
         if np.isfinite(value):
             colour = "black" if light[row, col] else "white"
-            axes.text(col, row, f"{value:{layout}}", ha="center", va="center", size=8, color=colour, in_layout=False)
+            axes.text(col, row, f"{value:{layout}}", ha="center", va="center", size=size, color=colour, in_layout=False)

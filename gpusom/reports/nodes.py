@@ -21,6 +21,7 @@ MOST_WORDS_ACROSS = 20
 MOST_WORDS = 60  # on a map that is larger than that
 LONGEST_WORD = 9
 CELL = 0.46  # inches: room for six letters
+TITLE = 0.35  # inches
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
 
@@ -37,7 +38,7 @@ def draw_cells(axes: Any, lattice: Lattice, **options: Any) -> PolyCollection:
     axes.add_collection(cells)
     left, top = outlines.min((0, 1)) - 0.05
     right, bottom = outlines.max((0, 1)) + 0.05
-    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
     axes.set_axis_off()
     return cells
 
@@ -52,12 +53,20 @@ def draw_labels(axes: Any, lattice: Lattice, colours: np.ndarray, words: Sequenc
                 axes.text(x, y, word, ha="center", va="center", size=size, color=colour, in_layout=False)
 
 
-def maps_figure(nodes: pd.DataFrame, lattice: Lattice) -> Figure:
+def maps_figure(nodes: pd.DataFrame, lattice: Lattice, title: str = "") -> Figure:
     """The paper's Figure 3, from one point's rows of `Result.point_maps`."""
     extent = np.ptp(lattice.positions(), axis=0) + 1.2
     inches = CELL if has_word_on_every_node(lattice) else 6 / extent.max()
-    width, height = np.maximum(inches * extent, (2, 0.6))
-    with panels(2, 2 if width < 7 else 1, width, height + 0.4) as (figure, both):
+    beside = 0.2 if has_word_on_every_node(lattice) else 0.7  # for words at the edge
+    width, height = np.maximum(inches * extent + (beside, 0), (2, 0.6))
+    above = 2 * TITLE if title else TITLE
+    # Laid out by hand, which halves the time of a figure that every run gets.
+    with panels(2, 2 if width < 7 else 1, width, height + above, layout="none") as (figure, both):
+        whole = figure.get_figheight()
+        figure.subplots_adjust(
+            left=0, right=1, bottom=0.1 / whole, top=1 - above / whole, wspace=0, hspace=above / height
+        )
+        figure.suptitle(title, y=1 - 0.1 / whole)
         for axes, (agent, own) in zip(both, nodes.groupby("agent"), strict=True):
             colours = to_rgba_array(own["colour"].to_list())[:, :3]
             draw_cells(axes, lattice, facecolors=colours)
@@ -93,7 +102,7 @@ def labels_of(lattice: Lattice, words: Sequence[str]) -> dict[int, str]:
 def _central_nodes(lattice: Lattice, words: np.ndarray) -> list[int]:
     """One amid the nodes of each word, unless the label of a commoner word is in the way."""
     positions = lattice.positions()
-    room = np.array([0.14, 0.06]) * positions.max()  # that a label takes
+    room = np.array([0.17, 0.06]) * positions.max()  # that a label takes
     central: list[int] = []
     for word, _ in Counter(filter(None, words)).most_common(MOST_WORDS):
         own = np.flatnonzero(words == word)
@@ -107,6 +116,6 @@ def _draw_words(axes: Any, lattice: Lattice, colours: np.ndarray, words: list[st
     positions = lattice.positions()
     box = None if has_word_on_every_node(lattice) else {"color": "white", "alpha": 0.85, "pad": 1.5, "lw": 0}
     for node, text in labels_of(lattice, words).items():
-        size = 9 if box else min(9, 50 / len(text))
+        size = 9 if box else min(9, 46 / len(text))
         colour = "black" if box or colours[node] @ LUMINANCE > 0.45 else "white"
         axes.text(*positions[node], text, size=size, color=colour, bbox=box, ha="center", va="center", in_layout=False)

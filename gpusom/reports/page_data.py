@@ -99,15 +99,17 @@ def _key(column: pd.Series) -> dict[str, Any]:
 
 
 def _measure(result: Result, summary: pd.DataFrame, name: str) -> dict[str, Any]:
-    published = tables.published(result, name)[summary.index]
+    means = summary[name].to_numpy()
+    highs = np.asarray(summary.get(f"{name}_high", np.nan))
+    published = tables.published(result, name).to_numpy()[summary.index]
     return {
         "name": name,
         "title": title_of(name),
         "isLabel": name in LABELS,
         "log": views.measure_suits_log(summary[name]),
-        "means": _packed(summary[name], "<f8"),
-        "margins": _packed(summary.get(f"{name}_high", np.nan) - summary[name], "<f4"),
-        "published": _with_nulls(published) if published.notna().any() else None,
+        "means": _packed(means, "<f8"),
+        "margins": _packed(highs - means, "<f4"),
+        "published": _with_nulls(published) if np.isfinite(published).any() else None,
     }
 
 
@@ -183,6 +185,6 @@ def _packed(numbers: Any, dtype: str) -> str:
         return base64.b64encode(np.where(np.isnan(numbers), np.nan, numbers).astype(dtype).tobytes()).decode()
 
 
-def _with_nulls(column: pd.Series) -> list[float | None]:
+def _with_nulls(column: Any) -> list[float | None]:
     """JSON has no NaN."""
     return [value if np.isfinite(value) else None for value in column.tolist()]

@@ -14,10 +14,8 @@ from PIL import Image
 from gpusom.kernels.lattice import Lattice
 from gpusom.maps.training import lattice_of
 from gpusom.reports.labels import shorten
-from gpusom.reports.munsell import information_plane, mode_maps
 from gpusom.reports.nodes import maps_figure, with_hex_colours
 from gpusom.reports.style import as_file, as_png, panels, word_colours
-from gpusom.stimuli.wcs.yardstick import yardstick_at
 from gpusom.sweeps.result import Result, read_table
 from gpusom.sweeps.traces import TRACES, trace_file
 
@@ -57,8 +55,7 @@ def animation(frames: pd.DataFrame, lattice: Lattice) -> bytes:
     """A GIF."""
     images = []
     for game, maps in frames.groupby("game"):
-        figure = maps_figure(with_hex_colours(maps), lattice)
-        figure.suptitle(f"After game {game:,}: CS {maps['cs'].iloc[0]:.2f}")
+        figure = maps_figure(with_hex_colours(maps), lattice, f"After game {game:,}: CS {maps['cs'].iloc[0]:.2f}")
         images.append(Image.open(io.BytesIO(as_png(figure, dpi=80))).convert("RGB"))
     gif = io.BytesIO()
     waits = [400] * (len(images) - 1) + [3000]
@@ -67,12 +64,18 @@ def animation(frames: pd.DataFrame, lattice: Lattice) -> bytes:
 
 
 def _modes(result: Result, answers: pd.DataFrame) -> Figure:
+    from gpusom.reports.munsell import mode_maps  # the survey's code is slow to import
+    from gpusom.stimuli.wcs.yardstick import yardstick_at
+
     plan = result.plan
     populations = {plan.label(point): answers[answers["point"] == point] for point in answers["point"].unique()}
     return mode_maps(yardstick_at(str(plan.base.stimuli.path)), populations)
 
 
 def _plane(result: Result, _: None) -> Figure:
+    from gpusom.reports.munsell import information_plane
+    from gpusom.stimuli.wcs.yardstick import yardstick_at
+
     runs = result.runs.rename(columns=lambda name: name.removeprefix("wcs_"))
     systems = {result.plan.label(k): runs[runs["point"] == k] for k in result.summary["point"][:10]}
     return information_plane(yardstick_at(str(result.plan.base.stimuli.path)), systems)

@@ -25,13 +25,22 @@ STYLE: Any = {
 }
 
 
+class NotebookFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self, dpi=100)
+
+
 @contextmanager
-def panels(count: int, across: int, width: float, height: float, **options: Any) -> Iterator[tuple[Figure, list[Any]]]:
+def panels(
+    count: int, across: int, width: float, height: float, layout: Any = "constrained", **options: Any
+) -> Iterator[tuple[Figure, list[Any]]]:
     """A figure with `count` panels of this size in inches, drawn in gpusom's style."""
     across = min(count, across)
     down = -(-count // across)
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(width * across, height * down), layout="constrained")
+        figure = NotebookFigure(figsize=(width * across, height * down), layout=layout)
         axes = list(figure.subplots(down, across, squeeze=False, **options).flat)
         for spare in axes[count:]:
             spare.remove()
@@ -57,10 +66,10 @@ def as_png(figure: Figure, dpi: int = 120) -> bytes:
     return as_file(figure, "png", dpi=dpi, pil_kwargs={"compress_level": 3})
 
 
-def as_file(figure: Figure, kind: str, **options: Any) -> bytes:
+def as_file(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
     """A PNG, PDF or SVG. It carries no date, so the same figure gives the same bytes."""
     buffer = io.BytesIO()
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
     with matplotlib.rc_context(STYLE):
-        figure.savefig(buffer, format=kind, metadata=undated, **{"dpi": 300} | options)
+        figure.savefig(buffer, format=kind, metadata=undated, dpi=dpi, **options)
     return buffer.getvalue()

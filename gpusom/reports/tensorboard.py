@@ -47,7 +47,7 @@ def command_for(out: Path) -> str:
 def how_to_watch(out: Path) -> str:
     return (
         f"To watch live: {command_for(out)}\n"
-        '  Tick "Reload data" under its gear icon. live/cs is the batch in play, and cs has the finished points.'
+        '  Tick "Reload data" under the gear in its top bar. live/cs is the batch in play, cs the finished points.'
     )
 
 
@@ -247,8 +247,13 @@ def _records(events: Iterable[Event]) -> bytes:
     records = bytearray()
     for event in events:
         data = event.SerializeToString()
-        records += _with_checksum(struct.pack("<Q", len(data))) + _with_checksum(data)
+        records += _header(len(data)) + _with_checksum(data)
     return bytes(records)
+
+
+@lru_cache
+def _header(length: int) -> bytes:
+    return _with_checksum(struct.pack("<Q", length))
 
 
 def _with_checksum(data: bytes) -> bytes:

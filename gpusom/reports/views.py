@@ -12,6 +12,7 @@ MOST_LINES = 12
 MOST_PANELS = 24
 MOST_DOTS = 60
 FEW_LINES = 4
+MANY_LEVELS = 24
 
 
 def varying(result: Result, summary: pd.DataFrame) -> list[str]:
@@ -60,9 +61,15 @@ def by_influence(summary: pd.DataFrame, keys: Sequence[str], measure: str) -> li
 
 
 def is_scattered(summary: pd.DataFrame, keys: Sequence[str]) -> bool:
-    """Whether the points lie on no grid, as in a Sobol design: a heat map of two numeric keys would be mostly empty."""
-    pair = [key for key in by_levels(summary, keys) if is_numeric(summary[key])][:2]
-    return len(pair) == 2 and 3 * count_of(summary, pair) <= summary[pair].nunique().prod()
+    """Whether the points lie on no grid, as in a Sobol design, so that a heat map would be mostly empty."""
+    pair = by_levels(summary, keys)[:2]
+    if len(pair) < 2:
+        return False
+    levels = summary[pair].nunique(dropna=False)
+    filled = count_of(summary, pair) / levels.prod()
+    if levels.max() > MANY_LEVELS:
+        return bool(filled <= 1 / 2)
+    return bool(filled <= 1 / 3) and all(is_numeric(summary[key]) for key in pair)
 
 
 def count_of(summary: pd.DataFrame, keys: Sequence[str]) -> int:
@@ -91,8 +98,9 @@ def best_kind(summary: pd.DataFrame, keys: Sequence[str]) -> str:
 
 def suits_log(column: pd.Series) -> bool:
     """Whether the values span a wide range, and lie more evenly on a logarithmic scale."""
-    values = np.unique(column.dropna()) if column.dtype.kind in "iuf" else np.zeros(0)
-    if len(values) < 3 or values[0] <= 0 or not 30 * values[0] < values[-1] < np.inf:
+    values = np.unique(column.to_numpy()) if column.dtype.kind in "iuf" else np.zeros(0)
+    values = values[np.isfinite(values)]
+    if len(values) < 3 or values[0] <= 0 or values[-1] <= 30 * values[0]:
         return False
     linear, logarithmic = ((np.median(v) - v[0]) / (v[-1] - v[0]) for v in (values, np.log(values)))
     return bool(abs(logarithmic - 0.5) < abs(linear - 0.5))
