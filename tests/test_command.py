@@ -38,7 +38,7 @@ def test_the_paper(capsys, tmp_path):
     assert [event.value for event in logged] == pytest.approx(list(curve["cs"]))
     assert {"figures/cs", "figures/maps"} <= set(events.Runs()["."]["images"])
     config = yaml.safe_load((tmp_path / "paper/config.yaml").read_text())
-    assert (config["format"], config["game"]["ties"]) == (1, "random") and "torch" in config["record"]["versions"]
+    assert (config["format"], config["game"]["ties"]) == (2, "random") and "torch" in config["record"]["versions"]
 
 
 @pytest.mark.parametrize(
