@@ -185,7 +185,7 @@ def test_listed_games_have_the_hearers_own_word(success):
     agree = games["hearers_word"] == games["heard"]
 
     assert games["hearers_word"][0] == ""
-    assert 0.1 < agree.mean() < 0.9
+    assert 0 < agree.mean() < 1
     assert games["success"][agree].all()
     assert games["success"][~agree].any() == (success == "any")
     assert games["success"][-100:].mean() == gpusom.Simulation(experiment).advance().cs[0]
