@@ -41,11 +41,6 @@ Job = tuple[str, Callable[[int], Callable[[], Any]]]  # a name, and for a scale 
 WCS = os.environ.get("GPUSOM_DATA") and Path(os.environ["GPUSOM_DATA"], "wcs").resolve()
 RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "memory", "learning"]
 OWN_GAME = Path(__file__).with_name("own_game.py").resolve()
-# Jobs that read every word that the agents hold.
-OF_ALL_WORDS = (
-    *("measure curves", "measure decoding_accuracy", "measure passive_vocabulary", "measure words_alive"),
-    *("simulation entries", "simulation save", "simulation load"),
-)
 EXPERIMENTS: dict[str, dict[str, Any]] = {
     **{f"rule {rule}": {"game.rule": rule} for rule in RULES},
     "rule of one's own": {"game.rule": Path("examples/imitation.py").resolve()},
@@ -171,6 +166,8 @@ def simulations() -> Iterator[Job]:
     yield "simulation load", lambda scale: played(scale).save("s") or (lambda: gpusom.Simulation.load("s").cs)
     if WCS:
         yield "simulation take_survey", lambda scale: partial(played(scale).take_survey, WCS)
+        yardstick = gpusom.Yardstick(WCS)
+        yield "survey measures", lambda scale: partial(yardstick.measure, played(scale).take_survey(WCS), True)
 
 
 def readers() -> Iterator[Job]:
@@ -352,10 +349,29 @@ def as_bytes(answer: Any) -> bytes:
     return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
 
 
-def per_word(usual: float, large: float) -> str:
+def entries(scale: int) -> int:
     """An entry is a word that one agent holds at one node, at the end of the run."""
-    few, many = (int(played(scale).lexicon.held.sum()) for scale in (1, 10))
-    return f"  {many / few:.1f} times the entries, at {1e9 * usual / few:,.0f} and {1e9 * large / many:,.0f} ns each"
+    return int(played(scale).lexicon.held.sum())
+
+
+def terms(scale: int) -> int:
+    """Each run's words for the survey's chips."""
+    return int(played(scale).take_survey(WCS).groupby("language")["term"].nunique().sum())
+
+
+# What a job has to read, where that grows faster than the population.
+UNITS = {
+    **{f"measure {name}": entries for name in ("curves", "decoding_accuracy", "passive_vocabulary", "words_alive")},
+    **{f"simulation {name}": entries for name in ("entries", "save", "load")},
+    "survey measures": terms,
+}
+
+
+def unit_costs(count: Callable[[int], int], usual: float, large: float) -> str:
+    few = count(1)
+    many = count(10)
+    costs = f"{1e9 * usual / few:,.0f} and {1e9 * large / many:,.0f} ns each"
+    return f"  {many / few:.1f} times the {count.__name__}, at {costs}"
 
 
 def main() -> None:
@@ -374,7 +390,7 @@ def main() -> None:
                 usual, one = timed(prepare(1), clock)
                 large, ten = timed(prepare(10), clock)
                 digest = hashlib.sha256(as_bytes([one, ten])).hexdigest()[:8] if one is not None else ""
-                note = per_word(usual, large) if name in OF_ALL_WORDS else ""
+                note = unit_costs(UNITS[name], usual, large) if name in UNITS else ""
                 print(f"{name:40} {usual:7.3f}s {large:8.3f}s {large / usual:7.1f}  {digest}{note}")
                 sys.stdout.flush()
 
