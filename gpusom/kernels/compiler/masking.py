@@ -36,6 +36,7 @@ class MaskedSource:
         self._parameters = set(translation.parameters)
         self._numbers = itertools.count()
         self._definitions: list[str] = []
+        self._loops: dict[str, str] = {}  # the name of each function, by its text with the variables numbered anew
         self._lines: list[str] = []
         self._arrived: dict[int, str] = {}  # by label: the mask of the lanes that have jumped to a block's end
         mask = self._new_mask()
@@ -128,11 +129,10 @@ class MaskedSource:
         after = write(loop, mask, *more)
         lines = self._lines
         self._lines = outer_lines
-        inputs = sorted(set(NAMES.findall("\n".join(lines))) & outer_names)
+        inputs = [name for name in dict.fromkeys(NAMES.findall("\n".join(lines))) if name in outer_names]
         assigned = {name for line in lines if " = " in line for name in NAMES.findall(line.partition(" = ")[0])}
-        outputs = ", ".join(sorted(assigned & outer_names | {after} - {mask}))
-        name = f"loop_{next(self._numbers)}"
-        self._define(name, inputs, [*lines, *([f"return {outputs}"] if outputs else [])])
+        outputs = ", ".join([name for name in inputs if name in assigned and name != after] + [after] * (after != mask))
+        name = self._define_once(inputs, [*lines, *([f"return {outputs}"] if outputs else [])])
         self._lines.append(f"{outputs}{' = ' if outputs else ''}{name}({', '.join(inputs)})")
         return after
 
@@ -192,6 +192,16 @@ class MaskedSource:
 
     def _indent(self, first: int, head: str) -> None:
         self._lines[first:] = [head, *(f" {line}" for line in self._lines[first:] or ["pass"])]
+
+    def _define_once(self, parameters: list[str], lines: list[str]) -> str:
+        """Gives the name of a loop's function. The copies that inlining has made of a loop share one."""
+        numbers: dict[str, int] = {}
+        text = "\n".join([*parameters, "", *lines])
+        shape = NAMES.sub(lambda name: f"#{numbers.setdefault(name[0], len(numbers))}", text)
+        if shape not in self._loops:
+            self._loops[shape] = f"loop_{len(self._loops)}"
+            self._define(self._loops[shape], parameters, lines)
+        return self._loops[shape]
 
     def _define(self, name: str, parameters: list[str], lines: list[str]) -> None:
         head = f"{self.dialect.decorator}def {name}({', '.join(parameters)}):"

@@ -23,6 +23,8 @@ from gpusom.kernels.compiler.translation import Kernel, Target, Translation
 from gpusom.kernels.cuda.compiler import OPTIONS
 from gpusom.kernels.cuda.warps import THREADS, WarpSource
 
+# These take most of Triton's time, and have nothing to do where a thread has one element and multiplies no matrices.
+IDLE_PASSES = ("add_coalesce", "add_assign_latencies")
 TEMPLATES = {
     "not": "~{0}",
     "select": "tl.where({0}, {1}, {2})",
@@ -90,8 +92,7 @@ def _compile(translation: Translation) -> Kernel:
 
     @cache
     def compiled_for(device: int) -> Any:
-        # Coalescing takes most of the compiler's time, and has nothing to do where a thread has one element.
-        with mock.patch.object(passes.ttgpuir, "add_coalesce", lambda _: None):
+        with mock.patch.multiple(passes.ttgpuir, **dict.fromkeys(IDLE_PASSES, lambda *_: None)):
             return triton.compile(source, options=OPTIONS | {"num_warps": 1})
 
     def run(arguments: list[Any], lanes: int, device: torch.device) -> None:
