@@ -135,3 +135,9 @@ def test_an_own_setting_needs_only_one_rule_of_a_sweep_to_read_it():
     base = small({"game.own.openness": 0.5, "population.network": "ring"})
     result = gpusom.sweep(base, {"game.rule": [EXAMPLE, "likelihood"]})
     assert not result.failures and len(result.summary) == 2
+
+
+@pytest.mark.parametrize(("rule", "reads_shares"), [("likelihood", True), ("inhibition", False), ("minimal", False)])
+def test_shares_are_kept_up_only_for_a_rule_that_reads_them(rule, reads_shares):
+    simulation = gpusom.Simulation(small({"game": {"rule": rule}}))
+    assert simulation.games.launcher.batch().lexicon.has_leads == reads_shares

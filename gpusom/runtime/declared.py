@@ -23,7 +23,7 @@ class Declared:
     growing: list[GrowingAxis]
     tables: list[Table]
     own_settings: list[Parameter]  # with those that only size an array or make a table
-    functions: list[Any]
+    functions: list[Any]  # and all else that the game itself reaches
 
     def sizes(self, point: Experiment) -> Hashable:
         """Runs can share a batch only if these are equal."""
@@ -47,7 +47,7 @@ def declared_by(game: Game) -> Declared:
     readers = [each.read for each in _of_kind(Parameter, [*found, *axes])]
     on_the_host = named_by_users([game.step, game.totals, game.check, *readers, *(table.make for table in tables)])
     own_settings = [each for each in _of_kind(Parameter, [*found, *axes, *on_the_host]) if each.own]
-    return Declared(_of_kind(Parameter, found), arrays, growing, tables, own_settings, found)
+    return Declared(_of_kind(Parameter, found), arrays, growing, tables, own_settings, reached(game.functions()))
 
 
 def size_of(axis: Axis, point: Experiment) -> int:
