@@ -199,6 +199,7 @@ def test_the_study_in_the_docs_runs(tmp_path, monkeypatch):
 def test_every_study_makes_a_plan_and_has_a_section(study, monkeypatch):
     plans = []
     monkeypatch.setattr(console, "carry_out", lambda plan, *_: plans.append(plan))
-    main(["run", f"experiment={study}", *["stimuli.path=wcs"] * (study in ("wcs", "chains"))])
-    assert len(plans[0].points) > 1 and (study in ("wcs", "chains") or check_inputs(plans[0].points) == [])
+    of_the_survey = study in ("wcs", "chains", "human")
+    main(["run", f"experiment={study}", *["stimuli.path=wcs"] * of_the_survey])
+    assert len(plans[0].points) > 1 and (of_the_survey or check_inputs(plans[0].points) == [])
     assert f"experiment={study}" in (ROOT / "docs/studies.md").read_text("utf-8")

@@ -69,7 +69,7 @@ def _modes(result: Result, answers: pd.DataFrame) -> Figure:
 
     plan = result.plan
     populations = {plan.label(point): answers[answers["point"] == point] for point in answers["point"].unique()}
-    return mode_maps(yardstick_at(str(plan.base.stimuli.path)), populations)
+    return mode_maps(yardstick_at(str(plan.base.stimuli.path), plan.base.measures.wcs_languages), populations)
 
 
 def _plane(result: Result, _: None) -> Figure:
@@ -78,7 +78,8 @@ def _plane(result: Result, _: None) -> Figure:
 
     runs = result.runs.rename(columns=lambda name: name.removeprefix("wcs_"))
     systems = {result.plan.label(k): runs[runs["point"] == k] for k in result.summary["point"][:10]}
-    return information_plane(yardstick_at(str(result.plan.base.stimuli.path)), systems)
+    base = result.plan.base
+    return information_plane(yardstick_at(str(base.stimuli.path), base.measures.wcs_languages), systems)
 
 
 class RunPlot(NamedTuple):
