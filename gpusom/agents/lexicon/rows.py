@@ -261,12 +261,15 @@ def prefetch_head(rows: Rows, row: int) -> None:
 def prefetch_words(rows: Rows, row: int) -> None:
     """A search reads a line's worth of entries at a time, and so may reach beyond the last."""
     start = rows.heads[row, START]
-    last = size(rows, row) | (PER_LINE - 1)
-    for place in (0, PER_LINE, 2 * PER_LINE, 3 * PER_LINE):  # without a branch, for most rows
-        prefetch(rows.entries, start + min(place, last), WORD)
-    while last > 3 * PER_LINE:
-        prefetch(rows.entries, start + last, WORD)
-        last -= PER_LINE
+    prefetch(rows.entries, start, WORD)
+    prefetch(rows.entries, start + PER_LINE - 1, WORD)
+    if size(rows, row) > PER_LINE:
+        last = (size(rows, row) - 1) | (PER_LINE - 1)
+        for place in (2 * PER_LINE - 1, 3 * PER_LINE - 1, 4 * PER_LINE - 1):  # without a branch, for most rows
+            prefetch(rows.entries, start + min(place, last), WORD)
+        while last >= 4 * PER_LINE:
+            prefetch(rows.entries, start + last, WORD)
+            last -= PER_LINE
 
 
 # The layout
