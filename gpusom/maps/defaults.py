@@ -21,7 +21,7 @@ FEWEST_SAMPLES = 2000  # in an epoch
 MOST_TRIES = 8  # starts from which a small map is trained. Few samples order a map weakly, and it may end up twisted.
 WORK_ON_TRIES = 3e7  # in an epoch: samples × nodes × (features + 16), which is about what a search costs
 TOLERANCE = 1.03  # the quantization error that a better order may cost
-STEPS_PER_NODE = (200, 1000)  # online: the least, and the most that a large table raises it to
+STEPS_PER_NODE = (500, 2000)  # online: the least, and the most that a large table raises it to
 STREAM_STEPS_PER_NODE = 20  # `partial_fit` cannot know how many samples will come, so its schedule is short
 
 
