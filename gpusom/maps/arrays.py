@@ -16,6 +16,8 @@ def as_numbers(values: Any, name: str) -> np.ndarray | torch.Tensor:
     """An array or a tensor of real numbers, with no precision lost. One that is such already is not copied."""
     if isinstance(values, torch.Tensor):
         return values.detach()
+    if _holds_dates(values):
+        raise GpusomError(f"{name} holds dates, which have no fixed unit: give them as numbers, such as seconds")
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             is_narrow = np.all(values.dtypes == np.float32)
@@ -78,6 +80,11 @@ def of_maps(values: torch.Tensor, which: list[int] | slice) -> torch.Tensor:
 def as_objects(values: Any) -> np.ndarray:
     """Labels, words or agents as Python values, from any device."""
     return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else unmasked(values, object), object)
+
+
+def _holds_dates(values: Any) -> bool:
+    dtypes = values.dtypes if isinstance(values, pd.DataFrame) else [getattr(values, "dtype", None)]
+    return any(getattr(dtype, "kind", None) == "M" for dtype in dtypes)
 
 
 def unmasked(values: Any, kind: type) -> Any:

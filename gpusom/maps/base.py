@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -218,13 +219,15 @@ class Maps(Codebook):
         weight = as_sample_weight(sample_weight, table.samples)
         if self._weights is None and self._asked[0] == "auto":
             self.engine = self._engine_for(table)
-        extent = extent_of(table, weight, self.progress)
-        if self.metric != "cosine" and (fresh or self._origin is None):
-            self._origin = origin_for(table, extent if fresh else self._with_weights(extent))
-        if self.scale and (fresh or self.scales is None):
-            self.scales = deviations_of(table, extent, weight, self.progress)
+        extent = cache(partial(extent_of, table, weight, self.progress))
         if fresh:
-            self._warn_if_lopsided(extent)
+            self._origin = None
+            self.scales = None
+            self._warn_if_lopsided(extent())
+        if self._origin is None and self.metric != "cosine" and not table.is_float32:
+            self._origin = origin_for(table, extent() if fresh else self._with_weights(extent()))
+        if self.scale and self.scales is None:
+            self.scales = deviations_of(table, extent(), weight, self.progress)
         return Dataset(table, self._space(), extent, weight)
 
     def _with_weights(self, extent: Extent) -> Extent:

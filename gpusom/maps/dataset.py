@@ -1,15 +1,15 @@
 """The data that maps train on, as kernels take them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from gpusom.kernels import cap
+from gpusom.kernels import cap, memory
 from gpusom.kernels.streams import Purpose, stream, uniform
-from gpusom.maps.arrays import of_maps
+from gpusom.maps.arrays import as_floats, of_maps
 from gpusom.maps.extent import Extent
 from gpusom.maps.space import Space
 from gpusom.maps.table import BLOCK, Table
@@ -37,22 +37,28 @@ class Part(NamedTuple):
 class Dataset:
     """Data in memory are converted once, and those on disk each time that they are read."""
 
-    def __init__(self, table: Table, space: Space, extent: Extent, weight: torch.Tensor | None) -> None:
+    def __init__(self, table: Table, space: Space, extent: Callable[[], Extent], weight: torch.Tensor | None) -> None:
         self.table = table
         self.space = space
-        self.extent = extent
+        self.extent = extent  # is found once, if it is needed
         self.weight = weight
         self.samples = table.samples
         self.features = table.features
 
     @cached_property
     def whole(self) -> Part:
+        groups = max(self.table.groups, self.space.copies)
         if self.table.is_on_disk:
-            size = 12 * max(self.table.groups, self.space.copies) * self.samples * self.features
+            size = 4 * groups * self.samples * self.features
             cap.require(size, cap.HOST, "all of the data at once, which only a SOM with training='batch' does without")
-        blocks = [self.space.samples(block, "data") for _, block in self.table.blocks()]
-        samples = blocks[0][0] if len(blocks) == 1 else torch.cat([samples for samples, _ in blocks], 1)
-        return Part(samples, any(missing for _, missing in blocks), self.weight)
+        elif self.table.is_float32:  # these may need no copy
+            return Part(*self.space.samples(as_floats(self.table.values), "data"), self.weight)
+        samples = memory.empty((groups, self.samples, self.features), torch.float32, self.space.device)
+        any_missing = False
+        for rows, block in self.table.blocks():
+            samples[:, rows], missing = self.space.samples(block, "data")
+            any_missing |= missing
+        return Part(samples, any_missing, self.weight)
 
     def parts(self, which: Which, maps: int) -> Iterator[Part]:
         """All samples of these maps, in order, and few enough at a time to hold each map's BMUs."""
@@ -71,7 +77,7 @@ class Dataset:
 
     def corners(self) -> torch.Tensor:
         """[1 or map, 2, feature]: the least and the greatest value of each feature."""
-        return self.space.linear(torch.cat(self.extent, 1), "data")[0]
+        return self.space.linear(torch.cat(self.extent(), 1), "data")[0]
 
     def rows_at(self, shares: np.ndarray) -> np.ndarray:
         """The rows that lie these shares of the way through the samples' total weight."""

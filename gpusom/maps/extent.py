@@ -1,6 +1,7 @@
 """Where each feature of the data lies, and how widely it varies. Samples of weight 0 do not count."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,8 @@ from gpusom.errors import GpusomError
 from gpusom.kernels.devices import widen
 from gpusom.maps.table import Table
 from gpusom.maps.waiting import progress_bar
+
+FOLD = 128  # rows
 
 
 class Extent(NamedTuple):
@@ -24,14 +27,14 @@ def extent_of(table: Table, weight: torch.Tensor | None = None, progress: bool =
     lows = []
     highs = []
     for block, _ in _counted_blocks(table, weight, progress):
-        low = block.amin(1, keepdim=True)
-        high = block.amax(1, keepdim=True)
+        low = _over_samples(torch.amin, block)
+        high = _over_samples(torch.amax, block)
         if low.isnan().any():
-            low = block.nan_to_num(torch.inf).amin(1, keepdim=True)
-            high = block.nan_to_num(-torch.inf).amax(1, keepdim=True)
+            low = _over_samples(torch.amin, block.nan_to_num(torch.inf))
+            high = _over_samples(torch.amax, block.nan_to_num(-torch.inf))
         lows.append(low.cpu().double())
         highs.append(high.cpu().double())
-    return Extent(torch.stack(lows).amin(0), torch.stack(highs).amax(0))
+    return Extent(reduce(torch.minimum, lows), reduce(torch.maximum, highs))
 
 
 def deviations_of(table: Table, extent: Extent, weight: torch.Tensor | None, progress: bool) -> torch.Tensor:
@@ -50,6 +53,16 @@ def deviations_of(table: Table, extent: Extent, weight: torch.Tensor | None, pro
     count, total, squares = moments
     deviations = (squares / count - (total / count).square()).sqrt()
     return deviations.where(deviations > (1e-15 * middle[:, 0].abs()).clamp(min=1e-20), 1)
+
+
+def _over_samples(extreme: Callable[..., torch.Tensor], block: torch.Tensor) -> torch.Tensor:
+    """[group, 1, feature]. torch is slow on short rows, so it first gets many of them side by side."""
+    groups, samples, features = block.shape
+    if samples > FOLD > features:
+        whole = samples // FOLD * FOLD
+        folded = extreme(block[:, :whole].reshape(groups, -1, FOLD * features), 1)
+        block = torch.cat([folded.view(groups, FOLD, features), block[:, whole:]], 1)
+    return extreme(block, 1, keepdim=True)
 
 
 def _counted_blocks(

@@ -39,6 +39,10 @@ class Table:
         """A file of one block is treated like any other array."""
         return self._mapping is not None and self.groups * self.samples * self.features > BLOCK
 
+    @property
+    def is_float32(self) -> bool:
+        return self.values.dtype in (np.float32, torch.float32)
+
     def check_serves(self, maps: int) -> None:
         if self.groups not in (1, maps):
             raise GpusomError(f"{self.name} has samples for {self.groups} maps, but there are {maps}")

@@ -37,7 +37,7 @@ class Trainer:
 
     def start(self, keys: torch.Tensor) -> torch.Tensor:
         """[map, node, feature]"""
-        self.data.extent.check_has_values()
+        self.data.extent().check_has_values()
         if self.settings.start == "random":
             samples = self.data.corners()
         elif self.data.table.is_on_disk or self.data.weight is not None:
