@@ -69,7 +69,7 @@ class Trainer:
             raise GpusomError("sample_weight needs order='random', or training='batch'")
         if in_order and 0 < self.settings.steps < self.data.samples:
             unseen = self.data.samples - self.settings.steps
-            warnings.warn(f"order='cycle' ends before the last {unseen:,} samples: leave `steps` out", stacklevel=3)
+            warnings.warn(f"order='cycle' ends before the last {unseen:,} samples: leave `steps` out", stacklevel=5)
         samples = of_maps(self.data.whole.samples, self.which)
         if in_order and shuffled:
             samples = _shuffled(samples)
