@@ -4,6 +4,8 @@ python benchmarks/report.py open              # pages of 10,000 points: a grid, 
 python benchmarks/report.py write [CHECKOUT]  # what out= adds to a run and to a sweep, here and in another checkout
 """
 
+import gc
+import multiprocessing
 import os
 import shutil
 import statistics
@@ -21,9 +23,9 @@ import gpusom
 
 BRIEF = {"device": "cpu", "population.size": 2, "repetitions": 2, "games": 200, "map.steps": 20}
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-JOBS = {
-    "one run": {},
-    "1,000 points": {"stimuli.noise": np.linspace(0, 0.4, 40), "game.radius": np.linspace(0, 4, 25)},
+JOBS = {  # a grid, and how often it is timed
+    "one run": ({}, 7),
+    "1,000 points": ({"stimuli.noise": np.linspace(0, 0.4, 40), "game.radius": np.linspace(0, 4, 25)}, 2),
 }
 TIMES = 3
 
@@ -63,12 +65,14 @@ def cpu_of_children() -> float:
 
 
 def time_writing(home: Path) -> None:
-    """The first time includes the imports that drawing needs."""
-    for name, grid in JOBS.items():
+    """Each time in a fresh fork, so with the imports that drawing needs. The least of a few times is given."""
+    gc.set_threshold(100_000)  # as the command does
+    for name, (grid, times) in JOBS.items():
         gpusom.sweep(BRIEF, grid)  # loads the kernels
-        bare = cpu_of_sweep(grid, None)
-        first, *later = (cpu_of_sweep(grid, home / f"{name} {k}") - bare for k in range(TIMES))
-        print(f"  {name}: {bare:.2f} s of CPU; out= adds {first:.2f} s at first, and then {min(later):.2f} s")
+        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+            bare = min(pool.starmap(cpu_of_sweep, [(grid, None)] * 2, chunksize=1))
+            written = min(pool.starmap(cpu_of_sweep, [(grid, home / f"{name} {k}") for k in range(times)], chunksize=1))
+        print(f"  {name}: {bare:.2f} s of CPU without out=, and {written:.2f} s with it")
 
 
 def cpu_of_sweep(grid: dict[str, np.ndarray], out: Path | None) -> float:

@@ -85,7 +85,7 @@ def _convert_run_plot(name: str, result: Result, out: Path, formats: Sequence[st
 def _page(result: Result, out: Path, figures: list[tuple[str, str, str]], written: list[str]) -> str:
     plan = result.plan
     changed, others = setting_rows(plan.base, {**plan.swept, **plan.varied})
-    environment = jinja2.Environment(autoescape=True)
+    environment = jinja2.Environment(autoescape=True, optimized=False)  # as it is used once
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.from_string((WEB / "page.html").read_text("utf-8")).render(
         result=result,
