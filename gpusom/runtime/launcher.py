@@ -78,7 +78,7 @@ class Launcher:
 
     def make_room(self, played: int, end: int) -> None:
         """For at least one more game, and for the numbers that games up to number `end` can reach."""
-        expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 8)) if self.game.stores else 0
+        expected = min(4 * end, 5 * self.lexicon.agents * (self.lexicon.nodes + 4)) if self.game.stores else 0
         word = self._first_word + (end + 1) * self.game.coins
         risen = self._taught + played * self._step
         self.lexicon.prepare(self._batch.reserve, expected, word, risen, (end - played + 1) * self._step)
