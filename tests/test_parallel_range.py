@@ -1,12 +1,16 @@
 """A `parallel_range` gives what a `range` gives, however an engine spreads its turns."""
 
 import math
+from dataclasses import replace
 
 import pytest
 import torch
 from small_models import launched, written
+from support import small
 
+import gpusom
 from gpusom import GpusomError
+from gpusom.kernels import cpu
 from gpusom.kernels.compiler import ir, translation
 from gpusom.kernels.compiler.parallel import spread_of
 from gpusom.kernels.cpu import simd
@@ -89,6 +93,7 @@ def assert_as_in_python(engine, entry):
         assert torch.equal(got, wanted)
 
 
+@pytest.mark.slow
 def test_each_engine_gives_the_plain_loops_result(on, model):
     engine = choose_engine(**on)
     assert_as_in_python(engine, model.in_warps)
@@ -103,16 +108,33 @@ def test_a_cpu_gives_it_with_and_without_masks(lanes, model, monkeypatch):
     assert_as_in_python(choose_engine("cpu", "numba"), model.in_threads)
 
 
-def test_only_the_loop_whose_turns_part_ways_is_not_spread(model, monkeypatch):
-    loops = []
+@pytest.fixture
+def translated(monkeypatch):
+    """The body of each kernel that a CPU is given, by its name."""
+    bodies = {}
 
-    def note_loops(translated):
-        loops.extend(each for each in ir.walk(translated.body) if isinstance(each, ir.Parallel))
-        return lambda *_: None
+    def note_and_compile(given):
+        bodies[given.name] = given.body
+        return real.compile(given)
 
-    monkeypatch.setattr("gpusom.kernels.cpu.TARGET", translation.Target(note_loops))
+    real = cpu.TARGET
+    monkeypatch.setattr(cpu, "TARGET", replace(real, compile=note_and_compile))
+    return bodies
+
+
+def which_are_spread(body):
+    return [spread_of(each) is not None for each in ir.walk(body) if isinstance(each, ir.Parallel)]
+
+
+def test_only_the_loop_whose_turns_part_ways_is_not_spread(model, translated):
     launched(choose_engine("cpu", "numba"), model.in_threads, *state())
-    assert [spread_of(loop) is not None for loop in loops] == [True, True, False]
+    assert which_are_spread(translated["in_threads"]) == [True, True, False]
+
+
+@pytest.mark.slow
+def test_every_parallel_loop_of_the_learning_rule_is_spread(translated):
+    gpusom.Simulation(small({"game.rule": "learning", "device": "cpu"})).advance(1)
+    assert set(which_are_spread(translated["play_chunk"])) == {True}
 
 
 @pytest.mark.parametrize(

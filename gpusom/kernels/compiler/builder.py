@@ -64,9 +64,9 @@ def widest(*types: type) -> type:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, first_number: int = 0) -> None:
         self.body: Body = []
-        self._numbers = itertools.count()
+        self._numbers = itertools.count(first_number)
         self._known: dict[Any, Variable] = {}  # what has been computed on every path to here, oldest first
         self._versions: Counter[Buffer | None] = Counter()  # of each buffer's content, and under None of all
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpusom.kernels.compiler import ir
+from gpusom.kernels.compiler.compacting import compacted
 from gpusom.kernels.compiler.translation import Translation
 
 NOBODY = ""  # the mask after a jump that all lanes take
@@ -39,10 +40,11 @@ class MaskedSource:
         self._loops: dict[str, str] = {}  # the name of each function, by its text with the variables numbered anew
         self._lines: list[str] = []
         self._arrived: dict[int, str] = {}  # by label: the mask of the lanes that have jumped to a block's end
+        self._declared_under: dict[ir.Variable, str] = {}  # each variable's mask
         mask = self._new_mask()
         names = [*map(self._text, (*translation.parameters, translation.lane)), mask]
         self._defined = set(names)
-        self._body(translation.body, mask)
+        self._body(translation.body if translation.prefers_warp else compacted(translation.body), mask)
         self._define("lanes", names, self._lines)
         self.text = "\n".join(self._definitions)
 
@@ -73,6 +75,9 @@ class MaskedSource:
             case ir.Compute(target, operation, operands):
                 self._set(self._text(target), self._write(operation, *operands))
             case ir.Declare(target, value):
+                self._declared_under[target] = mask
+                self._set(self._text(target), self._text(value))
+            case ir.Assign(target, value) if self._declared_under[target] == mask:  # no other lane will read it
                 self._set(self._text(target), self._text(value))
             case ir.Assign(target, value):
                 self._set(self._text(target), self._write("select", mask, value, target))
@@ -129,6 +134,7 @@ class MaskedSource:
         after = write(loop, mask, *more)
         lines = self._lines
         self._lines = outer_lines
+        self._defined = outer_names | {after}
         inputs = [name for name in dict.fromkeys(NAMES.findall("\n".join(lines))) if name in outer_names]
         assigned = {name for line in lines if " = " in line for name in NAMES.findall(line.partition(" = ")[0])}
         outputs = ", ".join([name for name in inputs if name in assigned and name != after] + [after] * (after != mask))
@@ -141,13 +147,15 @@ class MaskedSource:
         turn = self._text(loop.turn)
         known = not isinstance(loop.turns, ir.Variable)
         alive = self._hold(mask) if _escapes(loop.body) else mask
+        alike = known or loop.turns in self._parameters
+        own_turns = "" if known else self._hold(self._write("own_turns", loop.turns, mask))
         first = len(self._lines)
         self._set(turn, self._write("turn", "turn"))
-        alike = known or loop.turns in self._parameters
-        inside = alive if alike else self._hold(f"{alive} & ({turn} < {self._text(loop.turns)})")
+        has_turn = f"turn < {own_turns}"
+        inside = alive if alike else self._hold(has_turn if alive == mask else f"{alive} & ({has_turn})")
         if (end := self._body(loop.body, inside)) != inside:
             self._set(alive, f"({alive} & ~{inside}) | {end or self._text(False)}")
-        self._indent(first, f"for turn in range({loop.turns if known else self._write('most', loop.turns, mask)}):")
+        self._indent(first, f"for turn in range({loop.turns if known else self._write('most', own_turns)}):")
         return alive
 
     def _open_loop(self, loop: ir.While | ir.Repeat, mask: str) -> str:

@@ -48,13 +48,15 @@ TEMPLATES = {
 }
 FOR_THREADS = {
     "any": "tl.max({0}.to(tl.int32), 0) > 0",
-    "most": "tl.max(tl.where({1}, tl.minimum(tl.maximum({0}, 0), 0x7FFFFFFF), 0).to(tl.int32), 0)",
+    "own_turns": "tl.where({1}, tl.minimum(tl.maximum({0}, 0), 0x7FFFFFFF), 0).to(tl.int32)",
+    "most": "tl.max({0}, 0)",
     "turn": f"tl.full([{THREADS}], {{0}}, tl.int64)",
     "lane": f"tl.program_id(0).to(tl.int64) * {THREADS} + tl.arange(0, {THREADS})",
 }
 FOR_WARPS = {
     "any": "{0}",
-    "most": "tl.where({1}, {0}, 0)",
+    "own_turns": "tl.where({1}, {0}, 0)",
+    "most": "{0}",
     "turn": "{0}.to(tl.int64)",
     "lane": "tl.program_id(0).to(tl.int64)",
 }

@@ -48,7 +48,7 @@ class WarpSource(MaskedSource):
         self._set(turn, f"{self._write('turn', 'first')} + tl.arange(0, {THREADS})")
         has_turn = self._hold(f"{turn} < {self._text(loop.turns)}")
         self._turns(loop.body, has_turn, set(loop.gathered))
-        self._indent(first, f"for first in range(0, {self._write('most', loop.turns, mask)}, {THREADS}):")
+        self._indent(first, f"for first in range(0, {self._write('own_turns', loop.turns, mask)}, {THREADS}):")
         for name, way in gathered.items():
             result = f"{REDUCTIONS[way]}({name}, 0)"
             self._set(name, f"{starts[name]} + {result}" if name in starts else result)

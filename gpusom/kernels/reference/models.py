@@ -30,7 +30,8 @@ TEMPLATES = {
     "load_float": "load({0}, {1} + {2}, {3}).double()",
     "store": "store({0}, {1} + {2}, {3}, {4})",
     "any": "{0}.any()",
-    "most": "int(({0} * {1}).max())",
+    "own_turns": "{0} * {1}",
+    "most": "int({0}.max())",
     "turn": "zero + {0}",
 }
 
