@@ -1,6 +1,6 @@
 """Try to overturn `experiment=human`, with a fitted null model, other measures and neighbouring settings.
 
-    python examples/check_human.py SURVEY_FOLDER STUDY_OUT_FOLDER
+python examples/check_human.py SURVEY_FOLDER STUDY_OUT_FOLDER
 """
 
 import itertools
