@@ -204,6 +204,16 @@ def test_the_search_learns_to_avoid_failures():
 
 
 @pytest.mark.slow
+def test_a_loss_can_read_each_runs_curve():
+    def spread(trial):
+        last = trial.run_curves.query("game == 100")
+        assert last["cs"].tolist() == trial.runs["cs"].tolist()
+        return last["cs"].std()
+
+    assert fit(loss=spread, experiment=BASE.replace({"measures.per_run": True})).loss > 0
+
+
+@pytest.mark.slow
 def test_a_run_without_a_value_is_not_left_out_of_the_loss():
     experiment = BASE.replace({"game.rule": "minimal", "stimuli.topics": 1, "repetitions": 20})
     table = fit({"games": [6, 500]}, "consensus_game", experiment).trials.groupby("games").first()

@@ -12,7 +12,8 @@ from gpusom.settings.plan import axis
 
 DIGITS = 6  # of a trial's values, so that they can be typed, and do not hang on the last bits of a sampler's sums
 # All trials have the same, so that they are compared on the same random draws and the same measures.
-COMMON = ("seed", "repetitions", "first_repetition", "save_state", "measures.curves", "measures.final", *EXECUTION)
+MEASURED = ("measures.curves", "measures.final", "measures.per_run")
+COMMON = ("seed", "repetitions", "first_repetition", "save_state", *MEASURED, *EXECUTION)
 Values = dict[str, Any]  # those of one trial
 
 

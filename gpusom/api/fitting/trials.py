@@ -43,6 +43,12 @@ class Trial:
         return self._rows_of(self._result.curves)
 
     @cached_property
+    def run_curves(self) -> pd.DataFrame:
+        """A row for each run and time. It needs `measures.per_run=true`."""
+        table = self._result.run_curves
+        return table[table["point"] == self._point].reset_index(drop=True)
+
+    @cached_property
     def summary(self) -> pd.Series:
         """Each final measure's mean, interval and deviation."""
         return self._rows_of(self._result.summary).iloc[0]
