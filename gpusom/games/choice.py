@@ -6,14 +6,16 @@ from typing import NamedTuple
 from gpusom.agents.lexicon.rows import (
     UNCLEAR,
     Rows,
-    Sums,
+    Stretch,
     add_to_sum,
     count_at,
     count_of,
+    entry_in,
     holds,
     lead,
     new_sums,
     size,
+    stretch_of,
     summary,
     top_of,
     total,
@@ -115,16 +117,22 @@ def _top_word(world: World, agent: Agent, row: int) -> int:
     top = top_of(rows, row)
     if top.highest > top.second:
         return top.word
+    return _break_tie(world, agent, stretch_of(rows, row), top.highest)
+
+
+def _break_tie(world: World, agent: Agent, stretch: Stretch, tied_count: int) -> int:
+    """Among the words that have this count."""
     highest = SMALLEST
-    for place in parallel_range(size(rows, row)):
-        drawn = _tie_break(world, agent, word_at(rows, row, place))
-        highest = max(highest, drawn if count_at(rows, row, place) == top.highest else SMALLEST)
+    for place in parallel_range(stretch.length):
+        word, count = entry_in(world.lexicon, stretch, place)
+        tie_break = _tie_break(world, agent, word)
+        highest = max(highest, tie_break if count == tied_count else SMALLEST)
     return _word_with(world, agent, highest)
 
 
 class Pooled(NamedTuple):
-    sums: Sums
-    word: int  # the one with the highest
+    sums: Stretch
+    highest: int
 
 
 def pooled_counts(world: World, agent: Agent) -> Pooled:
@@ -134,13 +142,12 @@ def pooled_counts(world: World, agent: Agent) -> Pooled:
     for k in range(world.model.width):
         words += size(rows, nearby(world, agent, k))
     sums = new_sums(rows, words)
-    best = no_choice(agent)
+    highest = 0
     for k in range(world.model.width):
         row = nearby(world, agent, k)
         for place in range(size(rows, row)):
-            word = word_at(rows, row, place)
-            best = prefer(world, agent, best, word, add_to_sum(rows, sums, word, count_at(rows, row, place)))
-    return Pooled(sums, best.word)
+            highest = max(highest, add_to_sum(rows, sums, word_at(rows, row, place), count_at(rows, row, place)))
+    return Pooled(sums, highest)
 
 
 def most_counted(world: World, agent: Agent) -> int:
@@ -167,7 +174,8 @@ def highest_pooled(world: World, agent: Agent) -> int:
         margin += top.highest - top.second if top.word == candidate else -top.highest
     if margin > 0:
         return candidate
-    return pooled_counts(world, agent).word
+    sums, highest = pooled_counts(world, agent)
+    return _break_tie(world, agent, sums, highest) if highest > 0 else NO_WORD
 
 
 def any_at_bmu(world: World, agent: Agent) -> int:

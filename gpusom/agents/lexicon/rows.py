@@ -58,8 +58,8 @@ class Top(NamedTuple):
     second: int
 
 
-class Sums(NamedTuple):
-    """A hash table of words."""
+class Stretch(NamedTuple):
+    """Of the entries: a row's words, or a hash table of sums, whose free slots have a count of 0."""
 
     start: int
     length: int
@@ -129,6 +129,15 @@ def top_of(rows: Rows, row: int) -> Top:
     """In an empty row, both counts are 0 and the word means nothing."""
     start = _head(rows, row)[START]
     return Top(rows.entries[start, WORD], rows.entries[start, COUNT], rows.entries[start + 1, COUNT])
+
+
+def stretch_of(rows: Rows, row: int) -> Stretch:
+    return Stretch(_head(rows, row)[START], size(rows, row))
+
+
+def entry_in(rows: Rows, stretch: Stretch, place: int) -> tuple[int, int]:
+    """A word and its count."""
+    return rows.entries[stretch.start + place, WORD], rows.entries[stretch.start + place, COUNT]
 
 
 def lead(rows: Rows, row: int) -> int:
@@ -221,16 +230,16 @@ def keep_only(rows: Rows, row: int, word: int) -> None:
 # Summing over several rows
 
 
-def new_sums(rows: Rows, words: int) -> Sums:
+def new_sums(rows: Rows, words: int) -> Stretch:
     """An empty hash table for so many words, in the pool's free space. Good until the next `add`."""
-    sums = Sums(rows.first + rows.ledger[USED], 2 * words)
+    sums = Stretch(rows.first + rows.ledger[USED], 2 * words)
     assert rows.ledger[USED] + sums.length <= rows.capacity, TOO_MANY_WORDS
     for slot in range(sums.length):
         rows.entries[sums.start + slot, COUNT] = 0
     return sums
 
 
-def add_to_sum(rows: Rows, sums: Sums, word: int, amount: int) -> int:
+def add_to_sum(rows: Rows, sums: Stretch, word: int, amount: int) -> int:
     """Gives the word's sum so far."""
     entry = _entry_for(rows, sums, word)
     count = rows.entries[entry, COUNT] + amount
@@ -238,11 +247,11 @@ def add_to_sum(rows: Rows, sums: Sums, word: int, amount: int) -> int:
     return count
 
 
-def sum_of(rows: Rows, sums: Sums, word: int) -> int:
+def sum_of(rows: Rows, sums: Stretch, word: int) -> int:
     return rows.entries[_entry_for(rows, sums, word), COUNT]
 
 
-def _entry_for(rows: Rows, sums: Sums, word: int) -> int:
+def _entry_for(rows: Rows, sums: Stretch, word: int) -> int:
     slot = scaled(wrapped(word * GOLDEN), sums.length)
     while rows.entries[sums.start + slot, COUNT] > 0 and rows.entries[sums.start + slot, WORD] != word:
         slot = slot + 1 if slot + 1 < sums.length else 0

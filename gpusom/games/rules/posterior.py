@@ -53,10 +53,9 @@ def try_row(world: World, agent: Agent, best: Choice, row: int) -> Choice:
 def choose_pooled(world: World, agent: Agent) -> int:
     """Try the agent's words from the most used down, until not even the highest likelihood would make one win."""
     rows = world.lexicon
-    pooled = pooled_counts(world, agent)
-    if pooled.word == NO_WORD:
+    sums, highest = pooled_counts(world, agent)
+    if highest == 0:
         return NO_WORD
-    highest = sum_of(rows, pooled.sums, pooled.word)
     totals = totals_of(rows, agent.number)
     best = no_choice(agent)
     for place in range(size(rows, totals)):
@@ -64,7 +63,7 @@ def choose_pooled(world: World, agent: Agent) -> int:
         if highest * uses < best.score:
             break
         word = word_at(rows, totals, place)
-        best = prefer(world, agent, best, word, sum_of(rows, pooled.sums, word) * uses)
+        best = prefer(world, agent, best, word, sum_of(rows, sums, word) * uses)
     return best.word
 
 
