@@ -43,7 +43,7 @@ def begin_turn(batch: Batch, run_world: World, agenda: Agenda, turn: int) -> Wor
             _draw_meetings(run_world, batch.block, agenda, turn, places)
             _find_bmus(run_world, batch.block, places)
         if batch.prefetches:
-            _fetch_early(run_world, batch.block, turn % TURNS)
+            _fetch_early(batch, run_world, turn % TURNS)
     if batch.block is None or run_world.rule is None:  # a game of a user's own finds its players itself
         return at_game(run_world, agenda.game(turn))
     place = turn % TURNS
@@ -75,15 +75,15 @@ def _find_bmus(run_world: World, block: Array, places: int) -> None:
         block[HEARER + NODE, place] = as_hearer(world, hearer, block[TOPIC, place], speaker).node
 
 
-def _fetch_early(run_world: World, block: Array, place: int) -> None:
+def _fetch_early(batch: Batch, run_world: World, place: int) -> None:
     """Ask for the rows' heads of a later game, and for the words of one whose heads have arrived by now."""
     rows = run_world.lexicon
     for role in (SPEAKER, HEARER):
-        later = _player(run_world, block, place + AHEAD, role)
-        sooner = _player(run_world, block, place + AHEAD // 2, role)
+        later = _player(run_world, batch.block, place + AHEAD, role)
+        sooner = _player(run_world, batch.block, place + AHEAD // 2, role)
         for k in range(run_world.model.width):
             prefetch_head(rows, nearby(run_world, later, k))
-        if rows.has_leads:
+        if rows.has_leads and batch.all_default:  # other settings may pool the counts, or score words
             prefetch_words(rows, _leading_row(run_world, sooner))
             prefetch_words(rows, sooner.bmu)
         else:

@@ -119,6 +119,7 @@ class Launcher:
             arrays={},
             tables={table: table_for(table, runs, model_device) for table in declared_by(self.game).tables},  # type: ignore[misc]
             definition=self.game,
+            all_default=all_default,
             playing=True,
             block=None,
             prefetches=False,

@@ -38,6 +38,7 @@ class Batch(NamedTuple):
     tables: dict[Table, tuple[Array, Array]]
     # Fixed at compile time.
     definition: Game
+    all_default: bool  # of the settings that the game reads
     playing: bool
     block: Any  # an array in which games are drawn ahead of play, or None
     prefetches: bool
