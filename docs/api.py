@@ -24,7 +24,7 @@ HANDED_OUT = {
 }
 # Classes whose other members are machinery.
 ONLY = {
-    "Experiment": ["replace"],
+    "Experiment": ["replace", "changes"],
     "Lexicon": ["held", "entries", "words", "counts", "fill"],
     "ConceptModel": [],
     "Game": [],
