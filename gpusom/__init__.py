@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from gpusom.stimuli.wcs.yardstick import Yardstick as Yardstick
     from gpusom.sweeps.result import Result as Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These are imported on first use, so that `gpusom --help` does not wait for torch.
 _HOMES = {
