@@ -17,6 +17,7 @@ from gpusom.kernels.compiler.translation import Translation
 NOBODY = ""  # the mask after a jump that all lanes take
 WORTH_SKIPPING = 30  # statements; with fewer, asking whether any lane needs them costs as much as it saves
 NAMES = re.compile(r"\b[vmb]\d+\b")
+CONSTANTS = re.compile(r"\bk\d+\b")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class MaskedSource:
         self._parameters = set(translation.parameters)
         self._numbers = itertools.count()
         self._definitions: list[str] = []
+        self._constants: dict[str, str] = {}  # names by text. Each function makes once those that it uses.
         self._loops: dict[str, str] = {}  # the name of each function, by its text with the variables numbered anew
         self._lines: list[str] = []
         self._arrived: dict[int, str] = {}  # by label: the mask of the lanes that have jumped to a block's end
@@ -184,7 +186,9 @@ class MaskedSource:
     def _text(self, operand: Any) -> str:
         if isinstance(operand, ir.Variable | ir.Buffer):
             return f"{'v' if isinstance(operand, ir.Variable) else 'b'}{operand.number}"
-        return operand if isinstance(operand, str) else self.dialect.constant(operand)
+        if isinstance(operand, str):
+            return operand
+        return self._constants.setdefault(self.dialect.constant(operand), f"k{len(self._constants)}")
 
     def _new_mask(self) -> str:
         return f"m{next(self._numbers)}"
@@ -213,7 +217,9 @@ class MaskedSource:
 
     def _define(self, name: str, parameters: list[str], lines: list[str]) -> None:
         head = f"{self.dialect.decorator}def {name}({', '.join(parameters)}):"
-        self._definitions.append("\n ".join([head, *(lines or ["pass"])]))
+        used = set(CONSTANTS.findall("\n".join(lines)))
+        constants = [f"{name} = {text}" for text, name in self._constants.items() if name in used]
+        self._definitions.append("\n ".join([head, *constants, *(lines or ["pass"])]))
 
 
 def _is_long(body: ir.Body) -> bool:

@@ -24,7 +24,7 @@ from gpusom.kernels.cuda.compiler import OPTIONS
 from gpusom.kernels.cuda.warps import THREADS, WarpSource
 
 # These take most of Triton's time, and have nothing to do where a thread has one element and multiplies no matrices.
-IDLE_PASSES = ("add_coalesce", "add_assign_latencies")
+IDLE_PASSES = ("coalesce", "coalesce_async_copy", "assign_latencies", "pipeline", "optimize_dot_operands")
 TEMPLATES = {
     "not": "~{0}",
     "select": "tl.where({0}, {1}, {2})",
@@ -94,7 +94,7 @@ def _compile(translation: Translation) -> Kernel:
 
     @cache
     def compiled_for(device: int) -> Any:
-        with mock.patch.multiple(passes.ttgpuir, **dict.fromkeys(IDLE_PASSES, lambda *_: None)):
+        with mock.patch.multiple(passes.ttgpuir, **{f"add_{name}": lambda *_: None for name in IDLE_PASSES}):
             return triton.compile(source, options=OPTIONS | {"num_warps": 1})
 
     def run(arguments: list[Any], lanes: int, device: torch.device) -> None:
