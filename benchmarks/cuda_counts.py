@@ -15,6 +15,7 @@ import gpusom
 RULES = ["likelihood", "posterior", "association", "inhibition", "minimal", "memory", "learning"]
 BULKY = {"game.distractors": 1, "game.min_distance": 0.1, "game.perception_noise": 0.1}
 LANES = 32  # runs, so one warp
+MOST_GAMES = 10_000  # that are counted: the last ones
 
 
 def compile_seconds(rule: str, changes: dict[str, object]) -> float:
@@ -28,13 +29,20 @@ def compile_seconds(rule: str, changes: dict[str, object]) -> float:
         return time.process_time() + sum(os.times()[2:4]) - start
 
 
-def instructions(rule: str) -> float:
-    """That a warp issues for a game in each of its lanes, over a whole run of ten agents."""
-    games = 200 if rule == "learning" else 10_000
-    start = gpusom.Simulation(gpusom.Experiment().replace({"game.rule": rule, "repetitions": LANES})).snapshot()
+def instructions(rule: str, agents: int = 10) -> float:
+    """That a warp issues for a game, over the first 1,000 games of each agent. No thread of it executes more.
+
+    Under the learning rule a warp plays one run, and otherwise 32.
+    """
+    runs = 1 if rule == "learning" else LANES
+    games = 1000 * agents
+    settings = {"game.rule": rule, "repetitions": runs, "population.size": agents, "games": games, "device": "cpu"}
+    simulation = gpusom.Simulation(gpusom.Experiment().replace(settings))
+    counted = min(games, MOST_GAMES)
+    start = simulation.advance(games - counted).snapshot()
     with virtual_gpu() as record:
-        gpusom.Simulation.restore(start, "cuda").advance(games)
-    return sum(launch.instructions for launch in record.launches if launch.kernel.startswith("play")) / games
+        gpusom.Simulation.restore(start, "cuda").advance(counted)
+    return sum(launch.instructions for launch in record.launches if launch.kernel.startswith("play")) / counted
 
 
 if __name__ == "__main__":
@@ -48,3 +56,5 @@ if __name__ == "__main__":
             print(
                 f"{name:14}{usual:9.1f} s{with_options:13.1f} s{with_all:9.1f} s{instructions(name):22,.0f}", flush=True
             )
+            if name == "learning":
+                print(f"{'  256 agents':51}{instructions(name, 256):22,.0f}", flush=True)
