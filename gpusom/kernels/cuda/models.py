@@ -94,7 +94,8 @@ def _compile(translation: Translation) -> Kernel:
 
     @cache
     def compiled_for(device: int) -> Any:
-        with mock.patch.multiple(passes.ttgpuir, **{f"add_{name}": lambda *_: None for name in IDLE_PASSES}):
+        skipped: dict[str, Any] = {f"add_{name}": lambda *_: None for name in IDLE_PASSES}
+        with mock.patch.multiple(passes.ttgpuir, **skipped):
             return triton.compile(source, options=OPTIONS | {"num_warps": 1})
 
     def run(arguments: list[Any], lanes: int, device: torch.device) -> None:
