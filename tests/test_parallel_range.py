@@ -56,6 +56,8 @@ def in_threads(state, lane):
         reals_out[lane, i] = single + square_root(abs(double))
         total += wrapping + int(100 * double)
     for i in parallel_range(n):
+        most = max(most, triples[3 * i + 1] * (i - 20))
+    for i in parallel_range(n):
         for k in range(i % 3):  # so this one runs a turn at a time
             total += wholes_out[lane, 0, i] + k
     gathered[lane, 0] = least
@@ -128,7 +130,7 @@ def which_are_spread(body):
 
 def test_only_the_loop_whose_turns_part_ways_is_not_spread(model, translated):
     launched(choose_engine("cpu", "numba"), model.in_threads, *state())
-    assert which_are_spread(translated["in_threads"]) == [True, True, False]
+    assert which_are_spread(translated["in_threads"]) == [True, True, True, False]
 
 
 @pytest.mark.slow

@@ -70,10 +70,10 @@ def _pulls(point: Experiment) -> np.ndarray:
 
 
 def _reaches(point: Experiment) -> np.ndarray:
-    """[is a layman, bmu, 2]: a range of nodes with all that are pulled. It starts where a CPU's vector does."""
+    """[is a layman, bmu, 2]: a range of nodes with all that are pulled. It is made of a CPU's whole vectors."""
     pulled = _pulls(point) > 0
     first = pulled.argmax(2) // VECTOR * VECTOR
-    end = pulled.shape[2] - pulled[..., ::-1].argmax(2)
+    end = pulled.shape[2] - pulled[..., ::-1].argmax(2) // BLOCK * BLOCK
     return np.stack([first, end], 2)
 
 

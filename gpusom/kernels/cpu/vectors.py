@@ -1,7 +1,7 @@
 """Write a parallel loop of a model as LLVM code on vectors, with a turn in each lane.
 
-With AVX-512, a mask switches off the lanes past the last turn. Other CPUs mask slowly, so they take the last
-few turns singly.
+With AVX-512, a mask switches off the lanes past the last turn. Other CPUs mask slowly. There the last vector overlaps
+the one before if that does no harm, and otherwise the last few turns are taken singly.
 """
 
 import math
@@ -52,8 +52,16 @@ def emit_parallel(outer: Emitter, loop: ir.Parallel) -> Any:
         emitter.declare(cell, emitter.first_lane(start) if way == "+" else emitter.splat(start))
     emitter.gathered = set(gathered)
     turns = outer.value(loop.turns)
-    end = turns if masks else builder.and_(_at_least_0(builder, turns), INT(-lanes))
+    overlaps = not masks and _can_repeat_turns(loop)
+    if masks:
+        end = turns
+    elif overlaps:
+        end = builder.select(builder.icmp_signed(">=", turns, INT(lanes)), turns, INT(0))
+    else:
+        end = builder.and_(call(builder, "smax", [INT], INT, turns, INT(0)), INT(-lanes))
     with cgutils.for_range_slice(builder, INT(0), end, INT(lanes)) as (first, _):
+        if overlaps:
+            first = call(builder, "smin", [INT], INT, first, builder.sub(turns, INT(lanes)))
         emitter.values[loop.turn] = first
         if masks:
             emitter.keep_first(builder.sub(turns, first))
@@ -71,8 +79,9 @@ def _is_long_chain(statement: ir.Statement) -> bool:
     return any(isinstance(each, ir.Assign) for each in ir.walk(statement.body))
 
 
-def _at_least_0(builder: Any, value: Any) -> Any:
-    return call(builder, "smax", [INT], INT, value, INT(0))
+def _can_repeat_turns(loop: ir.Parallel) -> bool:
+    """Whether a turn that is done twice changes nothing."""
+    return "+" not in loop.gathered.values() and not any(isinstance(each, ir.Store) for each in ir.walk(loop.body))
 
 
 class _VectorEmitter(Emitter):
@@ -175,20 +184,26 @@ class _VectorEmitter(Emitter):
         return self._strided_load(place, step)
 
     def _look_up(self, place: ir.Place, choices: int) -> Any:
-        """In a table that fits in a register. LLVM makes one permutation of all these picks."""
+        """In a table that fits in a register or two."""
         builder = self.builder
-        element = element_type(place.buffer)
-        address = builder.bitcast(
-            self.address(place._replace(element=0)), llvm.VectorType(element, choices).as_pointer()
-        )
-        table = self.tagged(builder.load(address, align=place.buffer.dtype.itemsize), place)
-        indices = builder.and_(
-            narrowed(builder, self.vector(place.element), INT32), self._wholes([choices - 1] * self.lanes)
-        )
-        picked = llvm.VectorType(element, self.lanes)(llvm.Undefined)
+        kind = llvm.VectorType(element_type(place.buffer), min(choices, int(simd.widest())))
+        indices = narrowed(builder, self.vector(place.element), INT32)
+        found = None
+        for first in range(0, choices, kind.count):
+            address = builder.bitcast(self.address(place._replace(element=first)), kind.as_pointer())
+            part = self.tagged(builder.load(address, align=place.buffer.dtype.itemsize), place)
+            picked = self._permuted(part, builder.and_(indices, indices.type(kind.count - 1)))
+            is_here = builder.icmp_signed(">=", indices, indices.type(first))
+            found = picked if found is None else builder.select(is_here, picked, found)
+        return found
+
+    def _permuted(self, values: Any, indices: Any) -> Any:
+        """LLVM makes one instruction of all these picks."""
+        builder = self.builder
+        picked = llvm.VectorType(values.type.element, self.lanes)(llvm.Undefined)
         for lane in map(INT32, range(self.lanes)):
-            choice = builder.extract_element(table, builder.extract_element(indices, lane))
-            picked = builder.insert_element(picked, choice, lane)
+            value = builder.extract_element(values, builder.extract_element(indices, lane))
+            picked = builder.insert_element(picked, value, lane)
         return picked
 
     def _strided_load(self, place: ir.Place, step: int) -> Any:
