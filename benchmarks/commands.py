@@ -1,5 +1,6 @@
 """Time whole commands, and follow their memory. Run: python benchmarks/commands.py [NAME ...]"""
 
+import resource
 import shutil
 import statistics
 import subprocess
@@ -81,8 +82,14 @@ def crowd() -> None:
     print(f"100,000 agents: {seconds:.1f} s, peak {max(memory):.2f} GB")
 
 
+def million() -> None:
+    """One run of a million agents, who play 100 million games. It takes minutes."""
+    seconds, memory = measure(*GPUSOM, "population.size=1000000", "games=1e8", "repetitions=1")
+    print(f"a million agents: {seconds:.1f} s, peak {max(memory):.2f} GB")
+
+
 def inhibition() -> None:
-    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest needs 17 GB."""
+    """How long the rule takes to a CS of 0.9, as the mean of ten readings in a row. The largest takes minutes."""
     for agents in (1000, 10_000, 30_000, 100_000):
         start = time.perf_counter()
         readings = [0.0]
@@ -93,8 +100,9 @@ def inhibition() -> None:
             if len(readings) % 50 == 0:
                 print(f"  after {simulation.played:,} games, CS {statistics.mean(readings[-10:]):.2f}", flush=True)
         seconds = time.perf_counter() - start
-        gigabytes = psutil.Process().memory_info().rss / 1e9
-        print(f"{agents:,} agents: {simulation.played:,} games, {seconds:.1f} s, {gigabytes:.1f} GB", flush=True)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        print(f"{agents:,} agents: {simulation.played:,} games, {seconds:.1f} s, peak {peak:.1f} GB", flush=True)
+        del simulation
 
 
 def threads() -> None:
@@ -147,6 +155,6 @@ def own_rules() -> None:
 
 
 if __name__ == "__main__":
-    for job in (paper, scaling, inputs, crowd, threads, overheads, own_rules, inhibition):
-        if job.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and job is not inhibition):
+    for job in (paper, scaling, inputs, crowd, threads, overheads, own_rules, inhibition, million):
+        if job.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and job not in (inhibition, million)):
             job()

@@ -27,7 +27,7 @@ CASES = {
     "times_refused": ("1GB", "measures.times=100000 games=1e5 repetitions=2 seed=range(300)"),
     "ring": ("1GB", f"population.network=ring population.degree=1000 population.size=10000 games=1e6 {CROWD}"),
     "learning": ("1GB", "game.rule=learning map.rows=64 map.cols=64 map.steps=300 games=100 repetitions=2"),
-    "million": ("20GB", f"population.size=1000000 games=1e8 {CROWD}"),
+    "million": ("8GB", f"population.size=1000000 games=1e8 {CROWD}"),
 }
 ONLY_BY_NAME = ("million",)
 
