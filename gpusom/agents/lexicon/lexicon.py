@@ -183,7 +183,7 @@ class Lexicon:
 
     def keep_spare(self, reserve: int, spare: int) -> None:
         """Beyond what `prepare` ensures, have so many free places in each pool, unless memory is short."""
-        self._pools.keep_spare(reserve * self._pools.fullest.widest, spare)
+        self._pools.keep_spare(reserve * 2 * self._pools.fullest.widest, spare)  # the longest row may yet double
         self._match_heads()
 
     def compact(self) -> None:
