@@ -22,7 +22,7 @@ if __name__ == "__main__":
     on_cpu = gpusom.Simulation.restore(start, "cpu")
     with virtual_gpu() as record:
         on_gpu = gpusom.Simulation.restore(start, "cuda").advance(0)
-        for _ in range(3):
+        for _ in range(5):
             record.launches.clear()
             record.syncs.clear()
             on_gpu.advance(GAMES)

@@ -68,6 +68,18 @@ def test_waves_equal_playing_in_order_in_any_layout(changes, constants, monkeypa
     assert_waves_equal_order(changes, 3000, monkeypatch, {"device": "cpu"})
 
 
+@pytest.mark.slow
+def test_two_threads_play_a_large_run_in_waves_unasked(threads):
+    changes = {"population.size": 25_000, "repetitions": 1, "games": 500_000, "map": {"rows": 4, "cols": 2, "steps": 9}}
+    start = gpusom.Simulation(small(changes | {"stimuli.topics": 8})).snapshot()
+    played = []
+    for count in (1, 2):
+        threads(count)
+        played.append(gpusom.Simulation.restore(start, "cpu").advance())
+        assert played[-1].lexicon.lanes == count
+    assert_same_games(*played)
+
+
 def test_lanes_that_run_out_of_room_go_on_where_they_stalled(monkeypatch):
     stalls = []
     launch_waves = waves.launch_waves
