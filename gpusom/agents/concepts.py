@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import torch
@@ -22,8 +23,9 @@ from gpusom.stimuli.streams import StimulusSets, topics_of, training_source
 
 FAR = 1e12  # the weights of nodes that an agent does not have
 STORED = 1 << 23  # numbers in the samples of the maps that need them all at once
-# A call of the training kernel reads these for each map, or not at all. In all else, its maps must agree.
+# Streams of stimuli read these for each map, or not at all. In all else, their maps must agree.
 PER_MAP = ("seed", "stimuli.noise", "stimuli.clip", "population.committed", "population.laymen", "population.lay_side")
+SCHEDULE = ("map.sigma_start", "map.sigma_end", "map.rate_start", "map.rate_end")  # which they do not read either
 
 
 def lay_nodes(settings: Map, side: int) -> torch.Tensor:
@@ -133,10 +135,11 @@ def _topics(runs: Runs, engine: Engine) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _alike(runs: Runs) -> Iterator[tuple[torch.Tensor, StimulusSets]]:
-    """Sets of runs that one kernel call can train: they share a table, and all settings of maps but PER_MAP."""
+    """Sets of runs that share a table, and all settings of maps but PER_MAP and SCHEDULE. Each is sorted by map."""
     stimulus_sets = {stimuli: stimulus_set_of(stimuli) for stimuli in runs.kinds(lambda point: point.stimuli)[0]}
-    kinds, kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), map_key(point, PER_MAP)))
-    for members in kind.argsort(stable=True).split(kind.bincount(minlength=len(kinds)).tolist()):
+    kind = runs.kinds(lambda point: (id(stimulus_sets[point.stimuli].table), map_key(point, PER_MAP + SCHEDULE)))[1]
+    by_map = runs.kinds(lambda point: point.map)[1].argsort(stable=True)
+    for members in by_map[kind[by_map].argsort(stable=True)].split(kind.bincount().tolist()):
         yield members, stimulus_sets
 
 
@@ -152,23 +155,32 @@ def _train(runs: Runs, agents: torch.Tensor, births: torch.Tensor, engine: Engin
             own = torch.zeros(1, dtype=torch.int64)
             born = own
         seen = training_source(alike, stimulus_sets, own, alike.keys(Purpose.TRAINING, born), engine)
-        weights = _fit(
-            alike.points[0].map,
-            seen,
-            alike.keys(Purpose.START, born).flatten(),
-            engine,
-            _part_of(progress, len(alike) / len(runs)),
-        )
+        keys = alike.keys(Purpose.START, born).flatten()
+        nodes = lattice_of(alike.points[0].map).nodes
+        cap.require(4 * len(keys) * nodes * seen.features, engine.device, "the maps of population.size agents")
+        weights = random_start(keys, nodes, seen.features, engine)
+        for settings, maps in _stretches(alike, len(own)):
+            share = len(keys[maps]) / len(own) / len(runs)
+            _fit(weights[maps], settings, seen.select(maps), keys[maps], engine, _part_of(progress, share))
         order.append(members)
         trained.append(weights.unflatten(0, (len(alike), -1)).expand(-1, len(agents), -1, -1))
     return _in_order(order, trained)
 
 
-def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress) -> torch.Tensor:
-    lattice = lattice_of(settings)
+def _stretches(runs: Runs, maps_each: int) -> Iterator[tuple[Map, slice]]:
+    """The maps of neighbouring runs that one kernel call can train."""
+    settings, kind = runs.kinds(lambda point: point.map)
+    kinds, counts = kind.unique_consecutive(return_counts=True)
+    edges = pairwise([0, *(maps_each * counts.cumsum(0)).tolist()])
+    for number, (start, stop) in zip(kinds.tolist(), edges, strict=True):
+        yield settings[number], slice(start, stop)
+
+
+def _fit(
+    weights: torch.Tensor, settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine, progress: Progress
+) -> None:
+    """In place, from a random start."""
     online = settings.trains_online
-    cap.require(4 * len(keys) * lattice.nodes * seen.features, engine.device, "the maps of population.size agents")
-    weights = random_start(keys, lattice.nodes, seen.features, engine)
     if each := sample_bytes(settings, seen.features, engine):
         fit = pkgutil.resolve_name(settings.map_kind.fit)
         step = min(len(keys), max(torch.get_num_threads(), STORED // (max(1, settings.steps) * seen.features)))
@@ -178,8 +190,7 @@ def _fit(settings: Map, seen: samples.Source, keys: torch.Tensor, engine: Engine
             fit(weights[some], engine.draw(seen.select(some), max(1, settings.steps)), settings, keys[some], engine)
             progress(len(keys[some]) / len(keys) * (not online))
     if online:
-        engine.train(weights, seen, lattice, schedule_of(settings), progress=progress)
-    return weights
+        engine.train(weights, seen, lattice_of(settings), schedule_of(settings), progress=progress)
 
 
 def _part_of(progress: Progress, share: float) -> Progress:
@@ -215,4 +226,7 @@ def _with_lay_map(point: Experiment) -> Experiment:
 
 
 def _in_order(members: Sequence[torch.Tensor], parts: Sequence[torch.Tensor]) -> torch.Tensor:
-    return parts[0].contiguous() if len(parts) == 1 else torch.cat(list(parts))[torch.cat(list(members)).argsort()]
+    order = torch.cat(list(members))
+    if len(parts) == 1 and (order.diff() > 0).all():
+        return parts[0].contiguous()
+    return torch.cat(list(parts))[order.argsort()]
