@@ -164,3 +164,19 @@ def test_a_design_goes_on_after_its_file_is_gone(monkeypatch):
     Path("design.csv").unlink()
     main(["repeat", "out", "out=out"])
     assert_same_tables(gpusom.load("out"), gpusom.sweep(small(), points=design))
+
+
+def test_settings_in_a_frames_index_are_columns():
+    frame = pd.DataFrame({"game.radius": [0, 2], "seed": [3, 4], "games": [10, 20]})
+    assert Design.of(frame.set_index(["game.radius", "seed"])).rows == frame.to_dict("records")
+    assert Design.of(frame.set_index("seed", drop=False)).rows == frame.to_dict("records")
+    assert Design.of(frame.rename_axis("sample")).rows == frame.to_dict("records")
+
+
+def test_a_point_that_may_group_thousands_is_refused_unless_other_numbers_tell(tmp_path):
+    path = tmp_path / "design.csv"
+    path.write_text("games;seed\n1.000;1\n10.000;2\n")
+    with pytest.raises(gpusom.GpusomError, match=r"games=1\.000 may mark decimals or thousands"):
+        Design.of(path)
+    path.write_text("games,stimuli.noise\n1.000,0.100\n10.000,0.200\n")
+    assert [row["games"] for row in Design.of(path).rows] == [1, 10]

@@ -90,7 +90,9 @@ def _spelling(header: object) -> str:
 
 def _as_frame(given: Any) -> pd.DataFrame:
     if isinstance(given, pd.DataFrame):
-        return given
+        # `set_index` and `groupby` move settings there.
+        levels = [name for name in given.index.names if Experiment.knows(str(name)) and name not in given]
+        return given.reset_index(levels) if levels else given
     if isinstance(given, list | tuple) and all(isinstance(row, Mapping) for row in given):
         return pd.DataFrame(list(given), dtype=object)
     raise GpusomError(
@@ -125,6 +127,7 @@ def _values(table: pd.DataFrame, kinds: Mapping[str, type | None], source: str) 
     is_number = {key: kind in (int, float) or (kind is None and is_numeric(table[key])) for key, kind in kinds.items()}
     written = table[[key for key in kinds if is_text[key] and is_number[key]]]
     parsed = pd.DataFrame(numbers(written, Path(source)), columns=written.columns)
+    _refuse_grouped_thousands(written, [key for key in written if kinds[key] is int], source)
     columns = {}
     for key, kind in kinds.items():
         if key in parsed:
@@ -138,6 +141,17 @@ def _values(table: pd.DataFrame, kinds: Mapping[str, type | None], source: str) 
         if kind is bool:
             columns[key] = [TRUTH.get(str(value).lower(), value) for value in columns[key]]
     return columns
+
+
+def _refuse_grouped_thousands(written: pd.DataFrame, whole: Sequence[str], source: str) -> None:
+    """Where commas mark decimals, 1,000 games are saved as 1.000. Some other number must show that it is not so."""
+    dotted = {key: (cells := as_text(written[key]))[cells.str.contains(".", regex=False)] for key in written}
+    if all(cells.str.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}").all() for cells in dotted.values()):
+        for key in (key for key in whole if len(dotted[key])):
+            raise GpusomError(
+                f"{source}: the point in {key}={dotted[key].iloc[0]} may mark decimals or thousands; "
+                "save whole numbers without it"
+            )
 
 
 def _cells(column: pd.Series) -> list[Any]:
