@@ -20,6 +20,7 @@ from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps import summary
 from gpusom.maps.arrays import as_floats, as_sample_weight, of_maps
 from gpusom.maps.codebook import Codebook
+from gpusom.maps.columns import aligned, names_of
 from gpusom.maps.dataset import Dataset, Which
 from gpusom.maps.defaults import FIXED_LENGTHS
 from gpusom.maps.extent import Extent, deviations_of, extent_of
@@ -211,8 +212,8 @@ class Maps(Codebook):
     ) -> Dataset:
         """Read the data, and take from them the features' names, origin and scales. Unless `fresh`, those stay."""
         if fresh or self.feature_names is None:
-            self.feature_names = list(map(str, data.columns)) if isinstance(data, pd.DataFrame) else None
-        table = Table(self._aligned(data), "data", features)
+            self.feature_names = names_of(data) if isinstance(data, pd.DataFrame) else None
+        table = Table(aligned(self.feature_names, data), "data", features)
         table.check_has_samples()
         table.check_serves(self.maps)
         self._check_feature_weights(table.features)

@@ -13,6 +13,7 @@ from gpusom.kernels.devices import widen
 from gpusom.kernels.engine import Engine
 from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.maps.arrays import as_floats, as_objects, as_sample_weight
+from gpusom.maps.columns import aligned, places_of
 from gpusom.maps.dataset import Part
 from gpusom.maps.labelling import cluster_nodes, commonest_labels, nearest_marked
 from gpusom.maps.search import search_table
@@ -102,6 +103,7 @@ class Codebook:
         """[map, sample, feature]: the samples, with each missing value taken from the BMU.
 
         A sample with no value at all gets the mean of the nodes. float64 samples give float64, on the CPU.
+        A frame's features come back in the frame's own order.
         """
         table = self._table(x)
         bmus = torch.from_numpy(self._bmus_or_none(table))
@@ -109,6 +111,8 @@ class Codebook:
         fillings = torch.cat([weights, weights.mean(1, keepdim=True)], 1)[torch.arange(self.maps)[:, None], bmus]
         given = as_floats(table.values).cpu()
         filled = torch.where(given.isnan(), fillings, given)
+        if places := places_of(self.feature_names, x):
+            filled = filled[..., np.argsort(places)]
         return filled if filled.dtype == torch.float64 else filled.to(self.engine.device)
 
     def labels(self, x: Any, labels: Any, fill: bool = False) -> np.ndarray:
@@ -173,21 +177,9 @@ class Codebook:
         return self._space().nodes(weights)
 
     def _table(self, x: Any) -> Table:
-        table = Table(self._aligned(x), "x", self.weights.shape[2])
+        table = Table(aligned(self.feature_names, x), "x", self.weights.shape[2])
         table.check_serves(self.maps)
         return table
-
-    def _aligned(self, x: Any) -> Any:
-        """A data frame's columns, by name, in the order of training."""
-        if (
-            self.feature_names is None
-            or not isinstance(x, pd.DataFrame)
-            or list(map(str, x.columns)) == self.feature_names
-        ):
-            return x
-        if missing := [name for name in self.feature_names if name not in map(str, x.columns)]:
-            raise GpusomError(f"the maps were trained on a column {missing[0]!r}, which is not here")
-        return x.rename(columns=str)[self.feature_names]
 
     def _blocks(self, table: Table, sample_weight: Any = None) -> Iterator[Block]:
         table.check_has_samples()

@@ -1,0 +1,37 @@
+"""What users bring along from pandas, scikit-learn and MiniSom."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpusom import SOM, GpusomError
+
+CLASSES = np.arange(120) % 3
+DATA = 8 * np.eye(3)[CLASSES] + np.random.default_rng(0).normal(size=(120, 3))
+FRAME = pd.DataFrame(DATA, columns=list("abc"))
+REORDERED = FRAME[list("cab")]
+
+
+@pytest.fixture(scope="module")
+def som():
+    return SOM(6, 4, epochs=10).fit(FRAME)
+
+
+def test_a_row_of_a_frame_is_matched_by_name(som):
+    expected = som.bmu(DATA)[0, :3].tolist()
+    assert [som.bmu(REORDERED.assign(note="text").iloc[row]).item() for row in range(3)] == expected
+    assert som.bmu(pd.Series(DATA[0])).item() == expected[0]
+    with pytest.raises(GpusomError, match="column 'b'"):
+        som.bmu(FRAME.rename(columns={"b": "z"}).iloc[0])
+
+
+def test_filled_values_come_back_in_the_frames_order(som):
+    gaps = FRAME.mask(np.eye(3, dtype=bool)[CLASSES[::-1]])
+    assert np.array_equal(som.impute(gaps[list("cab")])[0], som.impute(gaps)[0][:, [2, 0, 1]])
+
+
+@pytest.mark.parametrize(("trained", "given"), [("aab", "baa"), ("aab", "bac"), ("abc", "abca")])
+def test_repeated_names_are_not_guessed_at(trained, given):
+    som = SOM(2, 2, epochs=1).fit(FRAME.set_axis(list(trained), axis=1))
+    with pytest.raises(GpusomError, match="several columns are named 'a'"):
+        som.bmu(pd.DataFrame(np.ones((1, len(given))), columns=list(given)))
