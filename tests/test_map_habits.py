@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gpusom import SOM, GpusomError
+from gpusom.sklearn import SelfOrganizingMap
 
 CLASSES = np.arange(120) % 3
 DATA = 8 * np.eye(3)[CLASSES] + np.random.default_rng(0).normal(size=(120, 3))
@@ -35,3 +36,19 @@ def test_repeated_names_are_not_guessed_at(trained, given):
     som = SOM(2, 2, epochs=1).fit(FRAME.set_axis(list(trained), axis=1))
     with pytest.raises(GpusomError, match="several columns are named 'a'"):
         som.bmu(pd.DataFrame(np.ones((1, len(given))), columns=list(given)))
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_feature_weights_are_matched_by_name(form):
+    weights = form({"b": 2, "c": 3, "a": 1})
+    som = SOM(2, 2, epochs=1, feature_weights=weights)
+    assert som.fit(FRAME).feature_weights == [1, 2, 3]
+    assert som.fit(REORDERED).feature_weights == [3, 1, 2]
+    assert SelfOrganizingMap(epochs=1, feature_weights=weights).fit(FRAME).som_.feature_weights == [1, 2, 3]
+    with pytest.raises(GpusomError, match="feature_weights needs the column 'd'"):
+        som.fit(FRAME.assign(d=0))
+
+
+def test_an_estimator_names_the_feature_that_swamps_the_others():
+    with pytest.warns(UserWarning, match="feature 'b'"):
+        SelfOrganizingMap(epochs=1).fit(FRAME * [1, 1000, 1])

@@ -18,9 +18,9 @@ from gpusom.kernels.devices import Workload
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps import summary
-from gpusom.maps.arrays import as_floats, as_sample_weight, of_maps
+from gpusom.maps.arrays import as_floats, as_numbers, as_sample_weight, of_maps
 from gpusom.maps.codebook import Codebook
-from gpusom.maps.columns import aligned, names_of
+from gpusom.maps.columns import aligned, find, names_of
 from gpusom.maps.dataset import Dataset, Which
 from gpusom.maps.defaults import FIXED_LENGTHS
 from gpusom.maps.extent import Extent, deviations_of, extent_of
@@ -70,6 +70,7 @@ class Maps(Codebook):
         self.metric = METRIC.check("metric", metric)
         self.scale = Spec(bool, None, "").check("scale", scale)
         self.feature_weights = _as_feature_weights(feature_weights)
+        self._weighed_names = names_of(feature_weights)
         self.progress = progress
         shape = Map(kind=self.kind, rows=rows, cols=cols)
         lists = self._lists_among(settings)
@@ -216,6 +217,7 @@ class Maps(Codebook):
         table = Table(aligned(self.feature_names, data), "data", features)
         table.check_has_samples()
         table.check_serves(self.maps)
+        self._match_feature_weights()
         self._check_feature_weights(table.features)
         weight = as_sample_weight(sample_weight, table.samples)
         if self._weights is None and self._asked[0] == "auto":
@@ -235,6 +237,13 @@ class Maps(Codebook):
         """A few further samples may lie close together where the data as a whole do not."""
         low, high = self.weights.aminmax(dim=1, keepdim=True)
         return Extent(extent.low.minimum(low.cpu()), extent.high.maximum(high.cpu()))
+
+    def _match_feature_weights(self) -> None:
+        """Put weights that came with names in the order of the features."""
+        if self.feature_weights and self._weighed_names and self.feature_names not in (None, self._weighed_names):
+            places = find(self.feature_names or [], self._weighed_names, "feature_weights needs the column {!r}")
+            self.feature_weights = _as_feature_weights([self.feature_weights[place] for place in places])
+            self._weighed_names = self.feature_names
 
     def _check_feature_weights(self, features: int) -> None:
         if self.feature_weights is not None and len(self.feature_weights) != features:
@@ -258,7 +267,10 @@ class Maps(Codebook):
 def _as_feature_weights(given: Any) -> list[float] | None:
     if given is None:
         return None
-    weights = [float(weight) for weight in given]
+    numbers = as_numbers(list(given.values()) if isinstance(given, Mapping) else given, "feature_weights")
+    if numbers.ndim != 1:
+        raise GpusomError(f"feature_weights needs one for each feature, not shape {tuple(numbers.shape)}")
+    weights = list(map(float, numbers))
     if not (weights and np.min(weights) >= 0 < sum(weights) < 1e12):
         raise GpusomError("feature_weights must be finite, at least 0, and not all 0")
     return weights

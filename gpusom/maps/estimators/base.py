@@ -5,6 +5,7 @@ import numbers
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -79,16 +80,15 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self._validated(X, reset=False)
 
     def _fit_map(self, X: np.ndarray, sample_weight: Any) -> None:
-        self._keep(self._new_map(X, sample_weight).fit(X, sample_weight))
+        self.som_ = self._new_map(X, sample_weight).fit(self._named(X), sample_weight)
 
     def _continue_map(self, X: np.ndarray) -> None:
         som = self.som_ if self.__sklearn_is_fitted__() else self._new_map(X, None)
-        self._keep(som.partial_fit(X))
+        self.som_ = som.partial_fit(self._named(X))
 
-    def _keep(self, som: SOM) -> None:
-        if hasattr(self, "feature_names_in_"):
-            som.feature_names = list(self.feature_names_in_)
-        self.som_ = som
+    def _named(self, X: np.ndarray) -> Any:
+        """With the names that scikit-learn took off."""
+        return pd.DataFrame(X, columns=self.feature_names_in_, copy=False) if hasattr(self, "feature_names_in_") else X
 
     def _new_map(self, X: np.ndarray, sample_weight: Any) -> SOM:
         options = {field.name: getattr(self, field.name) for field in dataclasses.fields(MapEstimator)}
