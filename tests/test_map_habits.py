@@ -52,3 +52,16 @@ def test_feature_weights_are_matched_by_name(form):
 def test_an_estimator_names_the_feature_that_swamps_the_others():
     with pytest.warns(UserWarning, match="feature 'b'"):
         SelfOrganizingMap(epochs=1).fit(FRAME * [1, 1000, 1])
+
+
+def test_a_low_start_does_not_rise_to_the_default_end():
+    settings = SOM(sigma_start=0.3, rate_start=0.005).settings
+    assert (settings.sigma_end, settings.rate_end) == (0.3, 0.005)
+    assert SOM(sigma_start=0.3, sigma_end=2).settings.sigma_end == 2
+    assert SelfOrganizingMap(sigma_start=0.3, epochs=1).fit(DATA).som_.settings.sigma_end == 0.3
+
+
+def test_epochs_are_never_passed_over():
+    assert SOM(epochs=3, neighbourhood="bubble").settings.training == "batch"
+    with pytest.raises(GpusomError, match="batch training, which has no rate_start"):
+        SOM(epochs=3, rate_start=0.5)

@@ -22,7 +22,7 @@ from gpusom.maps.arrays import as_floats, as_numbers, as_sample_weight, of_maps
 from gpusom.maps.codebook import Codebook
 from gpusom.maps.columns import aligned, find, names_of
 from gpusom.maps.dataset import Dataset, Which
-from gpusom.maps.defaults import FIXED_LENGTHS
+from gpusom.maps.defaults import AS_IN_EXPERIMENTS
 from gpusom.maps.extent import Extent, deviations_of, extent_of
 from gpusom.maps.space import METRIC, Space, origin_for, origin_of
 from gpusom.maps.stored import check_stored
@@ -137,7 +137,7 @@ class Maps(Codebook):
         with files.reading(path):
             options = notes["options"]
             if "metric" not in options:  # release 0.1.0 stored none, and never chose the length of training
-                options = FIXED_LENGTHS | options
+                options = AS_IN_EXPERIMENTS | options
             self = cls(**options, device=runner.device, engine=runner.name)
             self.feature_names = notes["feature_names"]
             self._first_map = MAP_NUMBER.check("first_map", notes.get("first_map", 0))

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from gpusom.errors import GpusomError
 from gpusom.maps.batch import sigmas_of
 from gpusom.settings import Map
 
-FIXED_LENGTHS: dict[str, Any] = {"steps": Map().steps, "epochs": Map().epochs}  # with these, nothing is chosen
+# With these, nothing is chosen.
+AS_IN_EXPERIMENTS: dict[str, Any] = {name: Map()[name] for name in ("steps", "epochs", "sigma_end", "rate_end")}
 ONLY_ONLINE = {"steps", "order", "rate_start", "rate_end", "rate_decay"}
 EPOCHS = 60
 FULL_EPOCHS = 2  # the last ones, which see every sample
@@ -27,12 +29,27 @@ STREAM_STEPS_PER_NODE = 20  # `partial_fit` cannot know how many samples will co
 
 def som_defaults(shape: Map, given: Mapping[str, Any]) -> dict[str, Any]:
     """For the settings of one map that are not `given`."""
-    is_online = bool(ONLY_ONLINE & set(given)) or given.get("neighbourhood") == "bubble"  # in batch, it costs nodes²
-    training = given.get("training", "online" if is_online else "batch")
+    training = given["training"] if "training" in given else _training_for(given)
+    starts = shape.replace({name: given[name] for name in ("sigma_start", "rate_start") if name in given})
+    defaults = {
+        "training": training,
+        "sigma_end": min(shape.sigma_end, starts.sigma_start),
+        "rate_end": min(shape.rate_end, starts.rate_start),
+    }
     if not chooses_length(training, given):
-        return {"training": training}
+        return defaults
     steps = max(shape.steps, STREAM_STEPS_PER_NODE * shape.rows * shape.cols)
-    return {"training": training, "epochs": EPOCHS, "steps": steps, "sigma_decay": "geometric"}
+    return defaults | {"epochs": EPOCHS, "steps": steps, "sigma_decay": "geometric"}
+
+
+def _training_for(given: Mapping[str, Any]) -> str:
+    """The method that reads the given settings."""
+    online = ONLY_ONLINE & set(given)
+    if "epochs" in given and "steps" not in given:
+        if online:
+            raise GpusomError(f"epochs are for batch training, which has no {min(online)}: leave one of the two out")
+        return "batch"
+    return "online" if online or given.get("neighbourhood") == "bubble" else "batch"  # in batch, a bubble costs nodes²
 
 
 def chooses_length(training: str, given: Mapping[str, Any]) -> bool:

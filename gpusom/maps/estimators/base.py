@@ -37,7 +37,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     order: str | None = None
     neighbourhood: str = "gaussian"
     sigma_start: float | None = None
-    sigma_end: float = 1.0
+    sigma_end: float | None = None
     sigma_decay: str | None = None
     rate_start: float | None = None
     rate_end: float | None = None

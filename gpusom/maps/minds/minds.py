@@ -13,7 +13,7 @@ from gpusom.kernels.devices import widen
 from gpusom.kernels.engine import Engine, choose_engine
 from gpusom.kernels.streams import Purpose, stream
 from gpusom.maps.arrays import as_batch, as_objects
-from gpusom.maps.defaults import FIXED_LENGTHS
+from gpusom.maps.defaults import AS_IN_EXPERIMENTS
 from gpusom.maps.minds import stored
 from gpusom.maps.minds.symbols import Symbols
 from gpusom.maps.som import SOM
@@ -60,7 +60,7 @@ class Minds:
             raise GpusomError(f"Minds take no {min(refused)}: `channels` weighs what they learn")
         if np.ndim(options.get("seed", 0)):
             raise GpusomError("Minds take one seed for all maps")
-        som = SOM(rows, cols, maps, **FIXED_LENGTHS | options)
+        som = SOM(rows, cols, maps, **AS_IN_EXPERIMENTS | options)
         self.settings = som.settings
         self.lattice = som.lattice
         self.engine = som.engine
