@@ -65,3 +65,16 @@ def test_epochs_are_never_passed_over():
     assert SOM(epochs=3, neighbourhood="bubble").settings.training == "batch"
     with pytest.raises(GpusomError, match="batch training, which has no rate_start"):
         SOM(epochs=3, rate_start=0.5)
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_the_scales_of_a_stream_are_those_of_all_its_samples(size, tmp_path):
+    x = DATA[:30] * [1, 1e3, 1e-3] + [1.7e9, 0, 0]
+    x[7:14, 1] = np.nan
+    x = np.column_stack([x, np.full(30, 0.1)])
+    som = SOM(3, 2, scale=True)
+    for first in range(0, len(x), size):
+        som.partial_fit(x[first : first + size]).save(tmp_path / "som")
+        som = SOM.load(tmp_path / "som")
+    np.testing.assert_allclose(som.scales[0], [*np.nanstd(x[:, :3], 0), 1], rtol=1e-6)
+    np.testing.assert_allclose(som.fit(DATA).scales[0], DATA.std(0))

@@ -23,7 +23,7 @@ from gpusom.maps.codebook import Codebook
 from gpusom.maps.columns import aligned, find, names_of
 from gpusom.maps.dataset import Dataset, Which
 from gpusom.maps.defaults import AS_IN_EXPERIMENTS
-from gpusom.maps.extent import Extent, deviations_of, extent_of
+from gpusom.maps.extent import Extent, deviations_of, extent_of, moments_of, pooled
 from gpusom.maps.space import METRIC, Space, origin_for, origin_of
 from gpusom.maps.stored import check_stored
 from gpusom.maps.table import Table
@@ -48,6 +48,7 @@ class Maps(Codebook):
     kind: ClassVar[str]
     _kept: ClassVar[tuple[str, ...]] = ("_weights",)  # the tensors of this kind that `save` writes, each [map, ...]
     _first_map = 0  # its number in the batch that it was taken from, on which its random draws depend
+    _moments: torch.Tensor | None = None  # of the samples so far, as `moments_of` gives them, under `scale=True`
 
     def __init__(
         self,
@@ -170,7 +171,7 @@ class Maps(Codebook):
         return lists
 
     def _tensor_names(self) -> tuple[str, ...]:
-        return *self._kept, "_origin", "scales"
+        return *self._kept, "_origin", "scales", "_moments"
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return {name: tensor for name in self._tensor_names() if (tensor := getattr(self, name)) is not None}
@@ -211,7 +212,10 @@ class Maps(Codebook):
     def _dataset(
         self, data: Any, features: int | None = None, sample_weight: Any = None, fresh: bool = True
     ) -> Dataset:
-        """Read the data, and take from them the features' names, origin and scales. Unless `fresh`, those stay."""
+        """Read the data, and take from them the features' names, origin and scales.
+
+        Unless `fresh`, the names and the origin stay, and the scales are those of all samples so far.
+        """
         if fresh or self.feature_names is None:
             self.feature_names = names_of(data) if isinstance(data, pd.DataFrame) else None
         table = Table(aligned(self.feature_names, data), "data", features)
@@ -225,12 +229,14 @@ class Maps(Codebook):
         extent = cache(partial(extent_of, table, weight, self.progress))
         if fresh:
             self._origin = None
-            self.scales = None
+            self._moments = None
             self._warn_if_lopsided(extent())
         if self._origin is None and self.metric != "cosine" and not table.is_float32:
             self._origin = origin_for(table, extent() if fresh else self._with_weights(extent()))
-        if self.scale and self.scales is None:
-            self.scales = deviations_of(table, extent(), weight, self.progress)
+        if self.scale:
+            moments = moments_of(table, extent(), weight, self.progress)
+            self._moments = moments if self._moments is None else pooled(self._moments, moments)
+            self.scales = deviations_of(self._moments)
         return Dataset(table, self._space(), extent, weight)
 
     def _with_weights(self, extent: Extent) -> Extent:

@@ -37,22 +37,39 @@ def extent_of(table: Table, weight: torch.Tensor | None = None, progress: bool =
     return Extent(reduce(torch.minimum, lows), reduce(torch.maximum, highs))
 
 
-def deviations_of(table: Table, extent: Extent, weight: torch.Tensor | None, progress: bool) -> torch.Tensor:
-    """[1 or map, feature] float64 on the CPU: the standard deviations, and 1 for a feature that does not vary."""
+def moments_of(table: Table, extent: Extent, weight: torch.Tensor | None, progress: bool) -> torch.Tensor:
+    """[1 or map, 3, feature] float64 on the CPU: the values' total weight, their mean, and their variance."""
     middle = (extent.low + extent.high) / 2
-    moments = torch.zeros(3, table.groups, table.features, dtype=torch.float64)
+    sums = torch.zeros(3, table.groups, table.features, dtype=torch.float64)  # of the gaps to the powers 0, 1 and 2
     for block, some_weight in _counted_blocks(table, weight, progress):
         gaps = widen(block).cpu() - middle
         term = (gaps == gaps).double()
         if some_weight is not None:
             term *= some_weight[:, None]
         gaps.nan_to_num_(0.0)
-        for moment in moments:
-            moment += term.sum(1)
+        for power in sums:
+            power += term.sum(1)
             term *= gaps
-    count, total, squares = moments
-    deviations = (squares / count - (total / count).square()).sqrt()
-    return deviations.where(deviations > (1e-15 * middle[:, 0].abs()).clamp(min=1e-20), 1)
+    count, total, squares = sums
+    variance = (squares / count - (total / count).square()).clamp(min=0)
+    return torch.stack([count, middle[:, 0] + total / count, variance], 1).nan_to_num(0.0)
+
+
+def pooled(earlier: torch.Tensor, later: torch.Tensor) -> torch.Tensor:
+    """The moments of two sets of samples together."""
+    count, mean, variance = earlier.unbind(1)
+    later_count, later_mean, later_variance = later.unbind(1)
+    share = (later_count / (count + later_count)).nan_to_num(0.0)
+    shift = later_mean - mean
+    variance = (1 - share) * (variance + share * shift.square()) + share * later_variance
+    return torch.stack([count + later_count, mean + share * shift, variance], 1)
+
+
+def deviations_of(moments: torch.Tensor) -> torch.Tensor:
+    """[1 or map, feature]: the standard deviations, and 1 for a feature that does not vary."""
+    _, mean, variance = moments.unbind(1)
+    deviations = variance.sqrt()
+    return deviations.where(deviations > (1e-15 * mean.abs()).clamp(min=1e-20), 1)
 
 
 def _over_samples(extreme: Callable[..., torch.Tensor], block: torch.Tensor) -> torch.Tensor:

@@ -26,6 +26,9 @@ def check_stored(tensors: Mapping[str, torch.Tensor], maps: int, nodes: int, nam
     if "scales" in tensors:
         shape = [_groups(tensors["scales"], maps), features]
         check_tensor("scales", tensors["scales"], torch.float64, shape, (1e-20, FINITE[1]))
+    if "moments" in tensors:
+        shape = [_groups(tensors["moments"], maps), 3, features]
+        check_tensor("moments", tensors["moments"], torch.float64, shape, (-1e64, 1e64))
     if "curves" in tensors:
         check_tensor("curves", tensors["curves"], torch.float64, [maps, tensors["curves"].shape[1], 3])
     if "step" in tensors:

@@ -29,7 +29,7 @@ class SOMClassifier(ClassifierMixin, MapEstimator):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """One online step for each sample. The first call needs all `classes`, and sets the map's size and scales."""
+        """One online step for each sample. The first call needs all `classes`, and sets the map's size."""
         is_first = not self.__sklearn_is_fitted__()
         X, y = self._validated(X, y, reset=is_first)
         check_classification_targets(y)

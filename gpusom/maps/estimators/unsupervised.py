@@ -27,7 +27,7 @@ class SelfOrganizingMap(MapEstimator):
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """One online step for each sample. The first call sets the map's size, and its scales."""
+        """One online step for each sample. The first call sets the map's size."""
         self._continue_map(self._validated(X, reset=not self.__sklearn_is_fitted__()))
         self._label_nodes(None)
         return self
