@@ -78,3 +78,8 @@ def test_the_scales_of_a_stream_are_those_of_all_its_samples(size, tmp_path):
         som = SOM.load(tmp_path / "som")
     np.testing.assert_allclose(som.scales[0], [*np.nanstd(x[:, :3], 0), 1], rtol=1e-6)
     np.testing.assert_allclose(som.fit(DATA).scales[0], DATA.std(0))
+
+
+def test_classes_are_not_taken_for_sample_weights():
+    with pytest.raises(TypeError, match="positional"):
+        SOM().fit(DATA, CLASSES)

@@ -54,7 +54,7 @@ def test_a_sample_without_a_direction_does_not_count():
 @pytest.mark.parametrize("options", [{}, {"scale": True}])
 def test_a_weight_counts_a_sample_so_many_times(data, options):
     repeated = data.repeat(COUNTS, 0)
-    som = SOM(5, 4, **options).fit(data, COUNTS)
+    som = SOM(5, 4, **options).fit(data, sample_weight=COUNTS)
     torch.testing.assert_close(som.weights, SOM(5, 4, **options).fit(repeated).weights)
     for error in (som.quantization_error, som.topographic_error):
         torch.testing.assert_close(error(data, COUNTS), error(repeated))
@@ -64,7 +64,7 @@ def test_a_weight_counts_a_sample_so_many_times(data, options):
 def test_one_node_goes_to_the_weighted_mean(options):
     x = np.array([0, 1, 1000]).repeat(3000)
     weight = np.array([1, 3, 0]).repeat(3000)
-    np.testing.assert_allclose(SOM(1, 1, 2, **options).fit(x, weight).weights.cpu(), 0.75, atol=0.02)
+    np.testing.assert_allclose(SOM(1, 1, 2, **options).fit(x, sample_weight=weight).weights.cpu(), 0.75, atol=0.02)
 
 
 def test_distances_leave_gaps_out():
@@ -156,7 +156,9 @@ def answers(som, x):
 @pytest.mark.slow
 @pytest.mark.parametrize(("options", "x"), TOGETHER)
 def test_all_options_work_together_on_every_engine(options, x, on, tmp_path):
-    here, there = (SOM(4, 3, 2, **options, **place).fit(x, COUNTS, curves=2) for place in ({"device": "cpu"}, on))
+    here, there = (
+        SOM(4, 3, 2, **options, **place).fit(x, sample_weight=COUNTS, curves=2) for place in ({"device": "cpu"}, on)
+    )
     assert torch.equal(there.weights.cpu(), here.weights)
     there.save(tmp_path / "som")
     there = SOM.load(tmp_path / "som", **on)
@@ -172,7 +174,7 @@ def test_default_training_of_data_on_a_gpu_gives_the_cpus_map(metric, cuda, monk
     for name, value in {"EPOCHS": 3, "FEWEST_SAMPLES": 50, "SAMPLES_PER_NODE": 5, "MOST_TRIES": 2}.items():
         monkeypatch.setattr(f"gpusom.maps.defaults.{name}", value)
     x = torch.tensor(DATA + EPOCH * (metric == "euclidean"))
-    here, there = (SOM(4, 3, metric=metric, scale=True).fit(own, COUNTS) for own in (x, x.cuda()))
+    here, there = (SOM(4, 3, metric=metric, scale=True).fit(own, sample_weight=COUNTS) for own in (x, x.cuda()))
     assert there.engine.name == "triton"
     torch.testing.assert_close(answers(there, x.cuda()), answers(here, x))
 
@@ -262,11 +264,11 @@ def test_long_work_shows_a_bar(way, monkeypatch, capsys):
         (lambda: SOM(metric="cosine").fit(GAPS), "cosine.*missing"),
         (lambda: GTM(metric="cosine").fit(DATA), "GTM takes no metric"),
         (lambda: Minds(2, scale=True), "no scale"),
-        (lambda: SOM().fit(DATA, COUNTS[1:]), "each of the 200"),
-        (lambda: SOM().fit(DATA, COUNTS - 1), "from 0"),
-        (lambda: SOM().fit(DATA, COUNTS * np.nan), "from 0"),
-        (lambda: SOM().fit(DATA, COUNTS * 0), "zero"),
-        (lambda: SOM(order="cycle").fit(DATA, COUNTS), "order='random'"),
+        (lambda: SOM().fit(DATA, sample_weight=COUNTS[1:]), "each of the 200"),
+        (lambda: SOM().fit(DATA, sample_weight=COUNTS - 1), "from 0"),
+        (lambda: SOM().fit(DATA, sample_weight=COUNTS * np.nan), "from 0"),
+        (lambda: SOM().fit(DATA, sample_weight=COUNTS * 0), "zero"),
+        (lambda: SOM(order="cycle").fit(DATA, sample_weight=COUNTS), "order='random'"),
         (lambda: SOM(scale=True).fit(np.where(GAPS == GAPS, DATA, np.inf)), "finite"),
         (lambda: SOM().fit(pd.Series(pd.date_range("2024", periods=3))), "dates"),
         (lambda: SOM().fit([0, 1e300]), "finite"),

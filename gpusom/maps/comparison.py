@@ -72,7 +72,7 @@ def compare_maps(
     batches = [SOM(maps=len(per_map["seed"]), **options | own) for own in descriptions]  # all are checked first
     tables = []
     for som, description in zip(batches, descriptions, strict=True):
-        som.fit(data, sample_weight, curves)
+        som.fit(data, sample_weight=sample_weight, curves=curves)
         tables.append(pd.DataFrame(description | _errors(som, data, sample_weight, held_out)))
     return Comparison(pd.concat(tables, ignore_index=True), batches)
 

@@ -42,7 +42,7 @@ class SOM(Maps):
         self._start = self._weights
         return self
 
-    def fit(self, data: Any, sample_weight: Any = None, curves: int = 0) -> Self:
+    def fit(self, data: Any, *, sample_weight: Any = None, curves: int = 0) -> Self:
         """Train afresh on [sample, feature] or [map, sample, feature]. A NaN is left out of search and update.
 
         A sample of weight 2 counts as two. `curves` is how often to measure the errors on the way.

@@ -80,7 +80,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self._validated(X, reset=False)
 
     def _fit_map(self, X: np.ndarray, sample_weight: Any) -> None:
-        self.som_ = self._new_map(X, sample_weight).fit(self._named(X), sample_weight)
+        self.som_ = self._new_map(X, sample_weight).fit(self._named(X), sample_weight=sample_weight)
 
     def _continue_map(self, X: np.ndarray) -> None:
         som = self.som_ if self.__sklearn_is_fitted__() else self._new_map(X, None)
