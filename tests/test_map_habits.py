@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import accuracy_score
 
 from gpusom import SOM, GpusomError
 from gpusom.sklearn import SelfOrganizingMap
@@ -83,3 +84,10 @@ def test_the_scales_of_a_stream_are_those_of_all_its_samples(size, tmp_path):
 def test_classes_are_not_taken_for_sample_weights():
     with pytest.raises(TypeError, match="positional"):
         SOM().fit(DATA, CLASSES)
+
+
+@pytest.mark.parametrize("y", [CLASSES, CLASSES == 0, np.array(list("xyz"))[CLASSES]])
+def test_scikit_learn_scores_what_is_classified(som, y):
+    labels = som.labels(DATA, y)
+    assert accuracy_score(y, som.classify(DATA, labels)[0]) == 1
+    assert som.classify([DATA[0], [np.nan] * 3], labels).tolist() == [[y[0], None]]

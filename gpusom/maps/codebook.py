@@ -15,7 +15,7 @@ from gpusom.kernels.lattice import Lattice, nearby
 from gpusom.maps.arrays import as_floats, as_objects, as_sample_weight
 from gpusom.maps.columns import aligned, places_of
 from gpusom.maps.dataset import Part
-from gpusom.maps.labelling import cluster_nodes, commonest_labels, nearest_marked
+from gpusom.maps.labelling import as_typed, cluster_nodes, commonest_labels, nearest_marked
 from gpusom.maps.search import search_table
 from gpusom.maps.space import Space
 from gpusom.maps.table import Table
@@ -146,8 +146,8 @@ class Codebook:
         if given.shape not in (shape, shape[1:]):
             raise GpusomError(f"node_labels needs one for each of the {shape[1]} nodes, not shape {given.shape}")
         bmus = self._bmus_or_none(self._table(x))
-        found = np.take_along_axis(self._filled(np.broadcast_to(given, shape)), bmus, 1)
-        no_label: Any = -1 if found.dtype.kind == "i" else None
+        found = np.take_along_axis(as_typed(self._filled(np.broadcast_to(given, shape))), bmus, 1)
+        no_label: Any = -1 if given.dtype.kind == "i" else None
         return np.where(bmus < 0, no_label, found) if (bmus < 0).any() else found
 
     def _filled(self, node_labels: np.ndarray) -> np.ndarray:

@@ -25,6 +25,12 @@ def commonest_labels(bmus: np.ndarray, labels: np.ndarray, nodes: int) -> np.nda
     return found.reshape(len(bmus), -1)
 
 
+def as_typed(labels: np.ndarray) -> np.ndarray:
+    """Objects that are all numbers of one kind, as an array of that kind. scikit-learn's scores take no others."""
+    is_numeric = pd.api.types.infer_dtype(labels.ravel(), skipna=False) in ("integer", "floating", "boolean")
+    return np.array(labels.tolist()) if labels.dtype == object and is_numeric else labels
+
+
 def nearest_marked(nodes: torch.Tensor, marked: np.ndarray, engine: Engine) -> np.ndarray:
     """[node]: each marked node itself, and for the others the nearest marked one, by their weights [node, feature]."""
     nearest = np.arange(len(nodes))
