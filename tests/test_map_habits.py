@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import accuracy_score
 
-from gpusom import SOM, GpusomError
+from gpusom import SOM, GpusomError, compare_maps
 from gpusom.sklearn import SelfOrganizingMap
 
 CLASSES = np.arange(120) % 3
@@ -91,3 +92,14 @@ def test_scikit_learn_scores_what_is_classified(som, y):
     labels = som.labels(DATA, y)
     assert accuracy_score(y, som.classify(DATA, labels)[0]) == 1
     assert som.classify([DATA[0], [np.nan] * 3], labels).tolist() == [[y[0], None]]
+
+
+def test_samples_of_weight_zero_keep_no_node_alive():
+    kept = CLASSES == 0
+    comparison = compare_maps(DATA, [(8, 8)], 1, sample_weight=kept, epochs=5)
+    som = comparison.take(0)
+    assert comparison.table["dead_nodes"][0] == (som.hits(DATA[kept]) == 0).double().mean()
+    clusterer = KMeans(2, random_state=0)
+    assert np.array_equal(som.cluster(clusterer, DATA, kept), som.cluster(clusterer, DATA[kept]))
+    with pytest.raises(GpusomError, match="samples are 64 nodes.*n_clusters=65"):
+        som.cluster(KMeans(65))

@@ -94,10 +94,7 @@ class Codebook:
 
     def hits(self, x: Any) -> torch.Tensor:
         """[map, row, col]: how many samples have each node as their BMU."""
-        hits = torch.zeros(self.maps, self.lattice.nodes, dtype=torch.int64, device=self.engine.device)
-        for block in self._blocks(self._table(x)):
-            hits.scatter_add_(1, block.best, block.seen.long().expand_as(block.best))
-        return hits.view(-1, self.lattice.rows, self.lattice.cols)
+        return self._hits(x, None).view(-1, self.lattice.rows, self.lattice.cols)
 
     def impute(self, x: Any) -> torch.Tensor:
         """[map, sample, feature]: the samples, with each missing value taken from the BMU.
@@ -123,15 +120,13 @@ class Codebook:
         found = commonest_labels(self._bmus_or_none(self._table(x)), as_objects(labels), self.lattice.nodes)
         return self._filled(found) if fill else found
 
-    def cluster(self, clusterer: Any, x: Any = None) -> np.ndarray:
+    def cluster(self, clusterer: Any, x: Any = None, sample_weight: Any = None) -> np.ndarray:
         """[map, node]: each node's cluster, by a copy of a scikit-learn clusterer such as `KMeans(3)`.
 
         With samples `x`, only nodes that win some are clustered, and the others join the nearest of those.
-        That keeps the nodes that lie between clusters from forming their own.
+        That keeps the nodes that lie between clusters from forming their own. Samples of weight 0 do not count.
         """
-        used = (
-            np.ones((self.maps, self.lattice.nodes), bool) if x is None else self.hits(x).flatten(1).cpu().numpy() > 0
-        )
+        used = np.ones((self.maps, self.lattice.nodes), bool) if x is None else self._winners(x, sample_weight)
         each = zip(self._nodes(), used, strict=True)
         return np.stack([cluster_nodes(nodes, some, clusterer, self.engine) for nodes, some in each])
 
@@ -149,6 +144,18 @@ class Codebook:
         found = np.take_along_axis(as_typed(self._filled(np.broadcast_to(given, shape))), bmus, 1)
         no_label: Any = -1 if given.dtype.kind == "i" else None
         return np.where(bmus < 0, no_label, found) if (bmus < 0).any() else found
+
+    def _hits(self, x: Any, sample_weight: Any) -> torch.Tensor:
+        """[map, node]: how many samples each wins, less those of weight 0."""
+        hits = torch.zeros(self.maps, self.lattice.nodes, dtype=torch.int64, device=self.engine.device)
+        for block in self._blocks(self._table(x), sample_weight):
+            counted = block.seen if block.weight is None else block.seen & (block.weight > 0).to(hits.device)
+            hits.scatter_add_(1, block.best, counted.long().expand_as(block.best))
+        return hits
+
+    def _winners(self, x: Any, sample_weight: Any) -> np.ndarray:
+        """[map, node]: whether each wins a sample that counts."""
+        return self._hits(x, sample_weight).cpu().numpy() > 0
 
     def _filled(self, node_labels: np.ndarray) -> np.ndarray:
         return np.take_along_axis(node_labels, self._nearest_marked(pd.notna(node_labels)), 1)

@@ -89,5 +89,5 @@ def _errors(som: SOM, data: Any, sample_weight: Any, held_out: Any) -> dict[str,
     return {
         "quantization_error": som.quantization_error(*judged).cpu().numpy(),
         "topographic_error": som.topographic_error(*judged).cpu().numpy(),
-        "dead_nodes": (som.hits(data).cpu().numpy() == 0).mean((1, 2)),
+        "dead_nodes": (~som._winners(data, sample_weight)).mean(1),
     }

@@ -48,5 +48,9 @@ def cluster_nodes(nodes: torch.Tensor, used: np.ndarray, clusterer: Any, engine:
     if not used.any():
         raise GpusomError("x has no sample with a value: all are missing")
     clusters = np.zeros(len(nodes), np.int64)
-    clusters[used] = copy.deepcopy(clusterer).fit_predict(nodes.cpu().double().numpy()[used])
+    points = nodes.cpu().double().numpy()[used]
+    try:
+        clusters[used] = copy.deepcopy(clusterer).fit_predict(points)
+    except ValueError as error:
+        raise GpusomError(f"the clusterer's samples are {len(points)} nodes, and it says: {error}") from error
     return clusters[nearest_marked(nodes, used, engine)]

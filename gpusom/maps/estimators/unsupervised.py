@@ -21,15 +21,13 @@ class SelfOrganizingMap(MapEstimator):
         """Train afresh on [sample, feature]. `y` is ignored."""
         X = self._validated(X, reset=True)
         self._fit_map(X, sample_weight)
-        if self.clusterer is not None and sample_weight is not None:
-            X = X[np.asarray(sample_weight) > 0]
-        self._label_nodes(X)
+        self._label_nodes(X, sample_weight)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """One online step for each sample. The first call sets the map's size."""
         self._continue_map(self._validated(X, reset=not self.__sklearn_is_fitted__()))
-        self._label_nodes(None)
+        self._label_nodes(None, None)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -46,8 +44,8 @@ class SelfOrganizingMap(MapEstimator):
         X = self._checked(X)
         return -float(self.som_.quantization_error(X, sample_weight))
 
-    def _label_nodes(self, X: np.ndarray | None) -> None:
+    def _label_nodes(self, X: np.ndarray | None, sample_weight: Any) -> None:
         if self.clusterer is None:
             self.node_labels_ = np.arange(self.som_.lattice.nodes)
         else:
-            self.node_labels_ = self.som_.cluster(self.clusterer, X)[0]
+            self.node_labels_ = self.som_.cluster(self.clusterer, X, sample_weight)[0]
