@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import accuracy_score
+from sklearn.metrics.pairwise import cosine_distances
 
 from gpusom import SOM, GpusomError, compare_maps
 from gpusom.sklearn import SelfOrganizingMap
@@ -103,3 +104,9 @@ def test_samples_of_weight_zero_keep_no_node_alive():
     assert np.array_equal(som.cluster(clusterer, DATA, kept), som.cluster(clusterer, DATA[kept]))
     with pytest.raises(GpusomError, match="samples are 64 nodes.*n_clusters=65"):
         som.cluster(KMeans(65))
+
+
+def test_zeros_are_at_a_cosine_distance_of_one():
+    x = np.vstack([np.zeros(3), DATA])
+    som = SOM(3, 2, metric="cosine", epochs=3).fit(x)
+    np.testing.assert_allclose(som.distances(x)[0].cpu(), cosine_distances(x, som.weights[0].cpu()), atol=1e-6)

@@ -62,7 +62,7 @@ class Codebook:
         return search_table(self._nodes(), self._table(x), self._space(), self.engine, self.progress)
 
     def distances(self, x: Any) -> torch.Tensor:
-        """[map, sample, node]: from each sample to each node."""
+        """[map, sample, node]: from each sample to each node. Under the cosine metric, it is 1 from zeros."""
         table = self._table(x)
         space = self._space()
         nodes = widen(self._nodes())
@@ -71,7 +71,10 @@ class Codebook:
         distances = torch.empty(shape, dtype=torch.float32, device=self.engine.device)
         for rows, block in table.blocks(4 * self.maps * max(self.lattice.nodes, table.features)):
             samples = widen(space.samples(block, "x")[0])
-            distances[:, rows] = space.distance(_lengths_of_gaps(samples, nodes)).float().to(self.engine.device)
+            found = space.distance(_lengths_of_gaps(samples, nodes))
+            if space.cosine:
+                found.masked_fill_(samples[..., :1].isnan(), 1)
+            distances[:, rows] = found.float().to(self.engine.device)
         return distances
 
     def quantization_error(self, x: Any, sample_weight: Any = None) -> torch.Tensor:
