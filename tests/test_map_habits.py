@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.cluster import KMeans
 from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import cosine_distances
@@ -110,3 +111,12 @@ def test_zeros_are_at_a_cosine_distance_of_one():
     x = np.vstack([np.zeros(3), DATA])
     som = SOM(3, 2, metric="cosine", epochs=3).fit(x)
     np.testing.assert_allclose(som.distances(x)[0].cpu(), cosine_distances(x, som.weights[0].cpu()), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [(pd.Series(pd.to_timedelta([1, 2], unit="s")), "durations"), (DATA * 1j, "complex"), (csr_matrix(DATA), "sparse")],
+)
+def test_what_is_no_table_of_real_numbers_is_named(x, message):
+    with pytest.raises(GpusomError, match=message):
+        SOM().fit(x)

@@ -16,8 +16,13 @@ def as_numbers(values: Any, name: str) -> np.ndarray | torch.Tensor:
     """An array or a tensor of real numbers, with no precision lost. One that is such already is not copied."""
     if isinstance(values, torch.Tensor):
         return values.detach()
-    if _holds_dates(values):
-        raise GpusomError(f"{name} holds dates, which have no fixed unit: give them as numbers, such as seconds")
+    kinds = _kinds_of(values)
+    if kinds & {"M", "m"}:
+        raise GpusomError(f"{name} holds dates or durations, which have no fixed unit: give numbers, such as seconds")
+    if "c" in kinds:
+        raise GpusomError(f"{name} holds complex numbers: give their two parts as two features")
+    if hasattr(values, "toarray"):
+        raise GpusomError(f"{name} is a sparse matrix: give its toarray()")
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             is_narrow = np.all(values.dtypes == np.float32)
@@ -82,9 +87,10 @@ def as_objects(values: Any) -> np.ndarray:
     return np.asarray(values.tolist() if isinstance(values, torch.Tensor) else unmasked(values, object), object)
 
 
-def _holds_dates(values: Any) -> bool:
+def _kinds_of(values: Any) -> set[str | None]:
+    """NumPy's letters for the types of an array, or of a frame's columns."""
     dtypes = values.dtypes if isinstance(values, pd.DataFrame) else [getattr(values, "dtype", None)]
-    return any(getattr(dtype, "kind", None) == "M" for dtype in dtypes)
+    return {getattr(dtype, "kind", None) for dtype in dtypes}
 
 
 def unmasked(values: Any, kind: type) -> Any:
