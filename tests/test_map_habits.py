@@ -120,3 +120,7 @@ def test_zeros_are_at_a_cosine_distance_of_one():
 def test_what_is_no_table_of_real_numbers_is_named(x, message):
     with pytest.raises(GpusomError, match=message):
         SOM().fit(x)
+
+
+def test_weights_may_come_as_a_grid():
+    assert np.allclose(SOM.from_weights(DATA.reshape(20, 6, 3), 20, 6).weights.cpu(), DATA[None], atol=1e-6)

@@ -87,9 +87,11 @@ class Maps(Codebook):
 
     @classmethod
     def from_weights(cls, weights: Any, rows: int, cols: int, **options: Any) -> Self:
-        """Maps with a copy of these weights, [map, node, feature] or [node, feature]."""
+        """Maps with a copy of these weights: [map, node, feature], [node, feature] or [row, col, feature]."""
         device = options.pop("device", weights.device if isinstance(weights, torch.Tensor) else "auto")
         given = as_floats(Table(weights, "weights").values).cpu()
+        if given.shape[:2] == (rows, cols) and len(given) > 1:
+            given = given.flatten(0, 1)[None]
         self = cls(rows, cols, len(given), device=device, **options)
         if given.shape[1] != self.lattice.nodes:
             raise GpusomError(f"weights has {given.shape[1]} nodes, but {rows} rows of {cols} make {rows * cols}")

@@ -37,7 +37,10 @@ class SOM(Maps):
 
     @classmethod
     def from_weights(cls, weights: Any, rows: int, cols: int, **options: Any) -> Self:
-        """Maps with a copy of these weights, [map, node, feature] or [node, feature]. `fit` starts from them."""
+        """Maps with a copy of these weights, which `fit` starts from.
+
+        They are [map, node, feature], or for one map [node, feature] or [row, col, feature].
+        """
         self = super().from_weights(weights, rows, cols, **options)
         self._start = self._weights
         return self
