@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import cosine_distances
 
-from gpusom import SOM, GpusomError, compare_maps
+from gpusom import GTM, SOM, GpusomError, compare_maps
 from gpusom.sklearn import SelfOrganizingMap
 
 CLASSES = np.arange(120) % 3
@@ -124,3 +124,15 @@ def test_what_is_no_table_of_real_numbers_is_named(x, message):
 
 def test_weights_may_come_as_a_grid():
     assert np.allclose(SOM.from_weights(DATA.reshape(20, 6, 3), 20, 6).weights.cpu(), DATA[None], atol=1e-6)
+
+
+def test_an_interrupted_gtm_is_as_it_was(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    gtm = GTM(3, 3, scale=True, epochs=2).fit(FRAME)
+    before = gtm.bmu(FRAME).tolist()
+    monkeypatch.setattr("gpusom.maps.gtm.fit_gtm", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        gtm.fit(REORDERED * [1, 10, 100])
+    assert gtm.bmu(FRAME).tolist() == before

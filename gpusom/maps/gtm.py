@@ -35,16 +35,16 @@ class GTM(Maps):
             table, missing, _ = dataset.whole
             if missing:
                 raise GpusomError("a GTM takes no missing values: fill them in, or use a SOM")
-        weights = table.new_empty(self.maps, self.lattice.nodes, table.shape[2])
-        variance = torch.empty(self.maps, dtype=torch.float64)
-        objective = variance.new_full((self.maps, max(own.epochs for own in self._settings) + 1), torch.nan)
-        for settings, which in self._groups():
-            weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
-                of_maps(table, which), settings, self.engine
-            )
-        self._weights = dataset.space.weights(weights)
-        self.variance = variance
-        self.objective = objective
+            weights = table.new_empty(self.maps, self.lattice.nodes, table.shape[2])
+            variance = torch.empty(self.maps, dtype=torch.float64)
+            objective = variance.new_full((self.maps, max(own.epochs for own in self._settings) + 1), torch.nan)
+            for settings, which in self._groups():
+                weights[which], variance[which], objective[which, : settings.epochs + 1] = fit_gtm(
+                    of_maps(table, which), settings, self.engine
+                )
+            self._weights = dataset.space.weights(weights)
+            self.variance = variance
+            self.objective = objective
         return self
 
     def responsibilities(self, x: Any) -> torch.Tensor:
