@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import cosine_distances
 
-from gpusom import GTM, SOM, GpusomError, compare_maps
+from gpusom import GTM, SOM, GpusomError, compare_maps, plots
 from gpusom.sklearn import SelfOrganizingMap
 
 CLASSES = np.arange(120) % 3
@@ -136,3 +136,16 @@ def test_an_interrupted_gtm_is_as_it_was(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         gtm.fit(REORDERED * [1, 10, 100])
     assert gtm.bmu(FRAME).tolist() == before
+
+
+def test_noise_is_drawn_as_no_cluster(som):
+    clusters = np.arange(24) // 8 - 1
+    figure = plots.clusters(som, clusters, labels=som.labels(DATA, CLASSES))
+    assert [text.get_text() for text in figure.legends[0].texts] == ["noise", "0", "1"]
+    faces = figure.axes[0].collections[0].get_facecolor()[:, :3]
+    assert np.array_equal(np.ptp(faces, axis=1) == 0, clusters < 0)
+    assert len(figure.axes[0].texts) == (som.hits(DATA) > 0).sum()
+    with pytest.raises(GpusomError, match="labels needs one for each of the 24 nodes"):
+        plots.clusters(som, clusters, labels=CLASSES)
+    with pytest.raises(GpusomError, match="which"):
+        plots.clusters(som, clusters, which=1)

@@ -1,6 +1,5 @@
 """Draw the clusters of a map's nodes, with the borders between them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,38 +8,40 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpusom.errors import GpusomError
 from gpusom.kernels.lattice import Lattice, nearby
-from gpusom.maps.arrays import as_objects
 from gpusom.maps.base import Maps
 from gpusom.reports.labels import shorten
+from gpusom.reports.map_labels import node_words, of_one_map
 from gpusom.reports.nodes import draw_cells, draw_labels
 from gpusom.reports.style import panels, word_colours
 
 MOST_NAMED = 20
+NOISE = -1  # scikit-learn's label for what lies in no cluster
+NOISE_COLOUR = (0.92, 0.92, 0.92)
 PALENESS = 0.35  # of the clusters' colours, so that borders and labels show on them
 
 
-def clusters(maps: Maps, node_clusters: Any, which: int = 0, labels: Sequence[Any] | None = None) -> Figure:
+def clusters(maps: Maps, node_clusters: Any, which: int = 0, labels: Any = None) -> Figure:
     """The clusters of map number `which`, beside its U-matrix, with their borders on both.
 
-    `node_clusters` is [map, node] or [node], as `cluster` or `labels` gives it. `labels` are written on the nodes.
+    `node_clusters` is [map, node] or [node], as `cluster` or `labels` gives it. A cluster of -1 is noise.
+    `labels`, of either shape, are written on the nodes.
     """
     lattice = maps.lattice
-    given = as_objects(node_clusters)
-    if given.shape not in ((maps.maps, lattice.nodes), (lattice.nodes,)):
-        raise GpusomError(f"node_clusters needs one for each of the {lattice.nodes} nodes, not shape {given.shape}")
-    cluster, names = pd.factorize(given[which] if given.ndim == 2 else given, sort=True)
+    gaps = maps.take(which).u_matrix().flatten().cpu().numpy()
+    cluster, names = pd.factorize(of_one_map(node_clusters, "node_clusters", maps, which), sort=True)
+    is_noise = np.array([name == NOISE for name in names], bool)
     palette = np.array(word_colours())
-    colours = palette[np.arange(len(names)) % len(palette)] * (1 - PALENESS) + PALENESS
+    colours = palette[(np.cumsum(~is_noise) - 1) % len(palette)] * (1 - PALENESS) + PALENESS
+    colours[is_noise] = NOISE_COLOUR
     faces = np.vstack([colours, np.ones(3)])[cluster]  # white for a node without a cluster
     height = 4.4 * min(max(0.8 * lattice.rows / lattice.cols, 0.3), 1.2) + 0.4
     with panels(2, 2, 5, height) as (figure, (left, right)):
         draw_cells(left, lattice, facecolors=faces)
         left.set_title("Clusters")
         if labels is not None:
-            draw_labels(left, lattice, faces, ["" if label is None else shorten(str(label), 40) for label in labels])
-        cells = draw_cells(right, lattice, array=maps.u_matrix()[which].flatten().cpu().numpy(), cmap="bone_r")
+            draw_labels(left, lattice, faces, node_words(labels, maps, which))
+        cells = draw_cells(right, lattice, array=gaps, cmap="bone_r")
         figure.colorbar(cells, ax=right, shrink=0.7)
         right.set_title("Mean distance to adjacent nodes")
         lines: Any = borders(lattice, cluster)
@@ -49,7 +50,9 @@ def clusters(maps: Maps, node_clusters: Any, which: int = 0, labels: Sequence[An
         right.add_collection(LineCollection(lines, colors="orangered", linewidths=width, capstyle="round"))
         if 0 < len(names) <= MOST_NAMED:
             keys = [Patch(color=colour) for colour in colours]
-            figure.legend(keys, [shorten(str(name)) for name in names], loc="outside left center")
+            figure.legend(
+                keys, ["noise" if name == NOISE else shorten(str(name)) for name in names], loc="outside left center"
+            )
     return figure
 
 
