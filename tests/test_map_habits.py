@@ -103,7 +103,7 @@ def test_samples_of_weight_zero_keep_no_node_alive():
     assert comparison.table["dead_nodes"][0] == (som.hits(DATA[kept]) == 0).double().mean()
     clusterer = KMeans(2, random_state=0)
     assert np.array_equal(som.cluster(clusterer, DATA, kept), som.cluster(clusterer, DATA[kept]))
-    with pytest.raises(GpusomError, match="samples are 64 nodes.*n_clusters=65"):
+    with pytest.raises(GpusomError, match=r"samples are 64 nodes.*n_clusters=65"):
         som.cluster(KMeans(65))
 
 
