@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import cosine_distances
 
 from gpusom import GTM, SOM, GpusomError, compare_maps, plots
-from gpusom.sklearn import SelfOrganizingMap
+from gpusom.sklearn import SelfOrganizingMap, SOMClassifier
 
 CLASSES = np.arange(120) % 3
 DATA = 8 * np.eye(3)[CLASSES] + np.random.default_rng(0).normal(size=(120, 3))
@@ -149,3 +149,14 @@ def test_noise_is_drawn_as_no_cluster(som):
         plots.clusters(som, clusters, labels=CLASSES)
     with pytest.raises(GpusomError, match="which"):
         plots.clusters(som, clusters, which=1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_classifier_sorts_its_classes_and_names_a_sample_without_one():
+    y = np.array([f"class {number % 40}" for number in range(120)], object)
+    classifier = SOMClassifier(3, 2, epochs=2).fit(DATA, y)
+    assert classifier.classes_.tolist() == sorted(set(y))
+    assert classifier.class_counts_[:, 2].tolist() == classifier.som_.hits(DATA[y == "class 10"]).flatten().tolist()
+    y[5] = None
+    with pytest.raises(GpusomError, match="no class for sample 5"):
+        classifier.fit(DATA, y)

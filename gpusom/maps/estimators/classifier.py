@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
@@ -22,9 +23,9 @@ class SOMClassifier(ClassifierMixin, MapEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train afresh on [sample, feature], and count the classes at each node."""
         X, y = self._validated(X, y, reset=True)
-        check_classification_targets(y)
+        classes, which = _numbered(y)
         self._fit_map(X, sample_weight)
-        self.classes_, which = np.unique(y, return_inverse=True)
+        self.classes_ = classes
         self._set_counts(self._counts(X, which, sample_weight))
         return self
 
@@ -32,14 +33,14 @@ class SOMClassifier(ClassifierMixin, MapEstimator):
         """One online step for each sample. The first call needs all `classes`, and sets the map's size."""
         is_first = not self.__sklearn_is_fitted__()
         X, y = self._validated(X, y, reset=is_first)
-        check_classification_targets(y)
+        present, which = _numbered(y)
         known = self._classes_for(classes, is_first)
-        if len(unknown := y[~np.isin(y, known)]):
+        if len(unknown := present[~np.isin(present, known)]):
             raise GpusomError(f"y holds {unknown.tolist()[0]!r}, which is not among `classes`")
         earlier_weights = None if is_first else self.weights_
         self._continue_map(X)
         self.classes_ = known
-        counts = self._counts(X, known.searchsorted(y), None)
+        counts = self._counts(X, known.searchsorted(present)[which], None)
         if earlier_weights is not None:  # the nodes have moved, so earlier counts go to those that took their places
             np.add.at(counts, self._bmus(earlier_weights), self.class_counts_)
         self._set_counts(counts)
@@ -78,3 +79,13 @@ class SOMClassifier(ClassifierMixin, MapEstimator):
         self.class_counts_ = counts
         self._shares = filled / filled.sum(1, keepdims=True)
         self.node_labels_ = self.classes_[self._shares[:-1].argmax(1)]
+
+
+def _numbered(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes in order, and each sample's number among them. Sorting all labels could take as long as training."""
+    which, classes = pd.factorize(y, sort=True)
+    if (which < 0).any():
+        raise GpusomError(f"y has no class for sample {which.argmin()}")
+    classes = classes.astype(y.dtype)
+    check_classification_targets(classes.repeat(3))  # it warns of labels that are mostly different
+    return classes, which
