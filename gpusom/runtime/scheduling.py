@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 
 from gpusom.kernels import cap, memory
+from gpusom.kernels.compiler.primitives import parallel_range, prefetch
 from gpusom.kernels.compiler.state import Array
 from gpusom.kernels.engine import Engine
 from gpusom.runtime.loop import HELD, PEAK
@@ -24,6 +25,7 @@ LONGEST_WINDOW = 1 << 15  # which one thread of a GPU must deal
 WINDOWS_PER_THREAD = 4  # in a CPU's round
 LONGEST_ROUND = 1 << 24  # games of all runs
 MOST_SLOTS = 1 << 27  # in a round
+AHEAD = 24  # games, for which the slots are fetched early
 LAST_STAMP = 2**31 - 1
 
 
@@ -132,12 +134,16 @@ def deal_window(dealing: Dealing, thread: int) -> None:
     order = schedule.order[run]
     outcomes = schedule.outcomes[run]
     links = schedule.links[run]
-    for game in range(start, end):  # on its own, so that it is vectorised. These two arrays are free until the end.
+    latest = schedule.latest[run, window]
+    for game in parallel_range(start, end):  # these two arrays are free until the end
         speaker, hearer, _ = meeting_of(at_game(world, schedule.first + game))
         order[game] = speaker & schedule.mask
         outcomes[game] = hearer & schedule.mask
     for game in range(start, end):
-        _link(links, schedule.latest[run, window], schedule.stamp, game, order[game], outcomes[game])
+        later = min(game + AHEAD, end - 1)
+        prefetch(latest, order[later])
+        prefetch(latest, outcomes[later])
+        _link(links, latest, schedule.stamp, game, order[game], outcomes[game])
         outcomes[game] = 0
     _sort_by_lane(links, order, schedule.shares[run, window], start, end)
 
