@@ -308,6 +308,7 @@ def test_users_text_stays_text(open_report, tmp_path):
 def test_a_page_that_is_thinned_says_so(open_report, result, tmp_path, monkeypatch, only_the_page):
     monkeypatch.setattr(page_data, "MOST_CELLS", 30 * (len(GRID) + len(result.measures)))
     monkeypatch.setattr(page_data, "MOST_CURVE_CELLS", 30 * 2 * 3)
+    monkeypatch.setattr(page_data, "BLOCK", 8)
     page_module.write_report(result, tmp_path)
     report = open_report(tmp_path)
     assert [numbers_in(notice)[:2] for notice in report.texts("p.notice")] == [[30, 48], [3, 6]]

@@ -1,6 +1,7 @@
 """A result's tables, packed for the page's scripts. A very large sweep is thinned, and the page is told how."""
 
 import base64
+import zlib
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ MOST_CURVE_CELLS = 1_000_000  # points times the measures that have curves, time
 MOST_TIMES = 2000
 MOST_RANKED = 10_000
 LONGEST_TEXT = 400
+BLOCK = 100  # points, whose curves are packed together: the page unpacks only those that it draws
 
 
 def data_of(result: Result) -> dict[str, Any]:
@@ -114,7 +116,7 @@ def _measure(result: Result, summary: pd.DataFrame, name: str) -> dict[str, Any]
 
 
 def _curves(result: Result, summary: pd.DataFrame, notices: list[str]) -> dict[str, Any]:
-    """All points' curves end to end. Points that were measured at the same times share one list of them."""
+    """Each block's curves, end to end. Points that were measured at the same times share one list of them."""
     curves = result.curves
     names = [name for name in result.measures if f"{name}_high" in curves]
     most = int(np.clip(MOST_CURVE_CELLS // (len(summary) * max(1, len(names))), 2, MOST_TIMES))
@@ -130,17 +132,18 @@ def _curves(result: Result, summary: pd.DataFrame, notices: list[str]) -> dict[s
     games = curves["game"].to_numpy()
     times: dict[bytes, int] = {}
     times_of = [times.setdefault(games[rows].tobytes(), len(times)) for rows in kept]
-    rows = np.concatenate(kept)
+    blocks = [np.concatenate(kept[first : first + BLOCK]) for first in range(0, len(kept), BLOCK)]
     measures = {}
     for name in names:
-        means = curves[name].to_numpy()[rows]
-        margins = curves[f"{name}_high"].to_numpy()[rows] - means
-        measures[name] = {"means": _packed(means, "<f4"), "margins": _packed(margins, "<f4")}
+        means = curves[name].to_numpy()
+        margins = curves[f"{name}_high"].to_numpy() - means
+        measures[name] = [_packed(np.r_[means[rows], margins[rows]], "<f4") for rows in blocks]
     return {
         "log": result.plan.base.measures.spacing == "log",
         "times": [np.frombuffer(each, games.dtype).tolist() for each in times],
         "timesOf": times_of,
         "starts": np.cumsum([0, *map(len, kept)]).tolist(),
+        "block": BLOCK,
         "measures": measures,
     }
 
@@ -182,7 +185,8 @@ def _ranking(result: Result, notices: list[str]) -> dict[str, Any]:
 def _packed(numbers: Any, dtype: str) -> str:
     """NaN is made one value, so that a stored result gives the same page as a fresh one."""
     with np.errstate(over="ignore"):
-        return base64.b64encode(np.where(np.isnan(numbers), np.nan, numbers).astype(dtype).tobytes()).decode()
+        plain = np.where(np.isnan(numbers), np.nan, numbers).astype(dtype).tobytes()
+    return base64.b64encode(zlib.compress(plain, level=1)).decode()
 
 
 def _with_nulls(column: Any) -> list[float | None]:

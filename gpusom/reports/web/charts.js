@@ -84,9 +84,8 @@ function dotsChart({ rows: all, measure, logX }) {
   };
 }
 
-function curvesChart(rows, measure, log) {
-  const traces = rows.flatMap((row, number) => {
-    const { games, means, margins } = curveOf(row, measure);
+function curvesChart(curves, measure, log) {
+  const traces = curves.flatMap(({ row, games, means, margins }, number) => {
     const text = (k) => `${pointName(row)}\nAfter ${counted(games[k], "game")}: ${withInterval(means[k], margins[k])}`;
     const style = { mode: games.length > 1 ? "lines" : "markers", mark: (k) => ({ rows: [row], text: text(k) }) };
     return lineWithBand(games, means, margins, colourOf(number), style);
@@ -97,6 +96,6 @@ function curvesChart(rows, measure, log) {
   return {
     traces,
     layout: { xaxis: numberAxis({ text: "games", standoff: 8 }, log), yaxis },
-    legend: sweptKeys.length ? rows.map((row, number) => [colourOf(number), pointName(row)]) : [],
+    legend: sweptKeys.length ? curves.map(({ row }, number) => [colourOf(number), pointName(row)]) : [],
   };
 }

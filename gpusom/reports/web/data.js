@@ -3,11 +3,12 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const allRows = data.points.map((_, row) => row);
 
-function unpack(base64, Type) {
+async function unpack(base64, Type) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let k = 0; k < text.length; k++) bytes[k] = text.charCodeAt(k);
-  return new Type(bytes.buffer);
+  const inflated = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Type(await new Response(inflated).arrayBuffer());
 }
 
 // `place(row)` counts a key's different values, and `value(row)` is where the row lies on an axis.
@@ -20,9 +21,9 @@ function asKey(key) {
 const keys = data.keys.map(asKey);
 const sweptKeys = keys.filter((key) => key.swept && key.levels.length > 1);
 
-const measures = data.measures.map((measure) => {
-  const means = unpack(measure.means, Float64Array);
-  const margins = unpack(measure.margins, Float32Array);
+async function asMeasure(measure) {
+  const means = await unpack(measure.means, Float64Array);
+  const margins = await unpack(measure.margins, Float32Array);
   const text = (row) => (measure.isLabel ? formatted(means[row], 0) : withMargin(means[row], margins[row]));
   return {
     ...measure,
@@ -32,22 +33,22 @@ const measures = data.measures.map((measure) => {
     margin: (row) => margins[row],
     text,
   };
-});
+}
+
+const measures = await Promise.all(data.measures.map(asMeasure));
 const drawableMeasures = measures.filter((measure) => !measure.isLabel);
 const columnNamed = (name) => [...keys, ...measures].find((column) => column.name === name);
 
 const hasCurve = (measure) => Object.hasOwn(data.curves.measures, measure.name);
-const unpackedCurves = new Map();
 
-function curveOf(row, measure) {
-  if (!unpackedCurves.has(measure)) {
-    const packed = data.curves.measures[measure.name];
-    unpackedCurves.set(measure, [unpack(packed.means, Float32Array), unpack(packed.margins, Float32Array)]);
-  }
-  const games = data.curves.times[data.curves.timesOf[row]];
-  const start = data.curves.starts[row];
-  const [means, margins] = unpackedCurves.get(measure).map((all) => [...all.subarray(start, start + games.length)]);
-  return { games, means, margins };
+// A block holds its points' means, and then their margins.
+async function curveOf(row, measure) {
+  const { block, starts, times, timesOf } = data.curves;
+  const numbers = await unpack(data.curves.measures[measure.name][Math.floor(row / block)], Float32Array);
+  const games = times[timesOf[row]];
+  const start = starts[row] - starts[row - (row % block)];
+  const from = (first) => [...numbers.subarray(first, first + games.length)];
+  return { row, games, means: from(start), margins: from(start + numbers.length / 2) };
 }
 
 // The mean over some points. Only a single point has an interval: points share their seeds, so theirs do not add up.

@@ -8,6 +8,8 @@ const keyColumns = keys.map(keyColumn);
 let measure = columnNamed(data.opening.measure);
 let rows = allRows; // that pass the filter
 let picked = []; // the rows that the reader has chosen
+let curveRequests = 0;
+let jobsUnderWay = 0;
 
 function showFinal() {
   if (byId("final").hidden) return;
@@ -25,7 +27,7 @@ function showFinal() {
   });
 }
 
-function showCurves() {
+async function showCurves() {
   if (byId("curves").hidden) return;
   const drawn = hasCurve(measure) ? measure : columnNamed(Object.keys(data.curves.measures)[0]);
   const shown = picked.length ? picked : evenChoice(rows, rows.length > data.limits.lines ? SOME_CURVES : rows.length);
@@ -39,7 +41,10 @@ function showCurves() {
   ];
   byId("unpick").hidden = !picked.length;
   const note = notes.filter(Boolean).join(" ");
-  return draw("curves", { ...curvesChart(shown, drawn, byId("log-time").checked), note }, (mark) => {
+  const request = ++curveRequests;
+  const curves = await Promise.all(shown.map((row) => curveOf(row, drawn)));
+  if (request !== curveRequests) return; // the reader has chosen others meanwhile
+  return draw("curves", { ...curvesChart(curves, drawn, byId("log-time").checked), note }, (mark) => {
     byId("curves-note").textContent = mark.text;
   });
 }
@@ -115,8 +120,10 @@ function showAll() {
 async function whileBusy(work) {
   const main = document.querySelector("main");
   main.ariaBusy = "true";
+  jobsUnderWay++;
   await work();
-  main.ariaBusy = "false";
+  jobsUnderWay--;
+  main.ariaBusy = String(jobsUnderWay > 0);
 }
 
 function listen(id, event, action, redraw) {
