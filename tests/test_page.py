@@ -300,6 +300,9 @@ def test_users_text_stays_text(open_report, tmp_path):
         report.choose(kind=kind, x="<u>name")
         assert report.texts("#final-chart .xtick text") == ODD
         assert report.texts("#final-chart .xtitle") == ["<u>name"]
+    report.choose(kind="heat")
+    chart = report.page.locator("#final-chart")
+    assert chart.evaluate("chart => chart._fullLayout._size.t - chart.layout.margin.t") == 0  # nothing was squeezed
     report.choose(kind="dots")
     assert report.texts("#final-chart .ytick text") == [f"{text}, {text}" for text in ODD]
     assert report.page.locator("b, u, body img").count() == 0

@@ -2,6 +2,7 @@
 
 const MOST_NUMBERS = 1500;
 const LETTER = 7.2; // its width. All lengths here are in pixels.
+const COLOUR_BAR = 110; // the room that Plotly wants for it. With less, it squeezes the cells and draws them again.
 const RANGES = 20; // into which a key's values are gathered, if the points lie on no grid
 
 // The columns or the rows of a heat map: their names, and which of them a point lies in.
@@ -101,7 +102,7 @@ function heatChart(view) {
 // In as many columns as fit. A chart whose numbers need more room than there is scrolls sideways.
 function arrangePanels(count, across, up, cellWidth, keysInTitle) {
   const longest = (strips) => strips.names.reduce((most, name) => Math.max(most, name.length), 0);
-  const margin = { l: 36 + LETTER * Math.min(longest(up), 30), r: 8, t: 64, b: 0 };
+  const margin = { l: 36 + LETTER * Math.min(longest(up), 30), r: 8, t: COLOUR_BAR, b: 0 };
   const gap = 20;
   const needed = Math.max(200, cellWidth * across.names.length);
   const width = Math.max(needed, byId("final").clientWidth - margin.l - margin.r);

@@ -45,7 +45,7 @@ function numberAxis(title, log) {
 const colourBar = (title) => ({
   orientation: "h",
   thickness: 10,
-  len: isNarrow() ? 1 : 0.5,
+  ...(isNarrow() ? { lenmode: "pixels", len: 270, x: 0, xanchor: "left" } : { len: 0.5 }), // a wide chart scrolls
   y: 1,
   yanchor: "bottom",
   outlinewidth: 0,
