@@ -350,3 +350,25 @@ def test_a_single_run_has_a_curve_without_a_band(open_report, tmp_path, only_the
     assert report.traces("curves", "band")[0]["y"] == [] and report.page.is_hidden("#final")
     words = report.texts("#map-pair .wide:first-child text")
     assert len(words) == len(set(words)) > 1 and set(words) <= set(single.maps["word"])
+
+
+@pytest.fixture
+def sites(tmp_path, only_the_page):
+    """14 sites under two ties. Point 5, the third site under the second, has failed."""
+    labels = [{"site": f"site {k}", "ties": ties} for k in range(14) for ties in ("random", "oldest")]
+    whole = execute(Plan.of([small({"games": 10})] * len(labels), labels, Study()))
+    summary = whole.summary.drop(index=5).reset_index(drop=True)
+    page_module.write_report(replace(whole, summary=summary, failures={5: "out of luck"}), tmp_path)
+    return tmp_path
+
+
+def test_no_colour_stands_for_two_things(open_report, sites):
+    report = open_report(sites)
+    report.choose(kind="scatter", by="site")
+    colours = report.traces("final", "mean")[0]["marker"]["color"]
+    assert len(set(colours)) == 13 and len(set(colours[-4:])) == 1 and colours[-1] not in colours[:-4]
+    assert report.texts("#final-legend li")[-2:] == ["site=site 11", "2 other values"]
+    for point in range(6, 19):
+        report.click(f"[aria-label='Choose point {point}']")
+    assert [numbers_in(name)[0] for name in report.texts("#curves-legend li")] == list(range(7, 19))
+    assert report.page.locator("#table input:checked").count() == 12

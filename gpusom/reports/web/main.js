@@ -95,8 +95,10 @@ function showPoint() {
   byId("point-measures").replaceChildren(...measures.map(line));
 }
 
+// Each curve has a colour of its own, so the earliest choices give way.
 function pick(some) {
-  picked = some;
+  picked = some.slice(-COLOURS.length);
+  if (picked.length < some.length) showTable();
   showPoint();
   const point = data.points[picked.at(-1)];
   if (data.maps.some((maps) => maps.point === point)) {

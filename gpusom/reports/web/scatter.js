@@ -2,6 +2,7 @@
 
 const MOST_BARS = 64; // more would hide the dots
 const MOST_MARKERS = 2000; // Plotly makes an element for each, which is slow
+const UNNAMED = "#c9ced4"; // for the values that get no colour of their own
 const LAYERS = 8; // so that no colour lies on top of all others
 // prettier-ignore
 const VIRIDIS = ["#440154", "#482878", "#3e4989", "#31688e", "#26828e", "#1f9e89", "#35b779", "#6ece58", "#b5de2b", "#fde725"];
@@ -10,7 +11,10 @@ function scatterChart({ rows, x, y, by, logX, logY }) {
   const shown = [...new Set([y, x, by])].filter((column) => column.isMeasure);
   const isCategory = by !== "none" && !by.numeric;
   const marker = { size: Math.max(3.5, Math.min(9, 140 / Math.sqrt(rows.length))), color: COLOURS[0] };
-  if (isCategory) marker.color = rows.map((row) => colourOf(by.place(row)));
+  const levels = isCategory ? groupsOf(rows, [by]).map(([row]) => row) : [];
+  const named = levels.slice(0, COLOURS.length);
+  const colours = new Map(named.map((row, number) => [by.place(row), COLOURS[number]]));
+  if (isCategory) marker.color = rows.map((row) => colours.get(by.place(row)) ?? UNNAMED);
   if (by.numeric)
     Object.assign(marker, { color: rows.map(by.value), colorscale: "Viridis", colorbar: colourBar(by.title) });
   const bars = (column) =>
@@ -26,12 +30,13 @@ function scatterChart({ rows, x, y, by, logX, logY }) {
     mark: (k) => markOf([rows[k]], ...shown),
   };
   const { traces, shapes } = rows.length > MOST_MARKERS ? asPaths(dots, logX, logY) : { traces: [dots] };
-  const levels = isCategory ? groupsOf(rows, [by]).slice(0, COLOURS.length) : [];
+  const legend = named.map((row, number) => [COLOURS[number], settingsOf(row, [by])]);
+  if (levels.length > named.length) legend.push([UNNAMED, counted(levels.length - named.length, "other value")]);
   const meanings = shown.map((measure) => `${capitalised(measure.title)}: ${measure.meaning}`);
   return {
     traces,
     layout: { height: isNarrow() ? 380 : 500, xaxis: axisFor(x, logX, rows), yaxis: axisFor(y, logY, rows), shapes },
-    legend: levels.map(([row]) => [colourOf(by.place(row)), settingsOf(row, [by])]),
+    legend,
     note: ["A dot for each point.", ...meanings].join(" "),
   };
 }
