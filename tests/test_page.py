@@ -372,3 +372,10 @@ def test_no_colour_stands_for_two_things(open_report, sites):
         report.click(f"[aria-label='Choose point {point}']")
     assert [numbers_in(name)[0] for name in report.texts("#curves-legend li")] == list(range(7, 19))
     assert report.page.locator("#table input:checked").count() == 12
+
+
+def test_a_line_is_broken_at_a_failed_point(open_report, sites):
+    report = open_report(sites)
+    report.choose(kind="lines", x="site")
+    whole, broken = report.traces("final", "mean")
+    assert np.isfinite(whole["y"]).all() and np.flatnonzero(np.isnan(broken["y"])).tolist() == [2]

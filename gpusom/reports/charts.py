@@ -46,7 +46,11 @@ def lines_figure(summary: pd.DataFrame, x: str, keys: Sequence[str], measure: st
     with panels(1, 1, 8, 4.2) as (figure, (axes,)):
         placed = summary.assign(_place=_place_on(axes, "x", summary, x))
         lines = [rows.sort_values("_place") for rows in views.groups_of(placed, keys)]
-        _draw_lines(axes, lines, "_place", measure, marker="o" if len(lines[0]) <= 40 else "")
+        drawn = lines
+        if _is_categorical(summary, x):  # a line must not pass over a name that it lacks
+            places = placed[["_place"]].drop_duplicates().sort_values("_place")
+            drawn = [places.merge(rows, how="left") for rows in lines]
+        _draw_lines(axes, drawn, "_place", measure, marker="o" if len(lines[0]) <= 40 else "")
         _place_on(axes, "y", summary, measure)
         _legend(figure, axes, lines, keys)
     return figure

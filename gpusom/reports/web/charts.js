@@ -38,17 +38,14 @@ function linesChart(view) {
   const { rows, measure, x } = view;
   const { apart, note } = splitKeys(view, [x], data.limits.lines);
   const lines = groupsOf(rows, apart);
+  const levels = groupsOf(rows, [x]).map(([row]) => x.value(row));
   const traces = lines.flatMap((line, number) => {
-    const marks = groupsOf(line, [x]).map((group) => summarise(group, measure));
+    const groups = new Map(groupsOf(line, [x]).map((group) => [x.value(group[0]), group]));
+    const places = x.numeric ? [...groups.keys()] : levels; // a line must not pass over a name that it lacks
+    const marks = places.map((place) => summarise(groups.get(place) ?? [], measure));
     const [means, margins] = ["mean", "margin"].map((name) => marks.map((mark) => mark[name]));
     const style = { mode: marks.length <= 40 ? "lines+markers" : "lines", mark: (k) => markOf(marks[k].rows, measure) };
-    return lineWithBand(
-      marks.map((mark) => x.value(mark.rows[0])),
-      means,
-      margins,
-      colourOf(number),
-      style,
-    );
+    return lineWithBand(places, means, margins, colourOf(number), style);
   });
   const crosses = publishedMarks(rows, measure, (row, value) => [x.value(row), value]);
   return {
