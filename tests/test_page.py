@@ -379,3 +379,18 @@ def test_a_line_is_broken_at_a_failed_point(open_report, sites):
     report.choose(kind="lines", x="site")
     whole, broken = report.traces("final", "mean")
     assert np.isfinite(whole["y"]).all() and np.flatnonzero(np.isnan(broken["y"])).tolist() == [2]
+
+
+def test_a_mean_of_some_runs_says_so(open_report, tmp_path, only_the_page):
+    objects = {"game": "objects", "game.objects": 4, "game.words": 10, "device": "cpu"}
+    runs = gpusom.sweep(objects, {"games": [400, 3000]}, out=tmp_path).runs
+    some = f" ({runs.query('point == 0')['consensus_game'].count()} of 10 runs)"
+    report = open_report(tmp_path)
+    assert "left out" not in report.text("#final-note")
+    report.choose(measure="consensus_game")
+    assert "left out" in report.text("#final-note")
+    early, late = report.table()["consensus_game"]
+    assert early.endswith(some) and "runs" not in late
+    report.page.mouse.click(*report.centre_of("#final-chart .point", 0))
+    report.page.wait_for_selector("#readout")
+    assert report.text("#readout").endswith(some)

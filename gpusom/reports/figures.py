@@ -1,9 +1,10 @@
 """Which figures a result gets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -11,7 +12,7 @@ from gpusom.maps.training import lattice_of
 from gpusom.measures.catalogue import LABELS
 from gpusom.reports import charts, heat, views
 from gpusom.reports.nodes import maps_figure, with_hex_colours
-from gpusom.reports.tables import published, shown_measures
+from gpusom.reports.tables import published, runs_left_out, shown_measures
 from gpusom.reports.tiles import tiles_figure
 from gpusom.sweeps.result import Result
 
@@ -30,6 +31,7 @@ def exhibits(result: Result, most_numbers: int = heat.MOST_NUMBERS) -> Iterator[
     for case, summary in views.cases_of(result):
         for measure in (name for name in shown_measures(result) if name not in LABELS):
             for name, figure in _charts(result, summary, measure, most_numbers):
+                note_runs_left_out(figure, result, summary, [measure])
                 yield Exhibit(re.sub(r"\W", "_", f"{case} {name}".strip()), None, figure)
     if len(result.maps) > 2:
         yield Exhibit("maps", None, maps_figure(with_hex_colours(result.maps), lattice_of(plan.base.map)))
@@ -38,6 +40,14 @@ def exhibits(result: Result, most_numbers: int = heat.MOST_NUMBERS) -> Iterator[
         where = f" of {plan.label(point)}" if plan.swept else ""
         caption = f"{tiles['caption'].iloc[0]} These are the first agents, at the end of the first run{where}."
         yield Exhibit(f"learnt_{point}", caption, tiles_figure(tiles))
+
+
+def note_runs_left_out(figure: Figure, result: Result, summary: pd.DataFrame, measures: Iterable[str]) -> None:
+    """A mean time to consensus, say, is too short where only some runs got there."""
+    points = sum(runs_left_out(result, measure)[summary.index] for measure in measures)
+    if count := np.count_nonzero(points):
+        note = f"At {count:,} of {len(summary):,} points, some runs have no final value and are left out of the mean."
+        figure.supxlabel(note, size=9, color="0.35")
 
 
 def curves_suit(result: Result, summary: pd.DataFrame, measure: str) -> bool:

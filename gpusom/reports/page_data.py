@@ -104,6 +104,7 @@ def _measure(result: Result, summary: pd.DataFrame, name: str) -> dict[str, Any]
     means = summary[name].to_numpy()
     highs = np.asarray(summary.get(f"{name}_high", np.nan))
     published = tables.published(result, name).to_numpy()[summary.index]
+    left_out = tables.runs_left_out(result, name).to_numpy()[summary.index]
     return {
         "name": name,
         "title": title_of(name),
@@ -111,6 +112,7 @@ def _measure(result: Result, summary: pd.DataFrame, name: str) -> dict[str, Any]
         "log": views.measure_suits_log(summary[name]),
         "means": _packed(means, "<f8"),
         "margins": _packed(highs - means, "<f4"),
+        "leftOut": left_out.tolist() if left_out.any() and name not in LABELS else None,
         "published": _with_nulls(published) if np.isfinite(published).any() else None,
     }
 

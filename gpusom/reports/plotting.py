@@ -35,13 +35,30 @@ def plot(
         _check_axes(result, "maps", x=x, y=y, colour=colour)
         return _maps(result, summary)
     measure = _checked_measure(result, measure)
-    keys = views.varying(result, summary)
     kind = kind or _kind_for(result, summary, measure, x, y, colour)
     _check_axes(result, kind, x=x, y=y, colour=colour)
+    figure = _chart(result, summary, measure, kind, x, y, colour, chosen=bool(where))
+    drawn = [name for name in (measure, x, y, colour) if name is not None and name in result.measures]
+    figures.note_runs_left_out(figure, result, summary, drawn)
+    return figure
+
+
+def _chart(
+    result: Result,
+    summary: pd.DataFrame,
+    measure: str,
+    kind: str,
+    x: str | None,
+    y: str | None,
+    colour: str | None,
+    chosen: bool,
+) -> Figure:
+    """`chosen` says whether the caller has picked these points."""
+    keys = views.varying(result, summary)
     if kind == "curves":
         if measure not in result.curves:
             raise GpusomError(f"{measure} was measured only at the end: its curve needs measures.curves=[{measure}]")
-        return figures.curves_of(result, summary, measure, MOST_LINES if where else views.MOST_LINES)
+        return figures.curves_of(result, summary, measure, MOST_LINES if chosen else views.MOST_LINES)
     if not views.has_values(summary[measure]):
         raise GpusomError(f"{measure} has no value at any of these points")
     if kind == "dots":
@@ -107,7 +124,7 @@ def _kind_for(
 
 
 def _check_axes(result: Result, kind: str, **axes: str | None) -> None:
-    if kind not in KINDS:
+    if kind not in list(KINDS):
         raise GpusomError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
     allowed = [*result.plan.swept, *result.plan.derived_columns]
     if kind == "scatter":

@@ -27,6 +27,13 @@ def size_of(result: Result) -> str:
     return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
 
 
+def runs_left_out(result: Result, measure: str) -> pd.Series:
+    """For each row of the summary, how many runs have no value of the measure, and so no part in its mean."""
+    lacking = result.runs.loc[result.runs[measure].isna(), "point"].value_counts()
+    counts = result.summary["point"].map(lacking).fillna(0).astype(int)
+    return counts.where(result.summary[measure].notna(), 0)
+
+
 def published(result: Result, measure: str) -> pd.Series:
     """For each row of the summary, the study's published value of the measure, or NaN."""
     plan = result.plan
@@ -55,7 +62,11 @@ def overview(result: Result) -> pd.DataFrame:
             table[f"{name} (commonest)"] = ["none" if np.isnan(value) else show(value) for value in summary[name]]
             continue
         margins = summary[f"{name}_high"] - summary[name]
-        table[f"{name} (95%)"] = [_with_margin(*pair) for pair in zip(summary[name], margins, strict=True)]
+        cells = zip(summary[name], margins, summary["runs"], runs_left_out(result, name), strict=True)
+        table[f"{name} (95%)"] = [
+            _with_margin(mean, margin) + (f" ({runs - left_out:,} of {runs:,} runs)" if left_out else "")
+            for mean, margin, runs, left_out in cells
+        ]
         if (values := published(result, name)).notna().any():
             table[f"published {name}"] = ["" if np.isnan(value) else show(value) for value in values]
     return table

@@ -24,7 +24,8 @@ const sweptKeys = keys.filter((key) => key.swept && key.levels.length > 1);
 async function asMeasure(measure) {
   const means = await unpack(measure.means, Float64Array);
   const margins = await unpack(measure.margins, Float32Array);
-  const text = (row) => (measure.isLabel ? formatted(means[row], 0) : withMargin(means[row], margins[row]));
+  const text = (row) =>
+    measure.isLabel ? formatted(means[row], 0) : withMargin(means[row], margins[row]) + ofSomeRuns(row, measure);
   return {
     ...measure,
     isMeasure: true,

@@ -20,7 +20,11 @@ function showFinal() {
     note: rows.length ? `None of these points has a value of ${measure.name}.` : "No point passes the filter.",
   };
   byId("readout").textContent = "";
-  return draw("final", hasValues ? CHARTS[byId("kind").value](view) : nothing, (mark) => {
+  const chart = hasValues ? CHARTS[byId("kind").value](view) : nothing;
+  const drawn = byId("kind").value === "scatter" ? [view.x, view.y, view.by] : [measure];
+  const partial = [...new Set(drawn)].filter((column) => rows.some((row) => column.leftOut?.[row]));
+  if (partial.length) chart.note += ` Runs without a value of ${namesOf(partial)} are left out of its means.`;
+  return draw("final", chart, (mark) => {
     byId("readout").textContent = mark.text;
     pick(mark.rows.length > 1 ? evenChoice(mark.rows, data.limits.lines) : [...new Set([...picked, ...mark.rows])]);
     showTable();

@@ -48,6 +48,12 @@ function withInterval(mean, margin) {
   return formatted(mean) + (Number.isNaN(margin) ? "" : `, 95% interval ${low} to ${high}`);
 }
 
+// A mean is over the runs that have a value, such as those that reached consensus.
+function ofSomeRuns(row, measure) {
+  const leftOut = measure.leftOut?.[row];
+  return leftOut ? ` (${formatted(data.runs[row] - leftOut, 0)} of ${counted(data.runs[row], "run")})` : "";
+}
+
 const settingsOf = (row, shown = sweptKeys) => shown.map((key) => `${key.short}=${isolated(key.text(row))}`).join(", ");
 const pointName = (row) => `Point ${data.points[row]}` + (sweptKeys.length ? `: ${settingsOf(row)}` : "");
 
@@ -61,7 +67,9 @@ function describe(rows, shownMeasures) {
             .map((v) => formatted(v))
             .join(" to ")}`
         : "";
-    return `${capitalised(measure.title)}: ${withInterval(mean, margin)}${range}`;
+    const ofSomePoints = values.length && values.length < rows.length ? ` (${values.length} of these points)` : "";
+    const some = rows.length === 1 ? ofSomeRuns(rows[0], measure) : ofSomePoints;
+    return `${capitalised(measure.title)}: ${withInterval(mean, margin)}${range}${some}`;
   });
   if (rows.length === 1) return [`${pointName(rows[0])} (${counted(data.runs[rows[0]], "run")})`, ...values].join("\n");
   const varying = varyingIn(rows);
