@@ -294,3 +294,15 @@ def test_a_missing_or_old_optuna_is_named(version, monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", optuna if version else None)
     with pytest.raises(GpusomError, match=r"needs Optuna 5.*\[fit\]"):
         fit()
+
+
+def test_trials_that_only_end_alike_are_all_finalists():
+    space = {"population.size": [2, 3, 4]}
+    easy = BASE.replace({"game.rule": "minimal", "stimuli.topics": 8, "games": 3000})
+    found = fit(space, experiment=easy, direction="maximize", sampler="random", trials=20, finalists=3)
+    assert (found.trials["loss"] == 1).all() and sorted(found.finalists["population.size"]) == [2, 3, 4]
+
+
+def test_a_fit_says_which_way_it_went():
+    assert "for the lowest cs:" in repr(fit(trials=2))
+    assert "for the highest loss:" in repr(fit(loss=lambda trial: 1, direction="maximize", trials=2))

@@ -165,9 +165,11 @@ class Fitter:
         if len(failed):
             log.warning("%s of %s trials failed, the first as %s.", len(failed), len(trials), failed.iloc[0])
         ascending = self._strategy.sign > 0
-        # Trials with the very same outcomes, such as radii that take in the same nodes, count as one.
-        outcomes = trials.columns.difference(["trial", "round", *self._space])
-        distinct = trials[trials["failure"].isna()].drop_duplicates(outcomes)
+        # Trials with the very same outcomes, such as radii that take in the same nodes, count as one. Final values
+        # alone would not tell: many settings can end at a CS of 1.
+        outcomes = trials.drop(columns=["trial", "round", *self._space])
+        outcomes["CS curve"] = [score.course for _, score in self._trials]
+        distinct = trials[trials["failure"].isna() & ~outcomes.duplicated()]
         finalists = distinct.sort_values("loss", ascending=ascending, kind="stable").head(self._strategy.finalists)
         fresh = self._score([self._trials[number][0] for number in finalists["trial"]], stage=1)
         finalists = finalists[["trial", *self._space, "loss"]].assign(fresh_loss=[score.loss for score in fresh])

@@ -82,4 +82,5 @@ class Journal:
 def _read(path: Path) -> Round:
     with files.reading(path):
         rows = json.loads(path.read_bytes())
-        return [(dict(row["values"]), Score(float(row["loss"]), row["failure"], dict(row["means"]))) for row in rows]
+        scores = [Score(float(row["loss"]), row["failure"], dict(row["means"]), int(row["course"])) for row in rows]
+        return [(dict(row["values"]), score) for row, score in zip(rows, scores, strict=True)]

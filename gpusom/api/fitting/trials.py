@@ -3,11 +3,12 @@
 import logging
 import math
 import numbers
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,8 +55,7 @@ class Trial:
         return self._rows_of(self._result.summary).iloc[0]
 
     def _rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
-        first, stop = np.searchsorted(table["point"].to_numpy(), [self._point, self._point + 1])
-        return table.iloc[first:stop].reset_index(drop=True)
+        return table.iloc[_span_of(self._point, table["point"].to_numpy())].reset_index(drop=True)
 
 
 Loss = Callable[[Trial], float]
@@ -65,6 +65,7 @@ class Score(NamedTuple):
     loss: float  # NaN if the trial failed
     failure: str | None = None
     means: Mapping[str, float] = {}
+    course: int = 0  # a checksum of its CS curve
 
 
 def mean_of(measure: str, target: float | None = None) -> Loss:
@@ -95,11 +96,21 @@ def scores_of(points: Sequence[Experiment], loss: Loss) -> list[Score]:
 def scores_in(result: Result, loss: Loss) -> list[Score]:
     """For each point of its plan."""
     scores = {point: Score(math.nan, cause) for point, cause in result.failures.items()}
-    for point, means in zip(result.summary["point"], result.summary[result.measures].to_dict("records"), strict=True):
+    all_means: Any = result.summary[result.measures].to_dict("records")
+    curve_points = result.curves["point"].to_numpy()
+    cs = result.curves["cs"].to_numpy()
+    for point, means in zip(result.summary["point"], all_means, strict=True):
         value = _as_number(loss(Trial(result, point)))
-        finite = math.isfinite(value)
-        scores[point] = Score(value, None, means) if finite else Score(math.nan, f"the loss is {value}", means)  # type: ignore[arg-type]
+        if math.isfinite(value):
+            scores[point] = Score(value, None, means, zlib.crc32(cs[_span_of(point, curve_points)].tobytes()))
+        else:
+            scores[point] = Score(math.nan, f"the loss is {value}", means)
     return [scores[point] for point in range(len(result.plan.points))]
+
+
+def _span_of(point: int, points: np.ndarray) -> slice:
+    """Its rows in a table whose `point` column this is."""
+    return slice(*np.searchsorted(points, [point, point + 1]))
 
 
 def _as_number(value: object) -> float:
