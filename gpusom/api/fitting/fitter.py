@@ -46,12 +46,14 @@ class Fit:
     result: Result  # of those runs
     finalists: pd.DataFrame  # the best trials, in the order of their `fresh_loss`
     trials: pd.DataFrame  # a row for each: its values, its loss or why it failed, and its measures' means
+    goal: str  # what was sought, such as "lowest loss" or "highest coherence"
     folder: Path | None = None
 
     def __repr__(self) -> str:
         best = " ".join(f"{key}={show(value)}" for key, value in self.best.items())
         runs = len(self.result.runs)
-        return f"Best of {len(self.trials):,} trials: {best}\nOn {runs:,} fresh runs it scores {self.loss:.4g}."
+        found = f"Best of {len(self.trials):,} trials, for the {self.goal}: {best}"
+        return f"{found}\nOn {runs:,} fresh runs it scores {self.loss:.4g}."
 
 
 class Fitter:
@@ -84,7 +86,8 @@ class Fitter:
         repetitions = self._base.repetitions
         maps = KeptMaps(min(KEPT_BYTES, host_room(self._base).size // 8))
         with journal.claimed(self._identity(), self._typical, self._inputs) if journal else nullcontext():
-            log.info("Fit: %d trials of %d runs, in rounds of %d.", strategy.trials, repetitions, strategy.round_size)
+            sizes = (strategy.trials, repetitions, strategy.round_size)
+            log.info("Fit: %d trials of %d runs, in rounds of %d, for the %s.", *sizes, self._goal())
             with maps.in_use(), tqdm(total=strategy.trials, disable=not progress, unit=" trials", leave=False) as bar:
                 self._check_stored_losses()
                 for number, first in enumerate(range(0, strategy.trials, strategy.round_size)):
@@ -183,7 +186,13 @@ class Fitter:
         (score,) = scores_in(result, self._loss)
         if score.failure:
             log.warning("The best settings did not hold on fresh runs: %s.", score.failure)
-        return Fit(best, self._point(best), score.loss, result, finalists, trials, folder)
+        return Fit(best, self._point(best), score.loss, result, finalists, trials, self._goal(), folder)
+
+    def _goal(self) -> str:
+        end = "lowest" if self._strategy.sign > 0 else "highest"
+        if self._measure and self._strategy.target is not None:
+            return f"{end} distance of {self._measure} from {show(self._strategy.target)}"
+        return f"{end} {self._measure or 'loss'}"
 
     def _table(self) -> pd.DataFrame:
         rows = []
