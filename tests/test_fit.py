@@ -298,10 +298,9 @@ def test_a_missing_or_old_optuna_is_named(version, monkeypatch):
 
 def test_trials_that_only_end_alike_are_all_finalists():
     space = {"population.size": [2, 3, 4]}
-    easy = BASE.replace({"game.rule": "minimal", "stimuli.topics": 8, "games": 3000})
+    easy = BASE.replace({"game.rule": "minimal", "stimuli.topics": 8, "games": 3000, "measures.times": 100})
     found = fit(space, experiment=easy, direction="maximize", sampler="random", trials=20, finalists=3)
-    tied = found.trials.query("loss == 1")["game.beta"].unique()
-    assert len(tied) >= 3 and (found.finalists["loss"] == 1).all() and found.finalists["game.beta"].nunique() == 3
+    assert (found.trials["loss"] == 1).all() and sorted(found.finalists["population.size"]) == [2, 3, 4]
 
 
 def test_a_fit_says_which_way_it_went():
