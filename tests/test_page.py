@@ -394,3 +394,11 @@ def test_a_mean_of_some_runs_says_so(open_report, tmp_path, only_the_page):
     report.page.mouse.click(*report.centre_of("#final-chart .point", 0))
     report.page.wait_for_selector("#readout")
     assert report.text("#readout").endswith(some)
+
+
+def test_an_axis_has_its_title_below_its_names(open_report, tmp_path, only_the_page):
+    labels = [{"site": site, "side": side} for site in ("<b>bold</b>", *"abcdefghijklm") for side in ("north", "south")]
+    execute(Plan.of([small({"games": 10, "out": str(tmp_path)})] * len(labels), labels, Study()))
+    report = open_report(tmp_path)
+    title, name = (report.page.locator(f"#final-chart .{each}").first.bounding_box() for each in ("xtitle", "xtick"))
+    assert title["y"] > name["y"] + name["height"] / 2
