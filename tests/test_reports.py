@@ -3,6 +3,7 @@
 import base64
 import io
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -141,7 +142,7 @@ def test_a_label_is_never_averaged(tmp_path, capsys):
     assert label not in str(tensorboard(tmp_path).Runs())
     assert capsys.readouterr().out.splitlines()[1].endswith(f" {commonest[0]}")
     (packed,) = (each["means"] for each in data_of(result)["measures"] if each["name"] == label)
-    assert np.frombuffer(base64.b64decode(packed)).tolist() == commonest
+    assert np.frombuffer(zlib.decompress(base64.b64decode(packed))).tolist() == commonest
 
     as_once_stored = result.summary.assign(**{label + end: 70.2 for end in ("", "_low", "_high", "_sd")})
     as_once_stored.to_parquet(tmp_path / "summary.parquet")
