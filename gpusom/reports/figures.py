@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from gpusom.reports import charts, heat, views
 from gpusom.reports.nodes import maps_figure, with_hex_colours
 from gpusom.reports.tables import published, runs_left_out, shown_measures
 from gpusom.reports.tiles import tiles_figure
+from gpusom.sweeps.pictures import MOST_POINTS
 from gpusom.sweeps.result import Result
 
 MOST_SCATTERED_KEYS = 12
+CHART_ENDINGS = ("", "_scatter", "_heat", "_final")  # of the names that `_charts` gives
 
 
 class Exhibit(NamedTuple):
@@ -32,7 +35,7 @@ def exhibits(result: Result, most_numbers: int = heat.MOST_NUMBERS) -> Iterator[
         for measure in (name for name in shown_measures(result) if name not in LABELS):
             for name, figure in _charts(result, summary, measure, most_numbers):
                 note_runs_left_out(figure, result, summary, [measure])
-                yield Exhibit(re.sub(r"\W", "_", f"{case} {name}".strip()), None, figure)
+                yield Exhibit(_name_in(case, name), None, figure)
     if len(result.maps) > 2:
         yield Exhibit("maps", None, maps_figure(with_hex_colours(result.maps), lattice_of(plan.base.map)))
     for point in result.pictures["point"].unique() if len(result.pictures) else ():
@@ -48,6 +51,18 @@ def note_runs_left_out(figure: Figure, result: Result, summary: pd.DataFrame, me
     if count := np.count_nonzero(points):
         note = f"At {count:,} of {len(summary):,} points, some runs have no final value and are left out of the mean."
         figure.supxlabel(note, size=9, color="0.35")
+
+
+def possible_names(result: Result) -> list[str]:
+    """Any that `exhibits` gives for these measures, or gave while the sweep had fewer points."""
+    cases = ["", *map(str, result.summary["case"].unique() if "case" in result.summary else ())]
+    endings = product(cases, shown_measures(result), CHART_ENDINGS)
+    names = [_name_in(case, measure + ending) for case, measure, ending in endings]
+    return [*names, "maps", *(f"learnt_{point}" for point in range(MOST_POINTS))]
+
+
+def _name_in(case: str, name: str) -> str:
+    return re.sub(r"\W", "_", f"{case} {name}".strip())
 
 
 def curves_suit(result: Result, summary: pd.DataFrame, measure: str) -> bool:

@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from gpusom.errors import GpusomError
 from gpusom.io import files
 from gpusom.reports import heat, tables, tensorboard
-from gpusom.reports.figures import exhibits
+from gpusom.reports.figures import exhibits, possible_names
 from gpusom.reports.page_data import data_of
 from gpusom.reports.run_plots import RUN_PLOTS, drawn
 from gpusom.reports.style import as_file, as_png
@@ -52,6 +52,9 @@ def write_report(result: Result, out: Path, measures: Sequence[str] = (), format
         if (path := out / "figures" / RUN_PLOTS[name].file).exists():
             figures.append((RUN_PLOTS[name].caption, path.suffix[1:], base64.b64encode(path.read_bytes()).decode()))
             written += [path.name, *_convert_run_plot(name, result, out, formats if path.suffix == ".png" else ())]
+    ours = {f"{name}.{kind}" for name in possible_names(result) for kind in ("png", *formats)}
+    for stale in ours.difference(written):  # a sweep that has grown may get other kinds of chart
+        (out / "figures" / stale).unlink(missing_ok=True)
     if plan.study.rank and len(result.summary):
         write_csv(out / "ranking.csv", tables.ranking(result))
     tensorboard.write_overview(out, plan, result.summary, result.curves, images)
