@@ -11,7 +11,8 @@ import torch
 from gpusom.agents.lexicon.spelling import spell
 from gpusom.agents.population.start import speller
 from gpusom.errors import GpusomError
-from gpusom.games.game import Picture
+from gpusom.games.game import Game, Picture
+from gpusom.settings import Map
 from gpusom.simulation.simulation import Simulation
 from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.part import map_snapshot
@@ -29,15 +30,18 @@ Columns = dict[str, Any]  # a list for each, or one value for all rows
 def pictures_of(simulation: Simulation, points: torch.Tensor) -> dict[int, Columns]:
     """Of the first runs of the plan's first points, by their numbers. `points` [run] gives those."""
     game = simulation.games.game
+    firsts = _first_runs(simulation, points, most_pictured(game, simulation.runs.points[0].map))
     if game.picture:
         agents = min(MOST_AGENTS, simulation.lexicon.agents)
-        firsts = _first_runs(simulation, points, MOST_POINTS)
         return {point: _columns(game.picture(simulation, run, agents)) for point, run in firsts.items()}
-    if game.concepts:
-        lattice = simulation.runs.points[0].map
-        most = _most_mapped(2 * lattice.rows * lattice.cols)
-        return {point: _map_columns(simulation, run) for point, run in _first_runs(simulation, points, most).items()}
-    return {}
+    return {point: _map_columns(simulation, run) for point, run in firsts.items()}
+
+
+def most_pictured(game: Game, lattice: Map) -> int:
+    """A point with this game and map has a picture if its number is below that."""
+    if game.picture:
+        return MOST_POINTS
+    return _most_mapped(2 * lattice.rows * lattice.cols) if game.concepts else 0
 
 
 def picture_tables(pictures: Mapping[int, Columns]) -> dict[str, pd.DataFrame]:
