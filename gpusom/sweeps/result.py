@@ -93,7 +93,7 @@ class Result:
     @cached_property
     def run_curves(self) -> pd.DataFrame:
         """With `measures.per_run=true`: a row per point, repetition and game. It is read when first asked for."""
-        return read_run_curves(self.spool or self.folder, self.plan, self.failures)
+        return read_run_curves(self.spool or self.folder, self.plan, self.record, self.failures)
 
     @property
     def measures(self) -> list[str]:

@@ -19,6 +19,7 @@ from gpusom.settings.plan import Plan
 from gpusom.sweeps.collector import Collector
 from gpusom.sweeps.order import Order
 from gpusom.sweeps.part import Part
+from gpusom.sweeps.stages import earlier_stages
 
 FILE = "run_curves.parquet"
 KEYS = ("point", "repetition", "game")
@@ -52,7 +53,7 @@ class RunCurveWriter(ExitStack):
     def add_earlier(self, path: Path) -> None:
         """The table of an earlier stage, which numbered the points in its own way."""
         with files.reading(path), pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as table:
-            numbers = self._order.points_of_stage(int(table.schema_arrow.metadata[b"stage"]))
+            numbers = self._order.points_of_stage(_stage_of(table.schema_arrow))
             for group in range(table.num_row_groups):
                 columns = table.read_row_group(group).to_pandas()
                 starts = np.unique(columns["point"], return_index=True)[1]
@@ -120,7 +121,9 @@ class Spool:
         return Spool, (self.content(),)
 
 
-def read_run_curves(source: Spool | Path | None, plan: Plan, failures: Mapping[int, str]) -> pd.DataFrame:
+def read_run_curves(
+    source: Spool | Path | None, plan: Plan, record: Mapping[str, Any], failures: Mapping[int, str]
+) -> pd.DataFrame:
     """From a spool or an output folder."""
     if source is None or not plan.base.measures.per_run:
         raise GpusomError("this result has no curves of single runs: run it with measures.per_run=true")
@@ -129,6 +132,11 @@ def read_run_curves(source: Spool | Path | None, plan: Plan, failures: Mapping[i
     with files.reading(source / FILE):
         table = pd.read_parquet(source / FILE, page_checksum_verification=True)
         rows = {k: point.repetitions * len(times_of(point)) for k, point in enumerate(plan.points) if k not in failures}
-        if table["point"].value_counts().to_dict() != rows:
+        stage = _stage_of(pq.read_schema(source / FILE))
+        if stage != len(earlier_stages(record)) or table["point"].value_counts().to_dict() != rows:
             raise GpusomError("it has other runs than this result; if the sweep has grown, load it again")
     return table
+
+
+def _stage_of(schema: pa.Schema) -> int:
+    return int(schema.metadata[b"stage"])
