@@ -82,6 +82,17 @@ GROWTHS = {
     ],
     "rows": [({}, rows(0.2, 0.1, 0.2)), ({"repetitions": 3}, rows(0.3, 0.2, 0.1, 0.1, 0.2, 0.2))],
     "swept repetitions": [({}, {"grid": {"repetitions": [1, 3]}}), ({}, {"grid": {"repetitions": [2, 1, 3, 4]}})],
+    "another order": [
+        ({}, {"grid": GRID}),
+        ({}, {"grid": {"game.radius": [2, 1], "population.size": [4, 3]}}),
+        ({"repetitions": 3}, {"grid": {"population.size": [3, 2, 4], "game.radius": [2, 0, 1]}}),
+    ],
+    "rows in another order": [({}, rows(0.1, 0.2, 0.3, 0.2, 0.4)), ({}, rows(0.4, 0.2, 0.5, 0.3, 0.2, 0.1))],
+    "measures in another order": [
+        ({"measures.curves": []}, {"grid": {"task": ["game", "interval"]}}),
+        ({"measures.curves": []}, {"grid": {"task": ["interval", "game"]}}),
+    ],
+    "a key with one value": [({}, {"grid": GRID}), ({}, {"grid": GRID | {"games": [300]}})],
     "other measures": [
         ({"measures.curves": []}, {"grid": {"task": ["game"]}}),
         ({"measures.curves": []}, {"grid": {"task": ["interval", "game"]}}),
@@ -111,21 +122,36 @@ def assert_same_state(one, other):
     assert torch.equal(one.advance(50).lexicon.entries(), other.advance(50).lexicon.entries())
 
 
-def test_states_of_all_stages_are_joined(tmp_path):
-    for changes, points in GROWTHS["rows"]:
+@pytest.mark.parametrize("name", ["rows", "rows in another order"])
+def test_states_of_all_stages_are_joined(name, tmp_path):
+    for changes, points in GROWTHS[name]:
         result = gpusom.sweep(small({"save_state": True, "repetitions": 2} | changes), out=tmp_path, **points)
     for number, point in enumerate(result.plan.points):
         assert_same_state(result.simulation(number, "cpu"), gpusom.Simulation(point).advance())
 
 
-def test_an_unfinished_sweep_grows_and_keeps_its_checkpoint(tmp_path, monkeypatch):
+def test_run_curves_are_not_read_under_the_numbers_of_another_order(tmp_path):
+    earlier = gpusom.sweep(small(KEPT), {"game.radius": [0, 1]}, out=tmp_path)
+    gpusom.sweep(small(KEPT), {"game.radius": [1, 0]}, out=tmp_path)
+    with pytest.raises(GpusomError, match="load it again"):
+        _ = earlier.run_curves
+
+
+def test_a_design_keeps_each_row_that_it_had_twice(tmp_path):
+    gpusom.sweep(small(), out=tmp_path, **rows(0.1, 0.1))
+    with pytest.raises(GpusomError, match="more often"):
+        gpusom.sweep(small(), out=tmp_path, **rows(0.1, 0.2, 0.3))
+
+
+@pytest.mark.parametrize("grid", [LARGER, {key: values[::-1] for key, values in GRID.items()}])
+def test_an_unfinished_sweep_grows_and_keeps_its_checkpoint(grid, tmp_path, monkeypatch):
     experiment = small(KEPT | {"checkpoint_seconds": 0})
     starts = interrupt_chunk(6, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         gpusom.sweep(experiment, GRID, out=tmp_path)
-    grown = gpusom.sweep(experiment.replace({"repetitions": 3}), LARGER, out=tmp_path)
+    grown = gpusom.sweep(experiment.replace({"repetitions": 3}), grid, out=tmp_path)
     assert starts[5:7] == [200, 200]
-    assert_same(grown, gpusom.sweep(experiment.replace({"repetitions": 3}), LARGER))
+    assert_same(grown, gpusom.sweep(experiment.replace({"repetitions": 3}), grid))
 
 
 def test_shards_share_the_new_runs(tmp_path, played):
@@ -223,13 +249,11 @@ def test_runs_whose_record_is_gone_are_played_again(lost, tmp_path):
         ({"games": 400}, LARGER, "games: its point 0"),
         ({"first_repetition": 2}, GRID, "first_repetition"),
         ({"measures.per_run": False}, LARGER, r"measures\.per_run"),
-        ({}, LARGER | {"game.radius": [2, 1]}, "the order of its points"),
         (
             {},
             [{"population.size": [3], "game.radius": [1, 2, 3]}, {"population.size": [4]}],
             "its points: this one lacks its point 3",
         ),
-        ({}, GRID | {"games": [300]}, "its swept keys"),
     ],
 )
 def test_a_smaller_or_other_sweep_is_refused_by_its_difference(changes, grid, difference, tmp_path):
@@ -260,6 +284,8 @@ def test_a_result_of_0_1_0_gains_points_and_plays_again_only_to_gain_repetitions
     steps = [
         (base, [*values, 3], 1),
         (base, [4, *values, 3], 1),
+        (base, [*values[::-1], 3, 4], 0),
+        (base, [*values, 3, 4], 0),
         (base.replace({"repetitions": 3}), [4, *values, 3], 4),
     ]
     for experiment, values, points_played in steps:

@@ -25,7 +25,7 @@ from gpusom.simulation.validation import check_inputs, own_shaping, warnings_for
 from gpusom.sweeps import sizing
 from gpusom.sweeps.audit import check_unfinished
 from gpusom.sweeps.folder import Folder
-from gpusom.sweeps.growth import prepare_sums
+from gpusom.sweeps.growth import picture_moved_points, prepare_sums
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.result import Result
 from gpusom.sweeps.traces import check_traces
@@ -77,6 +77,7 @@ def execute(
         doer = Worker(order, engine, folder, watch=_watcher(inputs, folder, 0)) if engine else launch
         with Gatherer(order, folder, progress) as gatherer:
             _complete(gatherer, doer, allowed)
+            picture_moved_points(gatherer.collector, engine)
             result = gatherer.result(record)
         for key in result.idle_keys():
             log.warning("Sweeping %s changed no result. It may not apply under these settings.", key)

@@ -18,6 +18,7 @@ from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
 from gpusom.settings.experiment import EXECUTION
 from gpusom.settings.plan import Plan
+from gpusom.settings.runs import Runs
 from gpusom.simulation.inputs import Inputs, readings_of, with_paths
 from gpusom.simulation.state import is_unplayed, load_state
 from gpusom.sweeps import sizing
@@ -91,10 +92,8 @@ def check_unfinished(folder: Folder, order: Order, inputs: Inputs) -> None:
             found = snapshot.runs
             wanted = order.runs(span)
             if not (
-                torch.equal(found.point, wanted.point)
-                and torch.equal(found.repetition, wanted.repetition)
-                and [content_of(point, inputs) for point in found.points]
-                == [content_of(point, inputs) for point in wanted.points]
+                torch.equal(found.repetition, wanted.repetition)
+                and _contents(found, inputs) == _contents(wanted, inputs)
                 and snapshot.played <= wanted.points[0].games
             ):
                 raise GpusomError("it holds other runs than its name says")
@@ -111,6 +110,12 @@ def content_of(point: Experiment, inputs: Inputs) -> Experiment:
     return with_paths([point], paths)[0].replace(
         {key: point.specs()[key].default for key in (*EXECUTION, "repetitions")}
     )
+
+
+def _contents(runs: Runs, inputs: Inputs) -> list[Experiment]:
+    """[run]. The points of a batch are numbered in the plan's order, which may have changed."""
+    contents = [content_of(point, inputs) for point in runs.points]
+    return [contents[point] for point in runs.point.tolist()]
 
 
 def check_tables(tables: Mapping[str, pd.DataFrame], plan: Plan, failures: Mapping[int, str]) -> None:

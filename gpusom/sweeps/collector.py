@@ -1,6 +1,6 @@
 """Gather parts into tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from gpusom.measures.success import times_of
 from gpusom.settings import Experiment
 from gpusom.stimuli import stimulus_set_of
 from gpusom.sweeps.order import Order
-from gpusom.sweeps.part import Part
+from gpusom.sweeps.part import Measured, Part
 from gpusom.sweeps.pictures import Columns, picture_tables
 
 # These start the names of a part's sums, which are [cell, 3].
@@ -84,13 +84,14 @@ class Collector:
         self._lengths = np.array([len(times_of(point)) for point in self.plan.points])
         # A cell is a point at a time. They lie in the order of the points' ids, so growth adds them at the end.
         self._first_cell = np.cumsum([0, *self._lengths[order.numbers]])[order.ids]
+        self._measured: list[Measured] = []
         self._ranks: dict[str, tuple[int, int]] = {}
         self._labels = pd.DataFrame({"point": range(len(self.plan.points)), **self.plan.swept})
         self._rows: list[pd.DataFrame] = []
         self._finals: dict[str, Moments] = {}
         self._curves: dict[str, Moments] = {}
-        self._map_snapshot: Mapping[str, Any] = {}
-        self._pictures: dict[int, Columns] = {}
+        self.map_snapshot: Mapping[str, Any] = {}
+        self.pictures: dict[int, Columns] = {}
 
     def add(self, part: Part) -> list[int]:
         """Returns the points that this part completes. Runs that an earlier part held are passed over."""
@@ -99,11 +100,11 @@ class Collector:
             return []
         point, repetition = (t.numpy() for t in self.order.locate(part.span[fresh]))
         self.reached = part.span.stop
-        if self.order.first_run in part.span:
-            self._map_snapshot = self._map_snapshot or part.map_snapshot
-        for name, rank in (part.ranks or ranks_of(int(point.min()), part.finals, part.curves)).items():
-            self._ranks[name] = min(rank, self._ranks.get(name, rank))
-        self._pictures |= part.pictures
+        if part.snapshot_run == self.order.first_run:
+            self.map_snapshot = self.map_snapshot or part.map_snapshot
+        for measured in part.measured or [Measured(part.span.start, part.span.stop, [*part.finals], [*part.curves])]:
+            self._rank(measured)
+        self.pictures |= part.pictures
         self.failures |= part.failures
         finals = {name: values[fresh].numpy() for name, values in part.finals.items()}
         self._rows.append(pd.DataFrame({"point": point, "repetition": repetition, **finals}))
@@ -117,13 +118,29 @@ class Collector:
         np.subtract.at(self._waiting, point, 1)
         return [k for k in np.unique(point).tolist() if self._waiting[k] == 0 and k not in self.failures]
 
+    def _rank(self, measured: Measured) -> None:
+        """Columns are ordered by the first point that has the measure, whenever it was played, and by its place."""
+        self._measured.append(measured)
+        point = int(self.order.locate(range(measured.start, measured.stop))[0].min())
+        names = [*(f"final.{name}" for name in measured.finals), *(f"curve.{name}" for name in measured.curves)]
+        for place, name in enumerate(names):
+            self._ranks[name] = min((point, place), self._ranks.get(name, (point, place)))
+
     def as_part(self) -> Part:
         """All that was added. Another collector that starts with it goes on to the same bits."""
         rows = pd.concat(self._rows)
         finals = {name: torch.tensor(rows[name].to_numpy()) for name in self.final_names}
         sums = {key: values for name in self.curve_names for key, values in self._curves[name].to_sums(name).items()}
-        span = range(self.reached)
-        return Part(span, finals, {}, dict(self._map_snapshot), self.failures, self._pictures, sums, self._ranks)
+        return Part(
+            range(self.reached),
+            finals,
+            map_snapshot=dict(self.map_snapshot),
+            failures=self.failures,
+            pictures=self.pictures,
+            sums=sums,
+            measured=self._measured,
+            snapshot_run=self.order.first_run,
+        )
 
     @property
     def final_names(self) -> list[str]:
@@ -155,20 +172,14 @@ class Collector:
         runs = self._labelled(
             rows["point"].to_numpy(), {name: rows[name].to_numpy() for name in ("repetition", *self.final_names)}
         )
-        maps = maps_table(self._map_snapshot, self.plan.base) if self.earlier_maps is None else self.earlier_maps
-        pictures = picture_tables({point: columns for point, columns in self._pictures.items() if point in points})
+        maps = maps_table(self.map_snapshot, self.plan.base) if self.earlier_maps is None else self.earlier_maps
+        pictures = picture_tables({point: columns for point, columns in self.pictures.items() if point in points})
         measured = {"runs": runs, "curves": self.curves(points), "summary": self.summary(points)}
         return measured | {"maps": maps} | pictures
 
     def _labelled(self, point: np.ndarray, columns: Mapping[Any, np.ndarray]) -> pd.DataFrame:
         labels = self._labels.take(point).reset_index(drop=True)
         return pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
-
-
-def ranks_of(point: int, finals: Iterable[str], curves: Iterable[str]) -> dict[str, tuple[int, int]]:
-    """Columns are ordered by the first point that has the measure, whenever it was played, and by its place there."""
-    names = [*(f"final.{name}" for name in finals), *(f"curve.{name}" for name in curves)]
-    return {name: (point, place) for place, name in enumerate(names)}
 
 
 def maps_table(map_snapshot: Mapping[str, Any], point: Experiment) -> pd.DataFrame:

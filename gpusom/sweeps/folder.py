@@ -161,7 +161,7 @@ class Folder:
             raise GpusomError(
                 f"out={self.path} holds another experiment, which differs in {difference}{advice}"
             ) from None
-        is_stored = plan.runs == old_plan.runs
+        is_stored = len(stages) == len(earlier_stages(old_record))
         if not (self.finished and is_stored) and (change := change_since(old_record["revision"], old_plan.points)):
             raise GpusomError(
                 f"out={self.path} cannot go on under this release, which gives other results: {change}. "

@@ -7,13 +7,20 @@ import pandas as pd
 import torch
 
 from gpusom.errors import GpusomError
+from gpusom.games.catalogue import game_of
+from gpusom.kernels import cap
+from gpusom.kernels.engine import Engine
+from gpusom.settings import Experiment
 from gpusom.settings.revisions import FIRST_REVISION
-from gpusom.sweeps import run_curves
+from gpusom.settings.runs import Runs
+from gpusom.simulation.simulation import Simulation, cap_of
+from gpusom.simulation.workload import engine_for
+from gpusom.sweeps import pictures, run_curves
 from gpusom.sweeps.audit import load_sums
-from gpusom.sweeps.collector import FIXED, Collector, ranks_of
+from gpusom.sweeps.collector import FIXED, Collector
 from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
-from gpusom.sweeps.part import Part
+from gpusom.sweeps.part import Measured, Part, map_snapshot
 from gpusom.sweeps.result import Result, read_table
 from gpusom.sweeps.stages import earlier_stages
 
@@ -36,9 +43,27 @@ def prepare_sums(folder: Folder, order: Order) -> None:
 
 def keep_earlier_maps(collector: Collector, folder: Folder, sums: Part) -> None:
     """Sums that were made from tables have no weights, and the first point's table is still the right one."""
-    if not sums.map_snapshot and collector.order.first_run == 0 and (folder.path / "maps.parquet").exists():
+    order = collector.order
+    has_kept_place = order.first_run == 0 and 0 not in order.moved_up()
+    if not sums.map_snapshot and has_kept_place and (folder.path / "maps.parquet").exists():
         collector.earlier_maps = read_table(folder.path / "maps.parquet")
         collector.earlier_maps.attrs = {}
+
+
+def picture_moved_points(collector: Collector, engine: Engine | None) -> None:
+    """Only the first points' maps and pictures are kept. One that has moved among them plays its first run again."""
+    for number in collector.order.moved_up().tolist():
+        point = collector.plan.points[number]
+        if number in collector.failures:
+            continue
+        game = game_of(point)
+        lacks_picture = number < pictures.most_pictured(game, point.map) and number not in collector.pictures
+        lacks_maps = number == 0 and game.concepts and not collector.map_snapshot
+        if lacks_picture or lacks_maps:
+            simulation = _first_run(point, engine)
+            collector.pictures |= pictures.pictures_of(simulation, torch.tensor([number]))
+            if lacks_maps:
+                collector.map_snapshot = map_snapshot(simulation)
 
 
 def refuse_to_lose_points(folder: Folder, collector: Collector) -> None:
@@ -53,6 +78,14 @@ def refuse_to_lose_points(folder: Folder, collector: Collector) -> None:
             f"point {lost[0]} ({order.plan.label(lost[0])}) failed, so {folder.path} keeps its earlier tables: "
             f"{collector.failures[lost[0]]}"
         )
+
+
+def _first_run(point: Experiment, engine: Engine | None) -> Simulation:
+    """A command that launches shards has no engine, and may lack their device."""
+    runs = Runs.of(point)[:1]
+    engine = engine or engine_for(runs, "auto", "auto")
+    with cap.capped(cap_of(point, engine.device.type == "cuda")):
+        return Simulation(runs, engine=engine).advance()
 
 
 def _has_first_parts(folder: Folder, order: Order) -> bool:
@@ -80,4 +113,4 @@ def _sums_from_tables(earlier: Result, order: Order) -> Part:
     curves = earlier.curves
     names = [name for name in earlier.measures if f"{name}_low" in curves]
     sums = {FIXED + name: torch.tensor(curves[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)) for name in names}
-    return Part(span, finals, sums=sums, ranks=ranks_of(int(point[0]), finals, names))
+    return Part(span, finals, sums=sums, measured=[Measured(span.start, span.stop, list(finals), names)])

@@ -35,16 +35,18 @@ class Order:
         self.stages: list[range] = []
         self._blocks: list[Block] = []
         self._starts = [0]  # of the blocks
-        stages = [*earlier, Stage([point.repetitions for point in plan.points], list(shaping))]
-        before = [0] * len(plan.points)
+        stages = [*earlier, Stage.of(plan, shaping)]
+        self._numberings = [np.array(stage.points) for stage in stages]
+        before: dict[int, int] = {}
         for stage in stages:
             self._add_stage(stage, before)
-            before = stage.repetitions
-        self._joined = np.argmax([np.greater(stage.repetitions, 0) for stage in stages], axis=0)  # [point]: in which
+            before |= zip(stage.points, stage.repetitions, strict=True)
         # Growth can change a point's number. Its id, under which it is stored, is its turn in joining the sweep.
-        self.numbers = np.argsort(self._joined, kind="stable")  # [id]
+        self.numbers = np.array(list(before))  # [id]
         self.ids = np.argsort(self.numbers)  # [point]
-        self.first_run = self.stages[self._joined[0]].start  # the place of the first point's first run
+        # The place of the first point's first run.
+        block = next(k for k, block in enumerate(self._blocks) if 0 in block.points)
+        self.first_run = self._starts[block] + self._blocks[block].points.index(0)
 
     @classmethod
     def of(cls, plan: Plan, record: Mapping[str, Any]) -> Self:
@@ -54,11 +56,12 @@ class Order:
     def has_grown(self) -> bool:
         return len(self.stages) > 1
 
-    def _add_stage(self, stage: Stage, before: Sequence[int]) -> None:
+    def _add_stage(self, stage: Stage, before: Mapping[int, int]) -> None:
         shapes: dict[Hashable, dict[tuple[Hashable, range], list[int]]] = defaultdict(lambda: defaultdict(list))
-        for number, point in enumerate(self.plan.points):
+        for number, count in zip(stage.points, stage.repetitions, strict=True):
+            point = self.plan.points[number]
             first = point.first_repetition
-            if added := range(first + before[number], first + stage.repetitions[number]):
+            if added := range(first + before.get(number, 0), first + count):
                 shape = shape_key(point), tuple(map(point.game.own.get, stage.shaping))
                 shapes[shape][map_key(point), added].append(number)
         stage_start = self._starts[-1]
@@ -72,7 +75,11 @@ class Order:
 
     def points_of_stage(self, stage: int) -> np.ndarray:
         """[point as it was numbered then]: its number now."""
-        return np.flatnonzero(self._joined <= stage)
+        return self._numberings[stage]
+
+    def moved_up(self) -> np.ndarray:
+        """The points that once had a higher number."""
+        return np.unique(np.concatenate([points[points < np.arange(len(points))] for points in self._numberings]))
 
     def locate(self, span: range) -> tuple[torch.Tensor, torch.Tensor]:
         """[run]: the number of each run's point in the plan, and its repetition."""

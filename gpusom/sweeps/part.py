@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,17 +14,27 @@ from gpusom.stimuli import stimulus_set_of
 MAP_SNAPSHOT = "portrait"  # its name in stored parts
 
 
+class Measured(NamedTuple):
+    """The measures that the runs from `start` to `stop` gave, in their order."""
+
+    start: int
+    stop: int
+    finals: list[str]
+    curves: list[str]
+
+
 @dataclass
 class Part:
     span: range
     finals: dict[str, torch.Tensor] = field(default_factory=dict)  # [run] each
     curves: dict[str, torch.Tensor] = field(default_factory=dict)  # [run, time] each
-    map_snapshot: dict[str, torch.Tensor] = field(default_factory=dict)  # of the plan's first run
+    map_snapshot: dict[str, torch.Tensor] = field(default_factory=dict)  # of the run at `snapshot_run`
     failures: dict[int, str] = field(default_factory=dict)  # by the number of the point
     pictures: dict[int, dict[str, Any]] = field(default_factory=dict)  # likewise, as `pictures_of` gives them
-    # A part that `Collector.as_part` made has these two in place of curves.
+    # A part that `Collector.as_part` made has the next two in place of curves.
     sums: dict[str, torch.Tensor] = field(default_factory=dict)  # [cell, ...] each, with the points in the order of ids
-    ranks: dict[str, tuple[int, int]] = field(default_factory=dict)  # as `ranks_of` gives them
+    measured: list[Measured] = field(default_factory=list)
+    snapshot_run: int = 0  # the place of what was the plan's first run at the time
 
     def record(self, places: torch.Tensor, finals: dict[str, torch.Tensor], curves: dict[str, torch.Tensor]) -> None:
         """Take these results as those of the runs at these places in the span."""
@@ -42,7 +52,8 @@ class Part:
             "span": [self.span.start, self.span.stop],
             "failures": list(stored.failures.items()),
             "pictures": list(stored.pictures.items()),
-            "ranks": stored.ranks,
+            "measured": self.measured,
+            "snapshot_run": self.snapshot_run,
             "names": list(tensors),
         }
         files.save_tensors(path, "part", tensors, notes)
@@ -52,7 +63,8 @@ class Part:
         """`numbers` [id] are those that the points have now."""
         tensors, notes = files.load_tensors(path, "part")
         part = cls(range(*notes["span"]), failures=dict(notes["failures"]), pictures=dict(notes.get("pictures", ())))
-        part.ranks = notes.get("ranks", {})
+        part.measured = [Measured(*each) for each in notes.get("measured", ())]
+        part.snapshot_run = notes.get("snapshot_run", 0)
         for key in notes["names"]:
             group, _, name = key.partition(".")
             part._groups()[group][name] = tensors[key]
@@ -66,7 +78,6 @@ class Part:
             self,
             failures={int(new[point]): cause for point, cause in self.failures.items()},
             pictures={int(new[point]): picture for point, picture in self.pictures.items()},
-            ranks={name: (int(new[point]), place) for name, (point, place) in self.ranks.items()},
         )
 
 

@@ -1,8 +1,9 @@
-"""A sweep grows in stages, each of which adds points or repetitions to the one before."""
+"""A sweep grows in stages. Each adds points or repetitions to the one before, or puts them in another order."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,8 +18,13 @@ _definition: Callable[[Experiment], Hashable] = attrgetter(*DEFINING)
 
 
 class Stage(NamedTuple):
-    repetitions: list[int]  # [point] of the latest plan: how many it had by then; 0 if it came later
+    points: list[int]  # [point as it was numbered then]: its number in the latest plan
+    repetitions: list[int]  # [point as it was numbered then]
     shaping: list[str]  # the settings under `game.own` that sized arrays
+
+    @classmethod
+    def of(cls, plan: Plan, shaping: Sequence[str]) -> Self:
+        return cls(list(range(len(plan.points))), [point.repetitions for point in plan.points], list(shaping))
 
 
 class NotGrowth(GpusomError):
@@ -30,39 +36,45 @@ def earlier_stages(record: Mapping[str, Any]) -> list[Stage]:
 
 
 def check_stages(stages: Sequence[Stage], plan: Plan) -> None:
-    counts = [[0] * len(plan.points), *(stage.repetitions for stage in stages), [p.repetitions for p in plan.points]]
-    added = np.diff(counts, axis=0)
-    if added.dtype.kind != "i" or added.min() < 0 or not added.any(axis=1).all():
-        raise GpusomError("each of record.stages must add runs to the one before")
+    before = np.zeros(len(plan.points), np.int64)
+    for stage in (*stages, Stage.of(plan, ())):
+        counts = np.zeros_like(before)
+        counts[stage.points] = stage.repetitions
+        is_sound = sorted(stage.points) == np.flatnonzero(counts).tolist() and (counts >= before).all()
+        if not is_sound or counts[stage.points].tolist() != stage.repetitions:
+            raise GpusomError("each of record.stages must keep the runs of the one before")
+        before = counts
 
 
 def stages_before(new: Plan, old: Plan, old_record: Mapping[str, Any]) -> list[Stage]:
-    """Those of a folder that holds `old`, once it holds `new`. Any plan but the same or a larger one is refused."""
+    """Those of a folder that holds `old`, once it holds `new`. A plan that lacks any run of `old` is refused."""
     stages = earlier_stages(old_record)
-    if not (difference := _first_difference(old, new)):
+    if _identity(old) == _identity(new):
         return stages
     places = _places(old, new)
-    if new.runs == old.runs:
-        raise NotGrowth(difference)
-    stages.append(Stage([point.repetitions for point in old.points], list(old_record.get("shaping", ()))))
-    counts = np.zeros((len(stages), len(new.points)), np.int64)
-    counts[:, places] = [stage.repetitions for stage in stages]
-    return [Stage(row, stage.shaping) for row, stage in zip(counts.tolist(), stages, strict=True)]
+    stages.append(Stage.of(old, old_record.get("shaping", ())))
+    return [stage._replace(points=[places[point] for point in stage.points]) for stage in stages]
 
 
-def _places(old: Plan, new: Plan) -> list[int]:
-    """The new number of each old point. They must keep their order, and at least their repetitions."""
-    places = []
-    candidates = enumerate(new.points)
-    for number, point in enumerate(old.points):
-        wanted = _definition(point)
-        for place, other in candidates:
-            if other.repetitions >= point.repetitions and _definition(other) == wanted:
-                places.append(place)
-                break
-        else:
+def _places(old: Plan, new: Plan) -> dict[int, int]:
+    """The new number of each old point. Of several equal points, it takes the first that gains the fewest runs."""
+    free = defaultdict(list)
+    for place in reversed(_by_repetitions(new)):
+        free[_definition(new.points[place])].append(place)
+    places = {}
+    for number in _by_repetitions(old):
+        point = old.points[number]
+        same = free[_definition(point)]
+        while same and new.points[same[-1]].repetitions < point.repetitions:
+            same.pop()
+        if not same:
             raise NotGrowth(_why_missing(old, number, new))
+        places[number] = same.pop()
     return places
+
+
+def _by_repetitions(plan: Plan) -> list[int]:
+    return sorted(range(len(plan.points)), key=lambda number: plan.points[number].repetitions)
 
 
 def _why_missing(old: Plan, number: int, new: Plan) -> str:
@@ -72,18 +84,12 @@ def _why_missing(old: Plan, number: int, new: Plan) -> str:
     if same and max(same) < point.repetitions:
         return f"repetitions: {stored} has {point.repetitions:,}, and would keep only {max(same):,}"
     if same:
-        return f"the order of its points: {stored} must still come after those before it"
+        return f"its points: it has {stored} more often than this one, with those repetitions"
     own = [f"game.own.{name}" for name in sorted({*point.game.own, *new.base.game.own})]
     for key in [*filter(Experiment.knows, DEFINING), *own]:
         if point[key] not in new.varied.get(key, [new.base[key]]):
             return f"{key}: {stored} has {show(point[key])}, and no point of this one does"
     return f"its points: this one lacks {stored}"
-
-
-def _first_difference(old: Plan, new: Plan) -> str | None:
-    before = _identity(old)
-    after = _identity(new)
-    return next((key for key in before | after if before.get(key) != after.get(key)), None)
 
 
 def _identity(plan: Plan) -> dict[str, Any]:

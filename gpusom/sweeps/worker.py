@@ -148,6 +148,7 @@ class Worker:
             part.record(places, simulation.measure(), simulation.curves)
             if part.span[int(places[0])] == self.order.first_run and simulation.games.game.concepts:
                 part.map_snapshot = map_snapshot(simulation)
+                part.snapshot_run = self.order.first_run
             part.pictures |= pictures_of(simulation, self.order.locate(part.span)[0][places])
         except TOO_LARGE as error:
             if len(runs) == 1:
