@@ -314,3 +314,11 @@ def test_the_command_grows_a_sweep_and_its_report(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path / name)
         main(["run", *SMALL_ARGUMENTS, f"game.radius={radii}", "out=out"])
     assert (tmp_path / "grown/out/report.html").read_text() == Path("out/report.html").read_text()
+
+
+def test_figures_of_a_study_that_the_larger_sweep_lacks_are_removed(tmp_path):
+    line = ["run", *SMALL_ARGUMENTS, f"out={tmp_path}"]
+    main([*line, "game.radius=1,2", "study.figures=[shares]"])
+    assert {path.name for path in tmp_path.glob("figures/*")} == {"shares.png", "shares.parquet"}
+    main([*line, "game.radius=0,1,2"])
+    assert not list(tmp_path.glob("figures/*"))

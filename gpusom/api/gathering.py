@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from gpusom.sweeps.folder import Folder
 from gpusom.sweeps.order import Order, gaps
 from gpusom.sweeps.part import Part
 from gpusom.sweeps.result import OPTIONAL_TABLES, Result
-from gpusom.sweeps.traces import write_traces
+from gpusom.sweeps.traces import trace_file, write_traces
 
 
 class Gatherer(ExitStack):
@@ -103,6 +104,7 @@ class Gatherer(ExitStack):
         if self.order.has_grown:
             points = result.summary["point"].to_numpy()
             replace_points(folder.path, self.order.plan, points, self.collector.summary, self.collector.curves)
+            _remove_outputs_of_study(folder.path)
         write_traces(result, folder.path)
         write_run_plots(result, folder.path)
         write_report(result, folder.path)
@@ -113,3 +115,14 @@ class Gatherer(ExitStack):
     def _stored(self) -> Iterator[tuple[range, str]]:
         found = [(span, kind) for kind in ("part", "failed") if self.folder for span in self.folder.spans(kind)]
         return iter(sorted(found, key=lambda pair: pair[0].start))
+
+
+def _remove_outputs_of_study(out: Path) -> None:
+    """They show the smaller sweep. The larger one writes those again that its own study asks for."""
+    from gpusom.reports.run_plots import RUN_PLOTS
+
+    (out / "ranking.csv").unlink(missing_ok=True)
+    for name, plot in RUN_PLOTS.items():
+        if (drawn := out / "figures" / plot.file).exists():
+            for path in (trace_file(out, name), drawn.with_suffix(".pdf"), drawn.with_suffix(".svg"), drawn):
+                path.unlink(missing_ok=True)
