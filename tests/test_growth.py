@@ -1,5 +1,6 @@
 """The same out= with a larger sweep plays only what is new, and ends as that sweep would have on its own."""
 
+import random
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -152,6 +153,25 @@ def test_an_unfinished_sweep_grows_and_keeps_its_checkpoint(grid, tmp_path, monk
     grown = gpusom.sweep(experiment.replace({"repetitions": 3}), grid, out=tmp_path)
     assert starts[5:7] == [200, 200]
     assert_same(grown, gpusom.sweep(experiment.replace({"repetitions": 3}), grid))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_shuffled_and_interrupted_growths_end_as_the_last_design_alone(seed, tmp_path, monkeypatch):
+    draw = random.Random(seed)
+    monkeypatch.setattr(pictures, "MOST_MAPPED_POINTS", 3)
+    monkeypatch.setattr(sizing, "batch_size", lambda *_: draw.randint(1, 5))
+    experiment = small(KEPT | {"checkpoint_seconds": 0})
+    choices = {"population.size": [2, 3], "game.radius": [0, 1], "map.rate_start": [0.3, 0.5], "repetitions": [1, 2]}
+    design = []
+    for added in (3, 0, 2, 1):
+        design = [row | {"repetitions": row["repetitions"] + (draw.random() < 0.2)} for row in design]
+        design += [{key: draw.choice(values) for key, values in choices.items()} for _ in range(added)]
+        draw.shuffle(design)
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            interrupt_chunk(draw.randint(1, 12), patch)
+            gpusom.sweep(experiment, points=design, out=tmp_path)
+    assert_same(gpusom.sweep(experiment, points=design, out=tmp_path), gpusom.sweep(experiment, points=design))
 
 
 def test_shards_share_the_new_runs(tmp_path, played):
