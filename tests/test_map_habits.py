@@ -160,3 +160,9 @@ def test_a_classifier_sorts_its_classes_and_names_a_sample_without_one():
     y[5] = None
     with pytest.raises(GpusomError, match="no class for sample 5"):
         classifier.fit(DATA, y)
+
+
+def test_the_u_matrix_takes_labels_as_the_map_gives_them(som):
+    assert len(plots.u_matrix(som, labels=som.labels(DATA, CLASSES)).axes[0].texts) == (som.hits(DATA) > 0).sum()
+    with pytest.raises(GpusomError, match="labels needs one for each of the 24 nodes"):
+        plots.u_matrix(som, labels=CLASSES)

@@ -8,15 +8,18 @@ from matplotlib.figure import Figure
 from gpusom.errors import GpusomError
 from gpusom.maps.base import Maps
 from gpusom.reports.labels import shorten
+from gpusom.reports.map_labels import node_words
 from gpusom.reports.nodes import draw_cells, draw_labels
 from gpusom.reports.style import panels
 
 MOST_PLANES = 64
 
 
-def u_matrix(maps: Maps, which: int = 0, labels: Sequence[Any] | None = None) -> Figure:
-    """The U-matrix of map number `which`, with a label for each node if there are any."""
-    return _planes(maps, [maps.u_matrix()[which]], ["Mean distance to adjacent nodes"], "bone_r", labels)
+def u_matrix(maps: Maps, which: int = 0, labels: Any = None) -> Figure:
+    """The U-matrix of map number `which`, with `labels` on the nodes: [node], or [map, node]."""
+    gaps = maps.take(which).u_matrix()
+    words = None if labels is None else node_words(labels, maps, which)
+    return _planes(maps, [gaps], ["Mean distance to adjacent nodes"], "bone_r", words)
 
 
 def hits(maps: Maps, x: Any, which: int = 0) -> Figure:
