@@ -41,8 +41,12 @@ def execute(
     command: str = "",
     launch: Launch | None = None,
     paths: Mapping[str, str] | None = None,
+    pictures: bool = True,
 ) -> Result:
-    """Everything is checked before anything is written. `paths` says where files lie that are not where named."""
+    """Everything is checked before anything is written. `paths` says where files lie that are not where named.
+
+    A result that nobody will draw can do without the `pictures` and maps of its first points.
+    """
     base = plan.base
     folder = None if base.out is None else Folder(base.out)
     if base.save_state and not folder:
@@ -74,7 +78,8 @@ def execute(
         if folder:
             check_unfinished(folder, order, inputs)
             prepare_sums(folder, order)
-        doer = Worker(order, engine, folder, watch=_watcher(inputs, folder, 0)) if engine else launch
+        watch = _watcher(inputs, folder, 0)
+        doer = Worker(order, engine, folder, watch=watch, pictures=pictures) if engine else launch
         with Gatherer(order, folder, progress) as gatherer:
             _complete(gatherer, doer, allowed)
             picture_moved_points(gatherer.collector, engine)

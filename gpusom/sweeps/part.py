@@ -88,9 +88,10 @@ def map_snapshot(simulation: Simulation, run: int = 0) -> dict[str, torch.Tensor
     likeliest = words.view(-1).numpy()
     # Last wins: the highest count, and among equals the oldest word.
     agent = run * simulation.lexicon.agents  # counted through all runs
+    first_row = agent * words.shape[1]
     entries = torch.stack(simulation.lexicon.by_row(range(agent, agent + 2)), 1).tolist()
     for row, word, _ in sorted(entries, key=lambda entry: (entry[2], -entry[1])):
-        likeliest[row - agent * weights.shape[1]] = word
+        likeliest[row - first_row] = word
     settings = simulation.runs.settings_of(run)
     nodes = settings.map.rows * settings.map.cols  # of the first domain
     features = stimulus_set_of(settings.stimuli).table.shape[1]

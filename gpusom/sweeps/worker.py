@@ -65,6 +65,7 @@ class Worker:
     folder: Folder | None
     progress: Callable[[float], None] = lambda _: None  # told of each further amount of `workload.work`
     watch: Callable[[Simulation], None] = lambda _: None  # shown the batch in play, now and then
+    pictures: bool = True  # whether the first points' pictures and maps are kept
     _too_large: dict[int, str] = field(default_factory=dict)  # points of which one run alone did not fit, and why
 
     def batches(self, spans: Iterable[range], allowed: int) -> list[range]:
@@ -149,7 +150,8 @@ class Worker:
             if part.span[int(places[0])] == self.order.first_run and simulation.games.game.concepts:
                 part.map_snapshot = map_snapshot(simulation)
                 part.snapshot_run = self.order.first_run
-            part.pictures |= pictures_of(simulation, self.order.locate(part.span)[0][places])
+            if self.pictures:
+                part.pictures |= pictures_of(simulation, self.order.locate(part.span)[0][places])
         except TOO_LARGE as error:
             if len(runs) == 1:
                 traceback.clear_frames(error.__traceback__)  # they hold the measures' tensors

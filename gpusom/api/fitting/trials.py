@@ -84,7 +84,7 @@ def scores_of(points: Sequence[Experiment], loss: Loss) -> list[Score]:
         return []
     try:
         with _without_log():
-            result = execute(Plan(points))
+            result = execute(Plan(points), pictures=False)
     except GpusomError as error:
         if len(points) == 1:
             return [Score(math.nan, str(error))]
