@@ -98,7 +98,8 @@ def launch_every_kernel(monkeypatch):
         data = torch.rand(9, features)
         gpusom.GTM(3, 3, epochs=0, device="cuda").fit(data)
         data[0, 0] = torch.nan
-        gpusom.SOM(rows, rows, steps=3, neighbourhood=neighbourhood, device="cuda").fit(data).bmu(data)
+        gpusom.SOM(rows, rows, steps=3, neighbourhood=neighbourhood, device="cuda").fit(data)
+        gpusom.SOM.from_weights(torch.rand(rows * rows, features), rows, rows, device="cuda").bmu(data)
     gpusom.SOM(training="batch", epochs=1, device="cuda").fit(torch.rand(9, 3))
     for features in (16, 256):
         gpusom.bmu(torch.rand(300, features).cuda(), torch.rand(9, features))
