@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pinned_cases import CASES, LONG, SHORT, pinned, table_of
 
-from gpusom.agents.lexicon import lexicon
+from gpusom.agents.lexicon import lexicon, packing
 from gpusom.runtime import waves
 
 pytestmark = pytest.mark.slow
@@ -33,4 +33,5 @@ def test_waves_give_the_pinned_table(on, monkeypatch):
 @pytest.mark.parametrize("narrow", [1, 300], ids=["from the start", "in mid-run"])
 def test_64_bit_lexicons_give_the_pinned_table(on, narrow, monkeypatch):
     monkeypatch.setattr(lexicon, "NARROW", narrow)
+    monkeypatch.setattr(packing, "NARROW", narrow)
     assert_as_pinned("readings", on)
