@@ -166,9 +166,11 @@ def test_a_design_goes_on_after_its_file_is_gone(monkeypatch):
     assert_same_tables(gpusom.load("out"), gpusom.sweep(small(), points=design))
 
 
-def test_settings_in_a_frames_index_are_columns():
+def test_settings_in_a_frames_index_are_columns(tmp_path):
     frame = pd.DataFrame({"game.radius": [0, 2], "seed": [3, 4], "games": [10, 20]})
     assert Design.of(frame.set_index(["game.radius", "seed"])).rows == frame.to_dict("records")
+    frame.set_index("seed").to_parquet(tmp_path / "points.parquet")
+    assert Design.of(tmp_path / "points.parquet").rows == frame.to_dict("records")
     assert Design.of(frame.set_index("seed", drop=False)).rows == frame.to_dict("records")
     assert Design.of(frame.rename_axis("sample")).rows == frame.to_dict("records")
 

@@ -13,8 +13,8 @@ import pandas as pd
 from gpusom.errors import GpusomError
 from gpusom.io.files import as_path
 from gpusom.io.spreadsheets.columns import as_text, is_numeric, numbers
-from gpusom.io.spreadsheets.tables import read_table
-from gpusom.io.spreadsheets.text import column_name, plain_name
+from gpusom.io.spreadsheets.tables import ARRAYS, read_array, read_table, tidy
+from gpusom.io.spreadsheets.text import column_name, plain_name, suffix_of
 from gpusom.settings.experiment import EXECUTION, Experiment
 from gpusom.settings.plan import Grid, Plan, check_size, combinations
 
@@ -34,7 +34,7 @@ class Design:
         """From a data frame, a list of dictionaries or a file. `variables` may be columns, though no settings."""
         if isinstance(given, str | os.PathLike):
             source = str(given)
-            table = read_table(as_path(given, "points"), [*Experiment.specs(), *variables], _spelling)
+            table = _read(as_path(given, "points"), variables)
             row_names = range(1, len(table) + 1)
         else:
             source = "points"
@@ -86,6 +86,12 @@ def _spelling(header: object) -> str:
     """A spreadsheet may capitalise a setting. Names that users choose, such as `game.own.Rate`, keep their case."""
     name = column_name(header)
     return name if name in Experiment.specs() else plain_name(str(header))
+
+
+def _read(path: Path, variables: Collection[str]) -> pd.DataFrame:
+    if suffix_of(path) in ARRAYS:  # a Parquet file keeps a frame's index
+        return tidy(_as_frame(read_array(path)), path, _spelling)
+    return read_table(path, [*Experiment.specs(), *variables], _spelling)
 
 
 def _as_frame(given: Any) -> pd.DataFrame:
