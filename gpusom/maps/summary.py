@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpusom.settings.registry import MAP_KINDS
+
 if TYPE_CHECKING:
     from gpusom.maps.base import Maps
 
@@ -51,7 +53,7 @@ def _facts(maps: "Maps") -> dict[str, str]:
     length = f"batch, {settings.epochs:,} epochs"
     if settings.trains_online:
         length = "online" + f", {settings.steps:,} steps" * ("steps" in maps._options)
-    if maps.kind == "som":
+    if MAP_KINDS[maps.kind].can_train_online:  # a GTM has no neighbourhood
         length += f", σ from {settings.sigma_start:.3g} to {settings.sigma_end:.3g}"
     facts["Fit" + " of map 0" * (len(maps._settings) > 1)] = length
     if maps._weights is None:
