@@ -253,6 +253,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved(undisturbed, monkeypatch):
         return advance(self, games)
 
     monkeypatch.setattr(gpusom.Simulation, "advance", cramped)
+    monkeypatch.setattr("gc.collect", lambda: 0)  # among all the tests' objects, each takes a second
     assert_same_tables(gpusom.sweep(small(), GRID), undisturbed)
 
 
