@@ -49,11 +49,11 @@ def call(context: Context, follow: Follow, function: Any, given: list[Any]) -> A
     if function in PRIMITIVES:
         return builder.compute(function.__name__, *(builder.convert(x, PRIMITIVES[function]) for x in given))
     if function is primitives.prefetch:
-        if context.prefetches:
+        if context.on_cpu:
             builder.body.append(Prefetch(indexing.place_in(context, given[0], tuple(given[1:]), "", checked=False)))
         return None
     if function is primitives.find:
-        return _find(context, *given) if context.prefetches else follow(function, given, {})
+        return _find(context, *given) if context.on_cpu else follow(function, given, {})
     if function is primitives.prefer_warp:
         context.prefers_warp = True
         return None

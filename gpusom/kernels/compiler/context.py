@@ -35,9 +35,9 @@ class Frame:
 
 
 class Context:
-    def __init__(self, forms: Mapping[Any, Any], prefetches: bool) -> None:
+    def __init__(self, forms: Mapping[Any, Any], on_cpu: bool) -> None:
         self.forms = forms  # batched torch functions, by the plain ones that they stand for
-        self.prefetches = prefetches
+        self.on_cpu = on_cpu
         self.prefers_warp = False
         self.builder = Builder()
         self.frames: list[Frame] = []

@@ -50,7 +50,7 @@ class Translator:
             call = f"{function.__name__}({', '.join(signature.parameters)})"
             raise UnsupportedError(f"{call} is called with {len(given) + len(named)}: {error}") from None
         arguments.apply_defaults()
-        if function.__module__ == pairs.__name__ and self.context.prefetches:  # on a CPU
+        if function.__module__ == pairs.__name__ and self.context.on_cpu:
             return self._on_pair(function, arguments.args)
         if form := self.context.forms.get(function):
             return self._call_form(form, arguments.args, partial(self._inline, function, arguments.arguments))

@@ -35,7 +35,7 @@ class Target:
 
     compile: Callable[[Translation], Kernel]
     forms: Mapping[Any, Any] = field(default_factory=dict)  # its own functions, by the plain ones that they stand for
-    prefetches: bool = False
+    on_cpu: bool = False  # only a CPU prefetches, and has its own `find` and pairs
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def bind(target: Target, entry: Entry, state: Any, lanes: int, device: torch.dev
 
 
 def _compile(target: Target, entry: Any, layout: Hashable) -> _Compiled:
-    context = Context(target.forms, target.prefetches)
+    context = Context(target.forms, target.on_cpu)
     builder = context.builder
     parameters: list[Buffer | Variable] = []
     state = stand_in(layout, builder, parameters)

@@ -55,4 +55,4 @@ def _lanes(arguments: np.ndarray, start: int, stop: int) -> None:
     translated(arguments, start, stop)  # type: ignore[name-defined]  # noqa: F821
 
 
-TARGET = Target(_compile, prefetches=True)
+TARGET = Target(_compile, on_cpu=True)
