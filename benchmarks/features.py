@@ -254,7 +254,9 @@ def maps() -> Iterator[Job]:
             f"som fit {training}, sample weights",
             lambda s, t=training: (
                 lambda: (
-                    gpusom.SOM(15, 11, 4, steps=20_000 * s, training=t).fit(samples(s), weights[: 20_000 * s]).weights
+                    gpusom.SOM(15, 11, 4, steps=20_000 * s, training=t)
+                    .fit(samples(s), sample_weight=weights[: 20_000 * s])
+                    .weights
                 )
             ),
         )
