@@ -306,3 +306,9 @@ def test_trials_that_only_end_alike_are_all_finalists():
 def test_a_fit_says_which_way_it_went():
     assert "for the lowest cs:" in repr(fit(trials=2))
     assert "for the highest loss:" in repr(fit(loss=lambda trial: 1, direction="maximize", trials=2))
+
+
+def test_loading_a_fits_folder_points_to_the_winners(tmp_path):
+    found = fit(out=tmp_path)
+    with pytest.raises(GpusomError, match=f"though .*{found.result.folder.name} does"):
+        gpusom.load(tmp_path)

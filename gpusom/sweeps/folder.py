@@ -57,7 +57,9 @@ class Folder:
     def read(self, of_tables: bool = False) -> tuple[Plan, dict[str, Any]]:
         """The latest plan, or that of the tables, with its files named as they were typed; and how it was run."""
         if not self.config.is_file():
-            raise GpusomError(f"{self.path} holds no gpusom result: it has no config.yaml")
+            inner = list(self.path.glob("*/config.yaml"))  # as in a fit's folder
+            hint = f", though {inner[0].parent} does" if len(inner) == 1 else ""
+            raise GpusomError(f"{self.path} holds no gpusom result: it has no config.yaml{hint}")
         is_larger = self._larger_config.exists() and not (of_tables and self.is_growing)
         config = self._larger_config if is_larger else self.config
         with files.reading(config):
