@@ -31,6 +31,7 @@ def test_maps_left_over_from_full_lanes_train_to_the_same_bits(threads, monkeypa
         range(maps - 1, maps),
     ]
     monkeypatch.setattr("gpusom.kernels.cpu.threads.thread_count", lambda: threads)
+    monkeypatch.setattr(training, "FEW_CALLS", 0)
     experiment = small({"population.size": maps, "repetitions": 1})
     split = gpusom.Simulation(experiment).weights
     monkeypatch.setattr(training, "WORTH_SPLITTING", 0)

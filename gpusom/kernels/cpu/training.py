@@ -1,7 +1,7 @@
 """Online training on the CPU. Two kernels give the same bits, and this picks the quicker."""
 
+import itertools
 from functools import partial
-from itertools import product
 from types import ModuleType
 from typing import NamedTuple
 
@@ -20,6 +20,10 @@ from gpusom.kernels.schedule import Pull
 
 # Of the cost of one kernel: what two must stay under, as the second has its own tables and must be compiled too.
 WORTH_SPLITTING = 0.85
+# A further kernel takes seconds to compile. So for the first few calls the usual one serves, if it is nearly as quick.
+NEARLY_AS_QUICK = 1.4
+FEW_CALLS = 16
+_calls = itertools.count()
 
 
 class Way(NamedTuple):
@@ -32,6 +36,9 @@ class Way(NamedTuple):
 
 def train(weights: torch.Tensor, source: Source, lattice: Lattice, pull: Pull, missing: bool) -> None:
     ways = ways_for(len(weights), lattice, source.features)
+    usual = Way(range(len(weights)), mapwise, mapwise.layout(len(weights), lattice, source.features, widest()))
+    if usual.layout.cost < NEARLY_AS_QUICK * sum(way.layout.cost for way in ways) and next(_calls) < FEW_CALLS:
+        ways = [usual]
     kernels = []
     for _, method, layout in ways:
         swaps = *specialised(source.features, missing), (BUBBLE, pull.bubble), *with_lanes(layout.lanes)
@@ -58,6 +65,6 @@ def ways_for(count: int, lattice: Lattice, features: int) -> list[Way]:
 
 
 def _quickest(maps: range, lattice: Lattice, features: int) -> Way:
-    choices = product((rowwise, mapwise), (int(WIDTH), widest()))
+    choices = itertools.product((rowwise, mapwise), (int(WIDTH), widest()))
     ways = [Way(maps, method, method.layout(len(maps), lattice, features, lanes)) for method, lanes in choices]
     return min(ways, key=lambda way: way.layout.cost)
