@@ -19,6 +19,7 @@ from gpusom.agents.lexicon.rows import (
     summary,
     top_of,
     total,
+    vouching_for,
     word_at,
 )
 from gpusom.games.declarations import is_chosen
@@ -94,7 +95,8 @@ def _summary_by_count(rows: Rows, row: int) -> int:
 
 def _best_at_one_node(world: World, agent: Agent, score: Score, summary_of: Callable[[Rows, int], int]) -> int:
     """The rows' summaries mostly settle it: the best merit's highest and lowest word are the same one."""
-    rows = world.lexicon
+    rows = vouching_for(world.lexicon, agent.number)
+    world = world._replace(lexicon=rows)
     extremes = maxima_from(0)
     for k in range(world.model.width):
         extremes = keep_highest(extremes, summary_of(rows, nearby(world, agent, k)), UNCLEAR)

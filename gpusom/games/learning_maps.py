@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gpusom.agents.concepts import FAR, lay_nodes
-from gpusom.agents.lexicon.rows import prefetch_words, size, word_at
+from gpusom.agents.lexicon.rows import entry_in, prefetch_words, stretch_of
 from gpusom.agents.population.start import speller
 from gpusom.games.declarations import OwnArray, Parameter, Table, parameter
 from gpusom.games.perception import ConceptModel, perceive
@@ -138,8 +138,10 @@ def strongest_at(world: World, number: int, node: int, row: int) -> Strongest:
     channels.recall(array(world, MAPS)[number], widths.context, widths.word, node, array(world, RECALLED))
     first = 0  # each holds a strength above its lowest 32 bits, and a place in those
     last = 0
-    for place in parallel_range(size(world.lexicon, row)):
-        strength = strength_of(world, word_at(world.lexicon, row, place))
+    words = stretch_of(world.lexicon, row)
+    for place in parallel_range(words.length):
+        word, _ = entry_in(world.lexicon, words, place)
+        strength = strength_of(world, word)
         first = max(first, (strength << 32) - place)
         last = max(last, (strength << 32) + place)
     top = last >> 32

@@ -48,6 +48,7 @@ class Rows(NamedTuple):
     has_leads: bool
     writable: bool
     players: tuple[int, ...] | None = None  # the only agents whose rows a user's code may touch; None for all
+    vouched_for: bool = False  # whether rows go unchecked: see `vouching_for`
 
 
 class Top(NamedTuple):
@@ -75,7 +76,7 @@ def of_run(batch: Rows, run: int, pool: int) -> Rows:
 
 def row_of(rows: Rows, agent: int, node: int) -> int:
     """The row of a node of any agent. Node number `rows.nodes` is the padding."""
-    assert (node >= 0) & (node <= rows.nodes), "there is no such node"
+    assert rows.vouched_for or (node >= 0) & (node <= rows.nodes), "there is no such node"
     return agent * (rows.nodes + EXTRA_ROWS) + node
 
 
@@ -83,6 +84,12 @@ def totals_of(rows: Rows, agent: int) -> int:
     """The row with the agent's total count of each word."""
     assert rows.has_totals, "totals_of needs totals=True in the Rule or Game"
     return agent * (rows.nodes + EXTRA_ROWS) + rows.nodes + 1
+
+
+def vouching_for(rows: Rows, agent: int) -> Rows:
+    """Check the agent once, for gpusom's own code that goes on to read only that agent's nearby rows."""
+    _check_row(rows, row_of(rows, agent, 0))
+    return rows._replace(vouched_for=True)
 
 
 # Reading
@@ -285,6 +292,8 @@ def prefetch_words(rows: Rows, row: int) -> None:
 
 
 def _check_row(rows: Rows, row: int) -> None:
+    if rows.vouched_for:
+        return
     if rows.players is None:
         assert (row >= 0) & (row < len(rows.heads)), NO_SUCH_ROW
     else:
