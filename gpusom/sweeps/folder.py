@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from gpusom import __version__
 from gpusom.errors import GpusomError
 from gpusom.io import files, held_data
 from gpusom.settings.fields import Spec
@@ -127,7 +128,7 @@ class Folder:
             earlier_runs = sum(earlier_stages(record)[-1].repetitions)
             for span in (span for span in self.spans("state") if span.start >= earlier_runs):
                 self.file("state", span).unlink()
-        packages = {name: version(name) for name in ("gpusom", "torch", "numba", "numpy")}
+        packages = {"gpusom": __version__} | {name: version(name) for name in ("torch", "numba", "numpy")}
         made_by = {"revision": REVISION, "versions": packages}
         stored = {"format": files.FORMAT, **plan.to_dict(), "record": {**record, **made_by}}
         config = self._larger_config if self._runs_table.exists() or self._larger_config.exists() else self.config
