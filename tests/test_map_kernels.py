@@ -104,6 +104,31 @@ def test_triton_trains_the_same_bits_as_numba(settings, features, cuda):
     assert torch.equal(trained(choose_engine("cuda"), settings, *given), trained(NUMBA, settings, *given))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "cols"), [(13, 7), (40, 3), (13, 11)])  # the last has two warps
+def test_triton_breaks_ties_between_strips_as_numba_does(rows, cols, cuda):
+    settings = Map(rows=rows, cols=cols, steps=37, sigma_start=1)
+    start, table, keys = problem(settings, 2)
+    start[:, :20] = 9  # so that the first of the tied nodes is not in the first thread
+    given = start.round(), table, keys
+    assert torch.equal(trained(choose_engine("cuda"), settings, *given), trained(NUMBA, settings, *given))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("groups", [1, 2])
+def test_triton_sums_a_nodes_samples_in_order(groups, cuda):
+    generator = torch.Generator().manual_seed(0)
+    data = torch.randn(groups, 300, 3, generator=generator).mul(10).exp()
+    data[:, ::7, 1] = torch.nan
+    bmus = torch.rand(2, 300, generator=generator).square().mul(5).long()
+    found = []
+    for engine in (choose_engine("cuda"), NUMBA):
+        sums, counts = (torch.ones(2, 6, 3, dtype=torch.float64, device=engine.device) for _ in range(2))
+        engine.add_by_node(sums, counts, data.to(engine.device), bmus.to(engine.device))
+        found.append(torch.cat([sums, counts]).cpu())
+    assert torch.equal(*found)
+
+
 def test_training_in_stretches_changes_nothing(monkeypatch):
     given = problem(Map(), 3, maps=11)
     whole = trained(NUMBA, Map(steps=500), *given)

@@ -14,13 +14,12 @@ import triton.language as tl
 from gpusom.kernels.cuda.compiler import OPTIONS, compiled
 from gpusom.kernels.cuda.distance import gap
 from gpusom.kernels.cuda.drawing import draw
-from gpusom.kernels.cuda.stepping import FAR, Pulls, lowest, ordered_bits, step_size
+from gpusom.kernels.cuda.stepping import FAR, WARP, Pulls, lowest, ordered_bits, step_size
 from gpusom.kernels.lattice import Lattice
 from gpusom.kernels.link import Program
 from gpusom.kernels.samples import Source
 from gpusom.kernels.schedule import Pull
 
-WARP = 32
 WHOLE_TILE = 1024  # nodes that a program takes at a time, if it has a whole map
 SHARED_TILE = 64  # or a part of one
 WORTH_SHARING = 1 << 18  # weights: an estimate of when one multiprocessor's step takes several times a launch
