@@ -26,6 +26,7 @@ def test_interleaved_schedules_get_their_own_maps_and_topics(changes):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_maps_left_over_from_full_lanes_train_to_the_same_bits(threads, monkeypatch):
     maps = widest() + 1
+    monkeypatch.setattr(training, "WORTH_SPLITTING", 100)  # whether it pays depends on the CPU
     assert [way.maps for way in training.ways_for(maps, Lattice(12, 8, True, False), 3)] == [
         range(maps - 1),
         range(maps - 1, maps),
