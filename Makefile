@@ -1,6 +1,8 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+# Two processes share the cores, so an idle thread must sleep and not spin.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 .PHONY: run test quick lint bench gpu gpu-rehearsal
 
@@ -8,10 +10,10 @@ run: .venv/installed
 	$(BIN)/gpusom run experiment=paper
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2
+	$(PYTEST)
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import shutil
 
 import pytest
@@ -21,6 +22,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "cuda" in item.fixturenames:
             item.add_marker("cuda")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _spare_the_collector():
+    """Compiled kernels leave millions of objects that stay, and each full collection would visit them all."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
