@@ -69,9 +69,8 @@ def test_a_rule_compiles_once_whatever_the_sizes(rule, virtual, nothing_loaded):
     assert compiled["play_chunk"] == compiled["poll"] == compiled["_draw"] == 1
 
 
-def launch_every_kernel(monkeypatch):
+def launch_every_game_kernel(monkeypatch):
     """Nothing is played on a device that only compiles, so the CPU gives the answers that the callers go on with."""
-    from gpusom.kernels.cuda import filtering
 
     def moved(state):
         if isinstance(state, Array):
@@ -93,6 +92,10 @@ def launch_every_kernel(monkeypatch):
     monkeypatch.setattr(waves, "lanes_for", lambda *_: 2)
     gpusom.run(small({"population.size": 50, "repetitions": 1}))
 
+
+def launch_every_map_kernel(monkeypatch):
+    from gpusom.kernels.cuda import filtering
+
     monkeypatch.setattr(filtering, "pays", lambda nodes, *_: nodes == 300)
     for rows, features, neighbourhood in [(5, 2, "bubble"), (32, 16, "gaussian"), (50, 128, "bubble")]:
         data = torch.rand(9, features)
@@ -105,12 +108,19 @@ def launch_every_kernel(monkeypatch):
         gpusom.bmu(torch.rand(300, features).cuda(), torch.rand(9, features))
 
 
+def test_every_game_kernel_compiles_for_the_oldest_card(virtual, nothing_loaded, monkeypatch):
+    with virtual(75, compile_only=True) as record:
+        launch_every_game_kernel(monkeypatch)
+    assert {compilation.kernel for compilation in record.compilations} == GAME_KERNELS
+    assert max(compilation.shared_bytes for compilation in record.compilations) <= SHARED_MEMORY[75]
+
+
 @pytest.mark.parametrize("arch", [75, 86, 90])
-def test_every_kernel_compiles_and_fits_in_shared_memory(arch, virtual, nothing_loaded, monkeypatch):
+def test_every_map_kernel_compiles_and_fits_in_shared_memory(arch, virtual, nothing_loaded, monkeypatch):
     with virtual(arch, compile_only=True) as record:
-        launch_every_kernel(monkeypatch)
+        launch_every_map_kernel(monkeypatch)
     kernels = {compilation.kernel for compilation in record.compilations}
-    assert kernels == GAME_KERNELS | MAP_KERNELS | ({"_filter"} if arch >= 80 else set())
+    assert kernels == MAP_KERNELS | ({"_filter"} if arch >= 80 else set())
     assert max(compilation.shared_bytes for compilation in record.compilations) <= SHARED_MEMORY[arch]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from conftest import REAL_GPU
 from support import assert_same_tables, small
 from virtual_gpu import virtual_mps
 
@@ -132,7 +133,10 @@ def test_stimuli_on_the_device_can_be_converted(device):
 
 
 @pytest.mark.slow
-def test_check_compares_every_engine_and_names_the_machine(cuda, capsys):
+def test_check_compares_every_engine_and_names_the_machine(cuda, capsys, monkeypatch):
+    if not REAL_GPU:  # the virtual one needs minutes for all of them, which `make gpu-rehearsal` takes
+        monkeypatch.setattr(check, "GAMES", [check.the_papers_game])
+        monkeypatch.setattr(check, "JOBS", [check.batch_training, check.a_gtm, *check.GAMES])
     main(["check"])
     printed = capsys.readouterr().out
     assert printed.count("triton on cuda: same") == printed.count("torch on cpu: same") == len(check.JOBS)
