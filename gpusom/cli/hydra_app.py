@@ -1,10 +1,12 @@
 """`gpusom run` as a Hydra application."""
 
+import argparse
 import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from unittest import mock
 
 import hydra
 from hydra.core.config_store import ConfigStore
@@ -47,7 +49,9 @@ def run(arguments: Sequence[str]) -> None:
     before = sys.argv
     sys.argv = ["gpusom run", *map(quote_nested, arguments)]
     try:
-        hydra.main(str(CONF), "gpusom", version_base="1.3")(run_alone)()
+        # Hydra 1.3 gives argparse a help that is no string, and Python would refuse that.
+        with mock.patch.object(argparse.ArgumentParser, "_check_help", create=True):
+            hydra.main(str(CONF), "gpusom", version_base="1.3")(run_alone)()
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise GpusomError(_one_line(error)) from error
     finally:
