@@ -1,5 +1,5 @@
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+PYTHON ?= python$(shell cat .python-version)
+TORCH ?= torch==2.16.0
 BIN := .venv/bin
 # Two processes share the cores, so an idle thread must sleep and not spin.
 PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2

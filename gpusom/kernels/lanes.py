@@ -4,15 +4,15 @@ Under torch a lane is an element of a tensor, under Triton a GPU thread, and und
 switches lanes off. The definitions here are the torch ones, and `link` swaps in another engine's.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 
 from gpusom.kernels.compiler.primitives import scaled, shift_right, wrapped
 
-Lane: TypeAlias = Any  # a 64-bit integer per lane, or a float32 where that is stated
-Mask: TypeAlias = Any  # a boolean per lane
-Buffer: TypeAlias = Any  # a contiguous tensor, indexed as if flat
+type Lane = Any  # a 64-bit integer per lane, or a float32 where that is stated
+type Mask = Any  # a boolean per lane
+type Buffer = Any  # a contiguous tensor, indexed as if flat
 
 
 def where(mask: Mask, then: Lane, otherwise: Lane) -> Lane:

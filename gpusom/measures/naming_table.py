@@ -5,7 +5,7 @@ All sums are integers, so measures have the same bits in any batch and on any de
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 
@@ -20,10 +20,8 @@ from gpusom.measures.counting import Decoding, Language, Speech, Vocabularies
 from gpusom.measures.hashing import Directory
 from gpusom.runtime.batch import Games
 
-T = TypeVar("T")
 
-
-def kept(function: Callable[..., T]) -> Callable[..., T]:
+def kept[T](function: Callable[..., T]) -> Callable[..., T]:
     """For a function of a table that several measures call: it runs once."""
 
     def recalled(table: NamingTable, *arguments: Hashable) -> T:

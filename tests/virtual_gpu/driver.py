@@ -14,6 +14,7 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia import driver as nvidia
+from triton.compiler import CompiledKernel
 
 from virtual_gpu import ptx, tensors
 from virtual_gpu.cards import SHARED_MEMORY
@@ -131,7 +132,7 @@ class Driver(nvidia.CudaDriver):
         self.get_current_stream = lambda _: 0
         self.utils.get_device_properties = lambda arch: {"max_shared_mem": SHARED_MEMORY[arch]}
         self.utils.load_binary = lambda *_: (1, 1, 0, 0, 1024)
-        self.utils.unload_module = lambda *_: None
+        CompiledKernel.__del__ = lambda _: None  # it would unload the kernel, perhaps when this driver is gone
 
     def get_current_target(self):
         return GPUTarget("cuda", self.arch, 32)

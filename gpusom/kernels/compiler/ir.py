@@ -5,7 +5,7 @@ An *operand* is a `Variable` or a Python number. A variable is set once, unless 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import torch
 
@@ -25,7 +25,7 @@ class Buffer:
     local: int = 0  # if above 0, it is no tensor, but so many elements on the stack of a CPU's thread
 
 
-Operand: TypeAlias = Variable | bool | int | float
+type Operand = Variable | bool | int | float
 
 
 class Place(NamedTuple):
@@ -131,10 +131,10 @@ class Leave:
     label: int
 
 
-Statement: TypeAlias = (
+type Statement = (
     Compute | Declare | Assign | Load | Find | Store | Prefetch | Call | If | While | Repeat | Block | Leave
 )
-Body: TypeAlias = list[Statement]
+type Body = list[Statement]
 
 
 def type_of(operand: Operand) -> type:

@@ -1,7 +1,7 @@
 """Compile programs with Triton, and start them."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeAliasType
 
 import torch
 import triton
@@ -58,7 +58,8 @@ def compiled(program: Program) -> Any:
 
     def jit(function: Any) -> Any:
         scope = function.__globals__
-        scope |= {name: tl.tensor for name, value in scope.items() if value is Any}  # Triton evaluates annotations
+        aliases = [name for name, value in scope.items() if value is Any or isinstance(value, TypeAliasType)]
+        scope |= dict.fromkeys(aliases, tl.tensor)  # Triton evaluates annotations
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         sizes = [name for name in names if function.__annotations__.get(name) is int and not name.isupper()]
         function.__annotations__ = {name: tl.constexpr for name in names if name.isupper()}
