@@ -37,6 +37,12 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet $(TORCH) --editable .
 	touch $@
 
+# Ray's launcher asks for an old cloudpickle, which only its AWS part uses, and on which Slurm's would crash.
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps 'hydra-ray-launcher>=1.2.2,<1.4'
+	touch $@
+
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet $(TORCH) --editable '.[$*]'
 	touch $@
