@@ -29,6 +29,8 @@ def _spare_the_collector():
     """Compiled kernels leave millions of objects that stay, and each full collection would visit them all."""
     gc.collect()
     gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ tl = triton.language
 @triton.jit
 def copy(source, target, count, MASK_LOAD: tl.constexpr, MASK_STORE: tl.constexpr):
     k = tl.arange(0, 32)
-    tl.store(target + k, tl.load(source + k, k < count if MASK_LOAD else None), k < count if MASK_STORE else None)
+    values = tl.load(source + k, k < (count if MASK_LOAD else 32))
+    tl.store(target + k, values, k < (count if MASK_STORE else 32))
 
 
 @triton.jit
@@ -63,7 +64,7 @@ def test_a_stray_access_is_found_with_its_line(virtual, masks):
         target = zeros(20)
         copy[(1,)](zeros(20) + 7, target, 20, True, True)
         assert target.tolist() == [7] * 20
-    line = copy.fn.__code__.co_firstlineno + 3
+    line = copy.fn.__code__.co_firstlineno + (4 if masks[0] else 3)
     with pytest.raises(Fault, match=f"out of bounds at .*test_virtual_gpu.py:{line}"), virtual():
         copy[(1,)](zeros(40)[:20], zeros(40)[:20], 20, *masks)
 
