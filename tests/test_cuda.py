@@ -130,3 +130,10 @@ def test_the_steps_for_a_real_gpu_can_be_rehearsed(virtual, tmp_path):
     subprocess.run([sys.executable, ROOT / "benchmarks/gpu.py", "--rehearse", "--out", tmp_path, *steps], check=True)
     assert "virtual GPU" in (tmp_path / "bmu/bench.json").read_text()
     assert '"cs": 0.9' in (tmp_path / "inhibition.json").read_text()
+
+
+def test_a_command_that_has_loaded_triton_ends_quietly():
+    pytest.importorskip("triton")
+    script = "import triton; from gpusom.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True, text=True, check=True)
+    assert (done.stdout.strip(), done.stderr) == (gpusom.__version__, "")

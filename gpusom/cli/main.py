@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in one line and exit status 2."""
     if arguments is None:  # the process is ours, and garbage collection would spend a second on the libraries' objects
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # as on stderr: a terminal may have no σ
@@ -130,6 +130,11 @@ def _repeat(options: argparse.Namespace) -> None:
     if change := change_since(record["revision"], plan.points):
         logging.getLogger("gpusom").warning("This release gives other results than those stored: %s.", change)
     carry_out(plan, ["repeat", options.folder, *options.settings], paths=paths)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # it would report all its objects as leaks
+        gc.freeze()
 
 
 def _show_log() -> None:
