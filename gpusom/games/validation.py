@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
-from inspect import isfunction, signature
+from inspect import isfunction
 from typing import Any, get_args, get_origin
 
 from gpusom.errors import GpusomError
@@ -12,7 +12,7 @@ from gpusom.games.perception import ConceptModel
 from gpusom.games.rule import Rule
 from gpusom.games.world import World
 from gpusom.kernels.compiler.primitives import place_of
-from gpusom.kernels.compiler.source import is_users
+from gpusom.kernels.compiler.source import is_users, signature_of
 from gpusom.settings import Experiment
 from gpusom.settings.fields import Spec
 
@@ -68,7 +68,7 @@ def _check_parameters(function: Callable[..., Any], role: str, annotation: Any) 
     for option in (annotation, *get_args(annotation)):
         if get_origin(option) is Callable and isinstance(kinds := get_args(option)[0], list):
             try:
-                signature(function).bind(*kinds)
+                signature_of(function).bind(*kinds)
             except TypeError:
                 wanted = f"({', '.join(kind.__name__ for kind in kinds)})"
                 raise GpusomError(

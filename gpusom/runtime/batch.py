@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Any
 
 import torch
 
@@ -13,7 +13,6 @@ from gpusom.agents.lexicon.lexicon import Lexicon
 from gpusom.agents.population.networks import effective_size
 from gpusom.agents.population.start import words_given
 from gpusom.errors import GpusomError
-from gpusom.games.declarations import DTYPES
 from gpusom.games.game import Game
 from gpusom.games.perception import nothing_to_do
 from gpusom.kernels import cap, memory
@@ -23,6 +22,7 @@ from gpusom.runtime import loop, visits, waves
 from gpusom.runtime.launcher import Launcher
 from gpusom.runtime.loop import CONSENSUS, HELD, PEAK, PLAYED, SKIPPED
 from gpusom.runtime.own_arrays import OwnArrays
+from gpusom.runtime.records import fields_of_outcome
 from gpusom.runtime.scheduling import Schedule, deal, layout_for, schedule_for, tally
 from gpusom.runtime.worlds import Batch
 from gpusom.settings.runs import Runs
@@ -219,12 +219,8 @@ class Games:
 
     def _blank_record(self, successes: torch.Tensor) -> dict[str, torch.Tensor]:
         """A column for each field of the record that `play` is annotated to give."""
-        outcome = get_type_hints(self.game.play).get("return")
-        kinds = get_type_hints(outcome) if hasattr(outcome, "_fields") else {}
-        if odd := [name for name, kind in kinds.items() if kind not in DTYPES]:
-            raise GpusomError(f"to be listed, the outcome's field {odd[0]} must be a bool, an int or a float")
         blank = torch.zeros_like(successes, device=self.engine.model_device)
-        return {name: blank.to(DTYPES[kind]) for name, kind in kinds.items()}
+        return {name: blank.to(dtype) for name, dtype in fields_of_outcome(self.game.play).items()}  # type: ignore[arg-type]
 
     def _play_in_waves(self, successes: torch.Tensor) -> None:
         games = successes.shape[1]

@@ -5,6 +5,7 @@ import linecache
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from inspect import Signature, signature
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -42,6 +43,14 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     found = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
     return {(node.name, min([node.lineno, *(part.lineno for part in node.decorator_list)])): node for node in found}
+
+
+@cache
+def signature_of(function: FunctionType) -> Signature:
+    """Without its annotations, which may name what only a type checker sees."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return signature(bare)
 
 
 def local_names(function: FunctionType) -> tuple[str, ...]:

@@ -1,9 +1,8 @@
 """Translate statements, following each call into the function's own."""
 
 import ast
-import inspect
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -14,7 +13,7 @@ from gpusom.kernels.compiler.expressions import Expressions
 from gpusom.kernels.compiler.ir import Block, Buffer, Call, If, Leave, Variable
 from gpusom.kernels.compiler.loops import Loops
 from gpusom.kernels.compiler.refusals import STATE, refusal_of
-from gpusom.kernels.compiler.source import definition_of, local_names
+from gpusom.kernels.compiler.source import definition_of, local_names, signature_of
 from gpusom.kernels.compiler.values import (
     Arrival,
     View,
@@ -26,8 +25,6 @@ from gpusom.kernels.compiler.values import (
     merge_names,
     select,
 )
-
-signature_of = cache(partial(inspect.signature, follow_wrapped=False))
 
 
 class Translator:
