@@ -402,3 +402,11 @@ def test_an_axis_has_its_title_below_its_names(open_report, tmp_path, only_the_p
     report = open_report(tmp_path)
     title, name = (report.page.locator(f"#final-chart .{each}").first.bounding_box() for each in ("xtitle", "xtick"))
     assert title["y"] > name["y"] + name["height"] / 2
+
+
+def test_a_heat_maps_titles_lie_within_it(open_report, tmp_path, only_the_page):
+    gpusom.sweep(small({"games": 10}), {"population.size": [2, 4, 10], "game.radius": [0, 1, 2]}, out=tmp_path)
+    page = open_report(tmp_path).page
+    chart = page.locator("#final-chart .main-svg").first.bounding_box()
+    for title in (page.locator(f"#final-chart .{side}title").bounding_box() for side in "xy"):
+        assert chart["y"] <= title["y"] <= chart["y"] + chart["height"] - title["height"]

@@ -46,7 +46,7 @@ const colourBar = (title) => ({
   orientation: "h",
   thickness: 10,
   ...(isNarrow() ? { lenmode: "pixels", len: 270, x: 0, xanchor: "left" } : { len: 0.5 }), // a wide chart scrolls
-  y: 1,
+  y: 0.999, // at 1, Plotly lifts the axes' titles too, by the height of this one
   yanchor: "bottom",
   outlinewidth: 0,
   title: { text: escaped(title), side: "top" },
