@@ -296,6 +296,17 @@ def test_a_pool_of_processes_works_after_a_run():
     subprocess.run([sys.executable, "-c", FORKING], check=True)
 
 
+@pytest.mark.slow
+def test_a_pool_of_fresh_processes_leaves_nothing_behind():
+    script = f"""
+import multiprocessing, gpusom
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(pool.apply(exec, ["import gpusom; gpusom.run(settings)", {{"settings": {small().to_dict()!r}}}]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
+
+
 def test_a_state_is_saved_in_less_room_than_its_table_takes(tmp_path, monkeypatch):
     monkeypatch.setattr("gpusom.kernels.group_by.BLOCK", 96)
     simulation = gpusom.Simulation(small({"population.size": 10})).advance()

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from gpusom.io import files
+from gpusom.maps.waiting import Bar
 from gpusom.reports.tensorboard import replace_points, write_points
 from gpusom.simulation import workload
 from gpusom.sweeps import growth, run_curves
@@ -40,7 +40,7 @@ class Gatherer(ExitStack):
             self._run_curves = self.enter_context(writer)
         work = sum(point.repetitions * workload.work(point) for point in order.plan.points)
         layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} to go"
-        self.bar = tqdm(total=work * (1 + 1e-9), disable=not progress, bar_format=layout, leave=False, delay=0.2)
+        self.bar = Bar(total=work * (1 + 1e-9), disable=not progress, bar_format=layout, leave=False, delay=0.2)
         self._counted: set[range] = set()
 
     def advance(self, work: float) -> None:

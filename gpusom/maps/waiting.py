@@ -1,5 +1,6 @@
 """A progress bar that appears only once the work has proved to be long."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,13 @@ from gpusom.kernels.engine import Progress
 
 DELAY = 2.0  # seconds
 LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {remaining} to go"
+
+
+class Bar(tqdm):
+    """tqdm's own lock is shared among processes, and a pool's workers would leave it behind with a warning."""
+
+
+Bar.set_lock(threading.RLock())
 
 
 @contextmanager
@@ -25,7 +33,7 @@ def progress_bar(doing: str, shown: bool) -> Iterator[Progress]:
         if bar is not None:
             bar.update(done - bar.n)
         elif shown and done < 1 and time.monotonic() - began >= DELAY:
-            bar = tqdm(desc=doing, total=1 + 1e-9, initial=done, bar_format=LAYOUT, leave=False)
+            bar = Bar(desc=doing, total=1 + 1e-9, initial=done, bar_format=LAYOUT, leave=False)
 
     try:
         yield advance

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from tqdm import tqdm
 
 from gpusom.agents.kept_maps import KeptMaps
 from gpusom.api.execution import execute
@@ -21,6 +20,7 @@ from gpusom.api.fitting.strategy import Strategy
 from gpusom.api.fitting.trials import Loss, Score, mean_of, scores_in, scores_of
 from gpusom.errors import GpusomError
 from gpusom.io import files
+from gpusom.maps.waiting import Bar
 from gpusom.measures.catalogue import column_of
 from gpusom.settings.experiment import EXECUTION, Experiment
 from gpusom.settings.fields import flatten
@@ -88,7 +88,7 @@ class Fitter:
         with journal.claimed(self._identity(), self._typical, self._inputs) if journal else nullcontext():
             sizes = (strategy.trials, repetitions, strategy.round_size)
             log.info("Fit: %d trials of %d runs, in rounds of %d, for the %s.", *sizes, self._goal())
-            with maps.in_use(), tqdm(total=strategy.trials, disable=not progress, unit=" trials", leave=False) as bar:
+            with maps.in_use(), Bar(total=strategy.trials, disable=not progress, unit=" trials", leave=False) as bar:
                 self._check_stored_losses()
                 for number, first in enumerate(range(0, strategy.trials, strategy.round_size)):
                     count = min(strategy.round_size, strategy.trials - first)
