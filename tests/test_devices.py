@@ -135,7 +135,7 @@ def test_stimuli_on_the_device_can_be_converted(device):
 @pytest.mark.slow
 def test_check_compares_every_engine_and_names_the_machine(cuda, capsys, monkeypatch):
     if not REAL_GPU:  # the virtual one needs minutes for all of them, which `make gpu-rehearsal` takes
-        monkeypatch.setattr(check, "GAMES", [check.the_papers_game])
+        monkeypatch.setattr(check, "GAMES", [check.the_default_game])
         monkeypatch.setattr(check, "JOBS", [check.batch_training, check.a_gtm, *check.GAMES])
     main(["check"])
     printed = capsys.readouterr().out

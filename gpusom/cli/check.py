@@ -43,7 +43,7 @@ def a_large_search(engine: Engine) -> torch.Tensor:
     return bmu(weights, queries[:COMPARED] if engine.name == "torch" else queries, engine.name)[:COMPARED]
 
 
-def the_papers_game(engine: Engine) -> torch.Tensor:
+def the_default_game(engine: Engine) -> torch.Tensor:
     changes = {"games": 500, "map.steps": 500, "device": str(engine.device), "engine": engine.name}
     return _state_of(Simulation(Experiment().replace(changes)).advance())
 
@@ -53,7 +53,7 @@ def games_with_options(engine: Engine) -> torch.Tensor:
     return _state_of(Simulation.restore(start, str(engine.device), engine.name).advance())
 
 
-GAMES = the_papers_game, games_with_options
+GAMES = the_default_game, games_with_options
 JOBS = small_maps, a_large_map_with_gaps, batch_training, a_gtm, a_large_search, *GAMES
 
 

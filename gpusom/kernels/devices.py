@@ -40,7 +40,7 @@ def why_no_cuda() -> str:
         return f"torch {torch.__version__} was built without CUDA; the README says how to install another"
     return (
         f"torch finds no GPU with a driver for CUDA {torch.version.cuda}; "
-        "update the driver, or install a torch for an older CUDA as the README says"
+        "if there is one, update the driver, or install a torch for an older CUDA as the README says"
     )
 
 
