@@ -120,4 +120,4 @@ print(gpusom.compare_maps([0, 1, 2], epochs=1).take(0))
 import gpusom.sklearn
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout.startswith("SOM(") and "pip install 'gpusom[sklearn]'" in done.stderr
+    assert done.stdout.startswith("SOM(") and "pip install -e '.[sklearn]'" in done.stderr

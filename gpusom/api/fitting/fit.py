@@ -26,7 +26,7 @@ def fit(
     out: AnyPath | None = None,
     progress: bool = False,
 ) -> Fit:
-    """Search for the settings with the lowest loss, and confirm them on fresh runs. It needs the extra `gpusom[fit]`.
+    """Search for the settings with the lowest loss, and confirm them on fresh runs. It needs the extra `fit`.
 
     `space` gives each setting an interval `(low, high)` or `(low, high, "log")`, a `range`, or a list of choices.
     `loss` is the name of a measure, or a function from a `Trial` to a number. `direction="maximize"` seeks the highest.

@@ -12,7 +12,7 @@ from gpusom.api.fitting.space import Choice, Interval, Space, Values
 from gpusom.api.fitting.strategy import SAMPLERS
 from gpusom.errors import GpusomError, describe
 
-NEEDS_OPTUNA = "fitting needs Optuna 5: pip install 'gpusom[fit]'"
+NEEDS_OPTUNA = "fitting needs Optuna 5: in the clone, pip install -e '.[fit]'"
 try:
     import optuna
 except ImportError:

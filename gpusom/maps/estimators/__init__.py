@@ -3,4 +3,4 @@
 try:
     import sklearn  # noqa: F401
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("gpusom.sklearn needs scikit-learn: pip install 'gpusom[sklearn]'") from error
+    raise ModuleNotFoundError("gpusom.sklearn needs scikit-learn: in the clone, pip install -e '.[sklearn]'") from error
