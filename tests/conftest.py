@@ -29,8 +29,10 @@ def _spare_the_collector():
     """Compiled kernels leave millions of objects that stay, and each full collection would visit them all."""
     gc.collect()
     gc.freeze()
-    yield
-    gc.unfreeze()
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton would report its objects as leaks
 
 
 @pytest.fixture

@@ -115,6 +115,7 @@ def test_a_gtm_has_the_same_bits_and_can_be_stored(device, tmp_path):
     torch.testing.assert_close(there.log_likelihood(DATA), here.log_likelihood(DATA))
 
 
+@pytest.mark.slow
 def test_minds_answer_alike_from_tensors_on_the_device(device):
     def answers(on):
         x = DATA[:60].to(on)

@@ -186,6 +186,7 @@ def test_the_rule_in_the_docs_is_the_example():
     assert blocks(ROOT / "docs/extending.md", "py")[0] in (ROOT / "examples/imitation.py").read_text()
 
 
+@pytest.mark.slow
 def test_the_study_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine/experiment").mkdir(parents=True)
@@ -196,6 +197,7 @@ def test_the_study_in_the_docs_runs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("study", [path.stem for path in sorted(ROOT.glob("conf/experiment/*.yaml"))])
+@pytest.mark.slow
 def test_every_study_makes_a_plan_and_has_a_section(study, monkeypatch):
     plans = []
     monkeypatch.setattr(console, "carry_out", lambda plan, *_: plans.append(plan))

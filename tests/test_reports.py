@@ -36,6 +36,7 @@ def test_the_live_curve_never_joins_two_batches(tmp_path, monkeypatch):
     assert [make_ndarray(event.tensor_proto) for event in live] == pytest.approx([0, *last["cs"]])
 
 
+@pytest.mark.slow
 def test_a_running_tensorboard_shows_the_figures_of_a_new_report(tmp_path):
     main(["run", *SMALL_ARGUMENTS, "measures.curves=[coherence]", f"out={tmp_path}"])
     running = tensorboard(tmp_path)

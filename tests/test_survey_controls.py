@@ -49,6 +49,7 @@ def test_the_human_range_is_that_of_an_independent_implementation(yardstick):
     assert yardstick.measure()["human_range"].mean() == pytest.approx(0.82, abs=0.005)
 
 
+@pytest.mark.slow
 def test_private_categories_are_near_human_languages_and_outside_their_range(yardstick):
     random = np.random.default_rng(0)
     rows = [yardstick.of_counts(private_categories(yardstick.bottleneck.lab, 7, random), False) for _ in range(20)]
@@ -67,6 +68,7 @@ def test_controls_depend_on_the_language_alone(yardstick):
 
 
 @pytest.mark.parametrize("games", [0, 1, 300])
+@pytest.mark.slow
 def test_young_languages_can_be_measured(yardstick, games):
     simulation = gpusom.Simulation(small({"stimuli": {"kind": "wcs", "path": yardstick.path, "topics": 330}}))
     found = simulation.advance(games).measure(["wcs"])
